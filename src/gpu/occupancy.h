@@ -1,0 +1,16 @@
+// How many blocks of a kernel an SM holds, and how it then splits shared memory from L1.
+#pragma once
+
+#include "gpu/gpu.h"
+
+typedef struct BlockNeeds {
+    uint32_t threads, thread_registers, shared_bytes;
+    int32_t carveout_percent;  // The kernel's preference, or -1.
+} BlockNeeds;
+
+typedef struct Occupancy {
+    uint32_t blocks;  // 0 if not even one fits.
+    uint64_t carveout_bytes;
+} Occupancy;
+
+Occupancy gpu_occupancy(const Gpu *gpu, BlockNeeds needs);

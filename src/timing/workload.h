@@ -1,0 +1,89 @@
+// The one interface through which timing sees warps. PTX execution and traces implement it.
+//
+// A warp's code is a series of runs: any number of STEP_COMPUTE steps and then one of another
+// kind, adjacent in memory. Timing walks a run against the scoreboard first, and calls `advance`
+// once, at the moment when its last step issues.
+#pragma once
+
+#include "base/error.h"
+#include "gpu/pipe.h"
+#include "path/access.h"
+
+typedef enum StepKind {
+    STEP_COMPUTE,
+    STEP_CONTROL,       // A branch, call, return or exit: whatever may change the next step.
+    STEP_MEMORY,        // Its written registers are ready when its accesses are complete.
+    STEP_BARRIER,       // May block the warp or wake others.
+    STEP_FENCE,         // `argument` is a Scope, with FENCE_ bits.
+    STEP_ASYNC_COPY,    // Like STEP_MEMORY, but it joins the warp's open group, or Effect.token.
+    STEP_ASYNC_COMMIT,  // Closes the open group.
+    STEP_ASYNC_WAIT,    // Until at most `argument` closed groups are in flight.
+    STEP_TOKEN_ARRIVE,  // Effect.token also waits for the warp's earlier copies.
+    STEP_TOKEN_WAIT,    // Until the block has no copy in flight for Effect.token.
+} StepKind;
+
+typedef enum Scope { SCOPE_BLOCK, SCOPE_GPU, SCOPE_SYSTEM, SCOPE_MASK = 3 } Scope;
+
+// A release waits for the warp's earlier stores, and an acquire invalidates L1. membar is both.
+// A step of kind STEP_MEMORY takes a Scope and FENCE_ACQUIRE too, as ld.acquire does.
+enum { FENCE_RELEASE = 4, FENCE_ACQUIRE = 8 };
+
+enum { MAX_SITES = 1 << 20, MAX_STEP_WRITES = 8, BLOCK_TOKENS = 32 };
+
+typedef struct Step {
+    Cost cost;
+    uint8_t kind;  // StepKind.
+    uint8_t argument;
+    uint8_t read_count;
+    uint8_t write_count;        // At most MAX_STEP_WRITES for a memory step.
+    uint32_t site;              // What its counts are charged to, below Workload.site_count.
+    const uint16_t *registers;  // Those it reads, then those it writes.
+} Step;
+
+typedef enum Outcome {
+    OUTCOME_CONTINUE,
+    OUTCOME_BLOCKED,  // Resumes at `next` when another warp of the block wakes it.
+    OUTCOME_RETRY,    // The last step needs a commit first. `next` is that step, to issue again.
+    OUTCOME_EXITED,
+    OUTCOME_FAULT,  // Ends the launch; `fault` has the error.
+} Outcome;
+
+typedef struct Effect {
+    const Step *next;
+    uint8_t outcome;
+    uint8_t token;   // 1 to BLOCK_TOKENS - 1 for an mbarrier's phase, else 0.
+    uint32_t wake;   // Blocked warps of the block that may go on, a bit each.
+    uint32_t sleep;  // Nanoseconds.
+    uint32_t access_count;
+    const Access *accesses;  // Valid until the next call for this SM.
+} Effect;
+
+typedef struct Workload Workload;
+
+// Calls for different SMs may come from different threads at once, except where it says "alone".
+typedef struct WorkloadOps {
+    // Alone, before anything else: each of `sm_count` SMs holds up to `slots` blocks at a time.
+    bool (*prepare)(Workload *workload, unsigned sm_count, unsigned slots, Error *error);
+    // Starts a block, by its linear index, in a free slot. Gives each warp's handle and first step.
+    void (*start_block)(Workload *workload, unsigned sm, unsigned slot, uint64_t block,
+                        void **warps, const Step **first_steps);
+    // Executes the warp's run and fills in the whole of `effect`. `cycle` never falls within an SM.
+    void (*advance)(void *warp, uint64_t cycle, Effect *effect);
+    // Alone, when a window ends: makes the stores and atomics of these SMs, given in rising order,
+    // visible to all in (cycle, SM) order, and delivers the atomics' results.
+    bool (*commit)(Workload *workload, const uint16_t *sms, unsigned count, Error *error);
+    // Alone: why this warp faulted or, if it did not, where it is and what it waits for.
+    void (*fault)(void *warp, Error *error);
+} WorkloadOps;
+
+struct Workload {
+    const WorkloadOps *ops;
+    uint64_t block_count;
+    uint32_t block_threads;
+    uint32_t thread_registers;      // The real machine's, for occupancy.
+    uint32_t shared_bytes;          // Static and dynamic, for a block.
+    uint32_t local_bytes;           // For a thread.
+    int32_t carveout_percent;       // The kernel's preference, or -1.
+    uint32_t scoreboard_registers;  // Steps name registers below this.
+    uint32_t site_count;
+};

@@ -1,0 +1,18 @@
+# Each test_*.c is a program. The other C files here are helpers that any of them may use.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/test_*.c)
+file(GLOB unit_helpers CONFIGURE_DEPENDS tests/unit/*.c)
+list(FILTER unit_helpers EXCLUDE REGEX "/test_[^/]*$")
+
+add_library(unit_helpers STATIC ${unit_helpers})
+target_compile_definitions(unit_helpers PUBLIC TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(unit_helpers PUBLIC core PkgConfig::CMOCKA)
+target_link_options(unit_helpers PUBLIC "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,-u,fail_allocation_after")
+
+foreach(source IN LISTS unit_tests)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/unit)
+  target_link_libraries(${name} PRIVATE unit_helpers)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
