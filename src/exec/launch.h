@@ -1,0 +1,59 @@
+// Launching a kernel: as a Workload for the engine to time, or untimed at full speed.
+#pragma once
+
+#include "exec/module.h"
+#include "timing/workload.h"
+
+// What lasts from one launch to the next: the device heap and the storage of warps.
+typedef struct Executor Executor;
+
+typedef struct ExecutorOptions {
+    uint32_t sm_count;  // For %nsmid.
+    double clock_mhz;   // For %globaltimer.
+    // Gets the text of device printf, and with `is_error` that of failed assertions, in an order
+    // that is the same in every run. If NULL, it goes to the standard streams.
+    void (*print)(void *context, const char *text, size_t length, bool is_error);
+    void *context;
+} ExecutorOptions;
+
+Executor *executor_create(DeviceMemory *memory, const ExecutorOptions *options, Error *error);
+void executor_destroy(Executor *executor);
+
+// CUDA's limits of these names. The heap's size is fixed once a kernel that uses it is launched.
+typedef struct ExecutorLimits {
+    uint64_t stack_bytes, heap_bytes;
+} ExecutorLimits;
+
+ExecutorLimits *executor_limits(Executor *executor);
+
+typedef struct LaunchConfig {
+    Dim3 grid, block;
+    uint32_t dynamic_shared_bytes;
+    const void *parameters;    // Kernel.parameter_bytes of them, which are copied.
+    uint32_t registers;        // From the cubin or the user. 0 takes the kernel's estimate.
+    int32_t carveout_percent;  // The kernel's preference, or -1.
+    bool cooperative;          // The caller has checked that every block fits at once.
+} LaunchConfig;
+
+typedef struct Launch Launch;
+
+// An executor has one launch at a time. Its memory must not be allocated or freed meanwhile.
+// A shape that CUDA or the kernel's .maxntid or .reqntid forbids is ERROR_INPUT.
+Launch *launch_create(Executor *executor, const Kernel *kernel, const LaunchConfig *config,
+                      Error *error);
+void launch_destroy(Launch *launch);
+
+// For engine_launch. To time a sample, lower its block_count and give launch_run the rest.
+Workload *launch_workload(Launch *launch);
+
+typedef struct UntimedRun {
+    uint64_t first_block;  // Those before it are left out.
+    uint64_t start_cycle;  // Clocks count on from here, a few cycles for each instruction.
+    // Called now and then, if set. Returning false stops the launch with ERROR_STOPPED.
+    bool (*progress)(void *context, uint64_t blocks_done, uint64_t instructions);
+    void *context;
+    uint64_t instructions;  // The result: warp instructions, counted as timing counts them.
+} UntimedRun;
+
+// Runs the kernel to its end on the calling thread, with no model of time or caches.
+bool launch_run(Launch *launch, UntimedRun *run, Error *error);

@@ -1,0 +1,67 @@
+// A module: one or more PTX texts, linked, with their variables in device memory.
+//
+// Loading only indexes the functions. A kernel is parsed and lowered when it is first asked for,
+// so an unsupported instruction refuses no other kernel.
+#pragma once
+
+#include "base/warp.h"
+#include "exec/memory.h"
+#include "profile/site.h"
+
+typedef struct ModuleSource {
+    const char *name;  // For messages, as in "kernel.ptx".
+    const char *text;  // It is copied, and need not end with a NUL.
+    size_t length;
+} ModuleSource;
+
+typedef struct ModuleVariable {
+    const char *name;
+    uint64_t pointer, bytes;  // As in Allocation. Constant variables are in device memory too.
+    uint32_t allocation;      // A module's constant variables share one.
+    bool constant, managed;
+} ModuleVariable;
+
+typedef struct KernelParameter {
+    const char *name;
+    const char *type;  // Of an element, as in "u64", "f32" or "b8".
+    uint32_t offset, bytes;
+} KernelParameter;
+
+// It lasts as long as its module.
+typedef struct Kernel {
+    const char *name;
+    const char *source_name;
+    const KernelParameter *parameters;
+    uint32_t parameter_count, parameter_bytes;
+    uint32_t shared_bytes;    // Static.
+    uint32_t local_bytes;     // For a thread.
+    uint32_t constant_bytes;  // The module's.
+    uint32_t registers;       // An estimate of what ptxas would use.
+    uint32_t max_threads;     // From .maxntid or .reqntid, or 0.
+    Dim3 required_block;      // From .reqntid, or zeros.
+    uint32_t arch;            // 89 for ".target sm_89".
+    uint32_t ptx_version;     // 87 for ".version 8.7".
+    const Site *sites;
+    uint32_t site_count;
+    const struct Program *program;
+} Kernel;
+
+typedef struct Module Module;
+
+// `memory` must outlive the module.
+Module *module_load(DeviceMemory *memory, const ModuleSource *sources, size_t source_count,
+                    Error *error);
+void module_free(Module *module);
+
+// The highest .target among its texts, as in Kernel.arch.
+uint32_t module_arch(const Module *module);
+
+// These two list in the order of the text, and give NULL past the last.
+const char *module_kernel_name(const Module *module, size_t index);
+const ModuleVariable *module_variable_at(const Module *module, size_t index);
+
+bool module_has_kernel(const Module *module, const char *name);
+// An unknown name is ERROR_INPUT. The message of a refusal names the kernel and the line.
+const Kernel *module_kernel(Module *module, const char *name, Error *error);
+// NULL if there is none.
+const ModuleVariable *module_variable(const Module *module, const char *name);
