@@ -1,0 +1,109 @@
+// What a run measured: the one thing behind every report, diff and saved file.
+//
+// Each launch keeps its own totals. Counts by instruction and by allocation are summed over the
+// launches of a kernel, so that a profile grows little with the length of a run.
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/warp.h"
+#include "profile/counts.h"
+#include "profile/site.h"
+
+// An analysis's findings, as one JSON value that the profile carries without looking inside.
+typedef struct Section {
+    const char *name, *json;
+} Section;
+
+typedef enum LaunchStatus {
+    LAUNCH_COMPLETE,
+    LAUNCH_FAULTED,  // Its counts go as far as the fault.
+    LAUNCH_STOPPED,  // The same, by Ctrl-C or a limit.
+    LAUNCH_STATUS_COUNT,
+} LaunchStatus;
+
+typedef struct LaunchShape {
+    Dim3 grid, block;
+    uint32_t registers;  // For a thread.
+    uint32_t static_shared_bytes, dynamic_shared_bytes, local_bytes;
+} LaunchShape;
+
+// A launch that went through the model. Its index in Profile.launches is ncu's "ID".
+typedef struct Launch {
+    uint32_t kernel;  // Index in Profile.kernels.
+    LaunchStatus status;
+    LaunchShape shape;
+    // Its arrays are empty: they are in the Kernel.
+    LaunchCounts counts;
+    // Of its DRAM writes, the sectors that an earlier launch, or a copy or memset, left dirty.
+    uint64_t inherited_sectors, copied_sectors;
+    uint32_t inherited_from;  // The kernel that left the most, if there are inherited sectors.
+    // If it was sampled, the blocks that were timed; its counts are then estimates. Else 0.
+    uint64_t sampled_blocks;
+    const Section *sections;
+    size_t section_count;
+} Launch;
+
+// Device memory as one kernel knows it. Allocations that it knows by one name are one buffer.
+typedef struct Buffer {
+    const char *name;  // As in "out", "parameter 2", "table" or "main.cu:41".
+    uint64_t bytes;    // Of the largest.
+} Buffer;
+
+// Sectors that one store dirtied and that went to DRAM, during its own launch or after it.
+typedef struct Dirtied {
+    uint64_t own_sectors, later_sectors;
+} Dirtied;
+
+typedef struct Kernel {
+    const char *symbol;  // As in the PTX.
+    const char *name;    // Demangled, as ncu spells it.
+    const Site *sites;
+    uint32_t site_count;
+    uint64_t skipped_launches;  // That ran without the model.
+
+    // The rest is summed over the kernel's launches.
+    VEC(Buffer) buffers;  // The first stands for no allocation, and has an empty name.
+    VEC(CountRow) rows;   // By site and then `allocation`, which is an index in `buffers`.
+    Dirtied *dirtied;     // One for each site.
+    VEC(uint64_t) slice_sectors, controller_sectors;
+} Kernel;
+
+typedef struct SourceLine {
+    uint32_t number;
+    const char *text;
+} SourceLine;
+
+// The lines that sites name, and those around them, in rising order.
+typedef struct SourceFile {
+    const char *path;
+    VEC(SourceLine) lines;
+} SourceFile;
+
+// A fault or a refusal. Any of these makes the run fail.
+typedef struct Problem {
+    const char *message;
+    uint64_t count;  // Of times that it happened.
+} Problem;
+
+// Zero-initialise one to start it.
+typedef struct Profile {
+    const char *command;      // For people to read.
+    const char *gpu;          // Its name.
+    const char *description;  // As gpu_write gave it.
+    double clock_mhz;
+    uint32_t sm_count;
+    bool flushed;         // Caches were flushed before each launch.
+    VEC(Kernel) kernels;  // In the order of their first launches.
+    VEC(Launch) launches;
+    VEC(SourceFile) sources;
+    VEC(Problem) problems;
+    Arena arena;
+} Profile;
+
+void profile_free(Profile *profile);
+
+// The JSON text of a launch's section, or NULL.
+const char *launch_section(const Launch *launch, const char *name);
+// The text of a source line, or NULL if its file could not be read.
+const char *profile_source_line(const Profile *profile, const char *path, uint32_t line);
