@@ -1,0 +1,68 @@
+// The simulated device: memory, execution, the engine and the journal, joined up.
+//
+// Calls on one Device must not overlap, except for device_interrupt.
+#pragma once
+
+#include "device/settings.h"
+#include "exec/launch.h"
+#include "gpu/gpu.h"
+
+typedef struct Device Device;
+
+// The strings of `settings` must outlive the device.
+Device *device_create(const Settings *settings, Error *error);
+void device_destroy(Device *device);
+
+const Gpu *device_gpu(const Device *device);
+// To allocate in and to load modules into. The engine's page tables follow it.
+DeviceMemory *device_memory(Device *device);
+ExecutorLimits *device_limits(Device *device);
+uint64_t device_cycle(const Device *device);
+
+// Names allocations that no parameter of a kernel points into. The result, which may be NULL, must
+// last as long as the allocation. It is asked for only when a launch has touched the allocation.
+typedef const char *AllocationNamer(void *context, uint32_t allocation);
+void device_set_namer(Device *device, AllocationNamer *namer, void *context);
+
+// Rows of bytes, in slices of rows. A plain copy is one row.
+typedef struct Extent {
+    uint64_t row_bytes, rows, slices;
+} Extent;
+
+// Where an Extent lies, in the device's memory or the host's.
+typedef struct Region {
+    uint64_t pointer, row_pitch, slice_pitch;
+} Region;
+
+// These go through L2 and move the clock on. Running off an allocation's end is ERROR_INPUT.
+bool device_copy(Device *device, Region to, Region from, Extent extent, Error *error);
+// Repeats the low `value_bytes` (1, 2 or 4) of `value`.
+bool device_fill(Device *device, Region to, Extent extent, uint32_t value, unsigned value_bytes,
+                 Error *error);
+
+static inline bool device_copy_bytes(Device *device, uint64_t to, uint64_t from, uint64_t bytes,
+                                     Error *error) {
+    return device_copy(device, (Region){.pointer = to}, (Region){.pointer = from},
+                       (Extent){bytes, 1, 1}, error);
+}
+
+// Runs a kernel to its end, timed if the settings choose it, and adds it to the journal, as far as
+// it got. A failure is not yet printed or in the journal: see device_report.
+bool device_launch(Device *device, const Module *module, const Kernel *kernel,
+                   const LaunchConfig *config, Error *error);
+// The registers that a launch would have, given the cubin's count or 0.
+uint32_t device_registers(const Device *device, const Kernel *kernel, uint32_t from_cubin);
+// Frees a module whose kernels may have been launched.
+void device_unload(Device *device, Module *module);
+
+// While it is off, launches are neither timed nor counted by -s and -c. It starts on.
+void device_set_profiling(Device *device, bool on);
+// Writes back and empties every cache.
+void device_flush(Device *device);
+
+// Stops the running launch with ERROR_STOPPED. False if none runs. Safe in a signal handler.
+bool device_interrupt(Device *device);
+
+// Prints a fault or a refusal on standard error, once however often it comes, and adds it to the
+// journal, so that the run fails.
+void device_report(Device *device, const char *message);
