@@ -45,12 +45,19 @@ typedef struct OpBinding {
     bool member_mask;    // The last source names the lanes that must execute it together.
     bool whole_warp;     // All the warp's live lanes must, as for mma.
     bool signed_result;  // Sign-extended, and not zero-extended, into a wider register.
+    bool selectors;      // It takes one more last source: the immediate from op_add_selector.
 } OpBinding;
 
 // `mnemonic` is the opcode with its modifiers, as in "fma.rn.ftz.f32". The counts are of the
 // operands as written and flattened, with no carry. An unknown form is ERROR_UNSUPPORTED.
 bool op_bind(SimdLevel level, const char *mnemonic, unsigned destination_count,
              unsigned source_count, OpBinding *binding, Error *error);
+
+// A video instruction's operands may have a suffix, as in "b0" or "h10", or a minus sign. This adds
+// those of one operand (0 is the destination) to `selectors`, which starts at zero. `suffix` may be
+// empty.
+bool op_add_selector(unsigned operand, const char *suffix, bool negated, uint32_t *selectors,
+                     Error *error);
 
 // Handlers need the host's default floating-point environment, which a program may have changed.
 // Call these around executing, on each thread.
@@ -60,5 +67,6 @@ void op_leave_float_environment(uint64_t saved);
 // Applies atom's or red's operation to one lane's value in memory. `old` gets what was there.
 typedef void AtomicOp(void *memory, const void *operand, const void *second_operand, void *old);
 
-// `operation` is as in "add.noftz.f16x2" or "cas.b64". Global and shared memory differ in flushing.
+// `operation` is as in "add.noftz.f16x2" or "cas.b64", for one element of a vector. Global and
+// shared memory differ in flushing.
 AtomicOp *op_bind_atomic(const char *operation, bool shared, Error *error);
