@@ -35,7 +35,7 @@ typedef struct LaunchRecord {
     LaunchStatus status;
     LaunchShape shape;
     const LaunchCounts *counts;
-    uint64_t sampled_blocks;  // As in Launch.
+    uint64_t sampled_blocks;  // As in ProfileLaunch.
     const AllocationRecord *allocations;
     size_t allocation_count;
     const Section *sections;

@@ -29,11 +29,11 @@ typedef struct LaunchShape {
 } LaunchShape;
 
 // A launch that went through the model. Its index in Profile.launches is ncu's "ID".
-typedef struct Launch {
+typedef struct ProfileLaunch {
     uint32_t kernel;  // Index in Profile.kernels.
     LaunchStatus status;
     LaunchShape shape;
-    // Its arrays are empty: they are in the Kernel.
+    // Its arrays are empty: they are in the kernel.
     LaunchCounts counts;
     // Of its DRAM writes, the sectors that an earlier launch, or a copy or memset, left dirty.
     uint64_t inherited_sectors, copied_sectors;
@@ -42,7 +42,7 @@ typedef struct Launch {
     uint64_t sampled_blocks;
     const Section *sections;
     size_t section_count;
-} Launch;
+} ProfileLaunch;
 
 // Device memory as one kernel knows it. Allocations that it knows by one name are one buffer.
 typedef struct Buffer {
@@ -55,7 +55,7 @@ typedef struct Dirtied {
     uint64_t own_sectors, later_sectors;
 } Dirtied;
 
-typedef struct Kernel {
+typedef struct ProfileKernel {
     const char *symbol;  // As in the PTX.
     const char *name;    // Demangled, as ncu spells it.
     const Site *sites;
@@ -67,7 +67,7 @@ typedef struct Kernel {
     VEC(CountRow) rows;   // By site and then `allocation`, which is an index in `buffers`.
     Dirtied *dirtied;     // One for each site.
     VEC(uint64_t) slice_sectors, controller_sectors;
-} Kernel;
+} ProfileKernel;
 
 typedef struct SourceLine {
     uint32_t number;
@@ -93,9 +93,9 @@ typedef struct Profile {
     const char *description;  // As gpu_write gave it.
     double clock_mhz;
     uint32_t sm_count;
-    bool flushed;         // Caches were flushed before each launch.
-    VEC(Kernel) kernels;  // In the order of their first launches.
-    VEC(Launch) launches;
+    bool flushed;                // Caches were flushed before each launch.
+    VEC(ProfileKernel) kernels;  // In the order of their first launches.
+    VEC(ProfileLaunch) launches;
     VEC(SourceFile) sources;
     VEC(Problem) problems;
     Arena arena;
@@ -104,6 +104,6 @@ typedef struct Profile {
 void profile_free(Profile *profile);
 
 // The JSON text of a launch's section, or NULL.
-const char *launch_section(const Launch *launch, const char *name);
+const char *launch_section(const ProfileLaunch *launch, const char *name);
 // The text of a source line, or NULL if its file could not be read.
 const char *profile_source_line(const Profile *profile, const char *path, uint32_t line);
