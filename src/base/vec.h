@@ -27,6 +27,6 @@ bool vec_grow(void *items, size_t *capacity, size_t needed, size_t item_bytes);
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
 // Runs the next statement with `item` pointing to each element.
-#define VEC_FOR_EACH(item, vec)                        \
-    for (__typeof__((vec)->items) item = (vec)->items; \
+#define VEC_FOR_EACH(item, vec)                          \
+    for (__typeof__(*(vec)->items) *item = (vec)->items; \
          (item) && (item) < (vec)->items + (vec)->count; ++(item))

@@ -50,6 +50,7 @@ bool journal_add_skipped(Journal *journal, uint32_t kernel, Error *error);
 // A fault or a refusal, which its finder has printed already. The run's exit status will not be 0.
 bool journal_add_problem(Journal *journal, const char *message, Error *error);
 
-// Adds the journal's kernels, launches and problems to a profile, with the text of their source
-// lines. A record that a crash cut short is passed over.
-bool journal_read(const char *path, Profile *profile, Error *error);
+// Gives a new profile the journal's kernels, launches and problems, with the text of their source
+// lines. A source file that is not where its kernel says is sought in `source_folder`, unless that
+// is NULL. A record that a crash cut short is passed over.
+bool journal_read(const char *path, const char *source_folder, Profile *profile, Error *error);

@@ -1,7 +1,8 @@
 // What a run measured: the one thing behind every report, diff and saved file.
 //
 // Each launch keeps its own totals. Counts by instruction and by allocation are summed over the
-// launches of a kernel, so that a profile grows little with the length of a run.
+// launches of a kernel, so that a profile grows little with the length of a run. Its names, source
+// lines and messages are valid UTF-8 and hold no control characters.
 #pragma once
 
 #include "base/arena.h"
@@ -27,6 +28,18 @@ typedef struct LaunchShape {
     uint32_t registers;  // For a thread.
     uint32_t static_shared_bytes, dynamic_shared_bytes, local_bytes;
 } LaunchShape;
+
+// The members of LaunchCounts that are single numbers. The second says how launches combine.
+#define LAUNCH_FIGURES(X)        \
+    X(start_cycle, FIRST)        \
+    X(cycles, SUM)               \
+    X(overhead_cycles, SUM)      \
+    X(warp_cycles, SUM)          \
+    X(read_cycles, SUM)          \
+    X(blocks_per_sm, FIRST)      \
+    X(carveout_bytes, FIRST)     \
+    X(dirty_bytes_before, FIRST) \
+    X(dirty_bytes_after, LAST)
 
 // A launch that went through the model. Its index in Profile.launches is ncu's "ID".
 typedef struct ProfileLaunch {
@@ -55,6 +68,8 @@ typedef struct Dirtied {
     uint64_t own_sectors, later_sectors;
 } Dirtied;
 
+typedef VEC(uint64_t) Tally;
+
 typedef struct ProfileKernel {
     const char *symbol;  // As in the PTX.
     const char *name;    // Demangled, as ncu spells it.
@@ -66,7 +81,7 @@ typedef struct ProfileKernel {
     VEC(Buffer) buffers;  // The first stands for no allocation, and has an empty name.
     VEC(CountRow) rows;   // By site and then `allocation`, which is an index in `buffers`.
     Dirtied *dirtied;     // One for each site.
-    VEC(uint64_t) slice_sectors, controller_sectors;
+    Tally slice_sectors, controller_sectors;
 } ProfileKernel;
 
 typedef struct SourceLine {
@@ -107,3 +122,6 @@ void profile_free(Profile *profile);
 const char *launch_section(const ProfileLaunch *launch, const char *name);
 // The text of a source line, or NULL if its file could not be read.
 const char *profile_source_line(const Profile *profile, const char *path, uint32_t line);
+
+// Adds the counts and times of a launch to `sum`, which starts as zeros.
+void launch_accumulate(ProfileLaunch *sum, const ProfileLaunch *launch);

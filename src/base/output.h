@@ -1,0 +1,23 @@
+// Writing a file so that it is either whole or as it was before, whatever happens.
+#pragma once
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+typedef struct Output {
+    FILE *stream;
+    const char *path;
+    char target[PATH_MAX];     // What is replaced. Empty for a device or a pipe.
+    char temporary[PATH_MAX];  // Empty while the new file has no name.
+} Output;
+
+// Whether output_open would succeed. Call it before long work, to fail early. It leaves no trace.
+bool output_check(const char *path, Error *error);
+
+// `path` must outlive the output. Follow it with one of the two below, either of which closes it.
+bool output_open(Output *output, const char *path, Error *error);
+// Fails if any write to the stream did.
+bool output_commit(Output *output, Error *error);
+void output_abandon(Output *output);

@@ -1,0 +1,67 @@
+#include "profile/profile.h"
+
+#include <string.h>
+
+void profile_free(Profile *profile) {
+    VEC_FOR_EACH (kernel, &profile->kernels) {
+        vec_free(&kernel->buffers);
+        vec_free(&kernel->rows);
+        vec_free(&kernel->slice_sectors);
+        vec_free(&kernel->controller_sectors);
+    }
+    VEC_FOR_EACH (source, &profile->sources) vec_free(&source->lines);
+    vec_free(&profile->kernels);
+    vec_free(&profile->launches);
+    vec_free(&profile->sources);
+    vec_free(&profile->problems);
+    arena_free(&profile->arena);
+    *profile = (Profile){0};
+}
+
+const char *launch_section(const ProfileLaunch *launch, const char *name) {
+    for (size_t i = 0; i < launch->section_count; i++)
+        if (strcmp(launch->sections[i].name, name) == 0) return launch->sections[i].json;
+    return NULL;
+}
+
+static int compare_lines(const void *a, const void *b) {
+    const uint32_t x = ((const SourceLine *)a)->number, y = ((const SourceLine *)b)->number;
+    return (x > y) - (x < y);
+}
+
+const char *profile_source_line(const Profile *profile, const char *path, uint32_t line) {
+    const SourceLine key = {.number = line};
+    VEC_FOR_EACH (source, &profile->sources) {
+        if (source->lines.count == 0 || strcmp(source->path, path) != 0) continue;
+        const SourceLine *found =
+            bsearch(&key, source->lines.items, source->lines.count, sizeof key, compare_lines);
+        return found ? found->text : NULL;
+    }
+    return NULL;
+}
+
+#define COMBINE_SUM(sum, value) (sum) += (value);
+#define COMBINE_LAST(sum, value) (sum) = (value);
+#define COMBINE_FIRST(sum, value) (sum) = first ? (value) : (sum);
+#define COMBINE(name, HOW) COMBINE_##HOW(sum->counts.name, launch->counts.name)
+
+void launch_accumulate(ProfileLaunch *sum, const ProfileLaunch *launch) {
+    const bool first = sum->shape.block.x == 0;
+    if (first) {
+        sum->kernel = launch->kernel;
+        sum->shape = launch->shape;
+    }
+    LAUNCH_FIGURES(COMBINE)
+    for (Counter i = 0; i < COUNTER_COUNT; i++) sum->counts.totals[i] += launch->counts.totals[i];
+    for (Station i = 0; i < STATION_COUNT; i++) {
+        const StationLoad *load = &launch->counts.stations[i];
+        sum->counts.stations[i].units = load->units;
+        sum->counts.stations[i].busy_cycles += load->busy_cycles;
+        sum->counts.stations[i].busiest_cycles += load->busiest_cycles;
+    }
+    if (launch->status != LAUNCH_COMPLETE) sum->status = launch->status;
+    if (launch->inherited_sectors > 0) sum->inherited_from = launch->inherited_from;
+    sum->inherited_sectors += launch->inherited_sectors;
+    sum->copied_sectors += launch->copied_sectors;
+    sum->sampled_blocks += launch->sampled_blocks;
+}

@@ -1,0 +1,143 @@
+#include "profile/sources.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/bits.h"
+#include "base/file.h"
+#include "base/printable.h"
+#include "profile/demangle.h"
+#include "profile/signature.h"
+
+enum {
+    LARGEST_SOURCE = 16 << 20,
+    LONGEST_LINE = 1000,
+    CONTEXT_LINES = 4,
+    SIGNATURE_LINES = 60,  // How far above a kernel's first instruction its name is sought.
+};
+
+typedef struct SourceText {
+    const char *path;  // The profile's copy.
+    char *text;
+    VEC(const char *) starts;  // Of each line, and then the end of the text.
+    bool *wanted;              // By line, from 0.
+} SourceText;
+
+void sources_free(Sources *sources) {
+    VEC_FOR_EACH (file, &sources->files) {
+        free(file->text);
+        vec_free(&file->starts);
+    }
+    vec_free(&sources->files);
+    name_map_free(&sources->index);
+    arena_free(&sources->arena);
+}
+
+static size_t line_count(const SourceText *file) {
+    return file->starts.count ? file->starts.count - 1 : 0;
+}
+
+// A pipe or a device could keep us waiting for ever.
+static char *read_regular_file(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return NULL;
+    size_t size = 0;
+    Error ignored;
+    return file_read(path, LARGEST_SOURCE, &size, &ignored);
+}
+
+static bool load(Sources *sources, SourceText *file, const char *path) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    file->text = read_regular_file(path);
+    if (!file->text && sources->folder) {
+        char moved[PATH_MAX];
+        snprintf(moved, sizeof moved, "%s/%s", sources->folder, basename(path));
+        file->text = read_regular_file(moved);
+    }
+    if (!file->text) return true;
+    const char *start = file->text;
+    if (strncmp(start, byte_order_mark, strlen(byte_order_mark)) == 0)
+        start += strlen(byte_order_mark);
+    while (*start) {
+        if (!vec_push(&file->starts, start)) return false;
+        start = strchrnul(start, '\n');
+        start += *start == '\n';
+    }
+    file->wanted = arena_new(&sources->arena, bool, file->starts.count);
+    return file->wanted && vec_push(&file->starts, start);
+}
+
+static SourceText *find_or_load(Sources *sources, Profile *profile, const char *path) {
+    const size_t length = strlen(path);
+    const uint64_t *known = name_map_find(&sources->index, path, length);
+    if (known) return &sources->files.items[*known];
+    const SourceText fresh = {.path = printable_string(&profile->arena, path)};
+    const char *key = arena_string(&sources->arena, path);
+    if (!fresh.path || !key || !vec_push(&sources->files, fresh)) return NULL;
+    uint64_t *slot = name_map_insert(&sources->index, key, length);
+    if (!slot) return NULL;
+    *slot = sources->files.count - 1;
+    return load(sources, &vec_last(&sources->files), path) ? &vec_last(&sources->files) : NULL;
+}
+
+const char *sources_mark(Sources *sources, Profile *profile, const char *path, uint32_t line) {
+    SourceText *file = find_or_load(sources, profile, path);
+    if (!file) return NULL;
+    const size_t end = line ? min_u64((uint64_t)line + CONTEXT_LINES, line_count(file)) : 0;
+    for (size_t i = line > CONTEXT_LINES ? line - CONTEXT_LINES - 1 : 0; i < end; i++)
+        file->wanted[i] = true;
+    return file->path;
+}
+
+static bool store_lines(const SourceText *file, SourceFile *stored, Arena *arena) {
+    for (size_t i = 0; i < line_count(file); i++) {
+        if (!file->wanted[i]) continue;
+        const char *start = file->starts.items[i], *end = file->starts.items[i + 1];
+        while (end > start && strchr(" \t\r\n", end[-1])) end--;
+        const size_t length = min_u64((size_t)(end - start), LONGEST_LINE);
+        const SourceLine line = {(uint32_t)i + 1, printable_substring(arena, start, length)};
+        if (!line.text || !vec_push(&stored->lines, line)) return false;
+    }
+    return true;
+}
+
+bool sources_store(const Sources *sources, Profile *profile) {
+    VEC_FOR_EACH (file, &sources->files) {
+        if (!vec_push(&profile->sources, (SourceFile){.path = file->path}) ||
+            !store_lines(file, &vec_last(&profile->sources), &profile->arena))
+            return false;
+    }
+    return true;
+}
+
+// The kernel's own code comes before that of the functions that it calls.
+static const SourcePlace *first_place(const ProfileKernel *kernel) {
+    for (uint32_t i = 0; i < kernel->site_count; i++) {
+        const SourcePlace *place = kernel->sites[i].place;
+        while (place && place->inlined_at) place = place->inlined_at;
+        if (place && place->line) return place;
+    }
+    return NULL;
+}
+
+bool sources_parameters(Sources *sources, const ProfileKernel *kernel, ParameterNames *parameters) {
+    *parameters = (ParameterNames){0};
+    const SourcePlace *place = first_place(kernel);
+    if (!place) return true;
+    const char *function = demangle(&sources->arena, kernel->symbol, NAME_FUNCTION);
+    if (!function) return false;
+    VEC_FOR_EACH (file, &sources->files) {
+        if (file->path != place->file || place->line > line_count(file)) continue;
+        const char *extension = strrchr(file->path, '.');
+        parameters->only_leading = extension && strcmp(extension, ".py") == 0;
+        const size_t top = place->line > SIGNATURE_LINES ? place->line - SIGNATURE_LINES : 0;
+        const char *list =
+            signature_find(file->starts.items[top], file->starts.items[place->line], function);
+        if (!list) return true;
+        parameters->names = signature_names(&sources->arena, list, &parameters->count);
+        return parameters->names != NULL;
+    }
+    return true;
+}
