@@ -70,6 +70,7 @@ typedef enum Combine {
 // The variant is a comparison, or one of these, by the instruction.
 enum { PERMUTE_ANY, PERMUTE_F4E, PERMUTE_B4E, PERMUTE_RC8, PERMUTE_ECL, PERMUTE_ECR, PERMUTE_RC16 };
 enum { CLASS_ZERO = 1, CLASS_SUBNORMAL = 2, CLASS_NORMAL = 4, CLASS_INFINITE = 8 };
+enum { HIGH_PART = IS_GREATER };  // Because .hi also names a comparison.
 enum { SHIFT_CLAMP, SHIFT_WRAP, SHIFT_AMOUNT, SHIFT_RIGHT_7 = 7, SHIFT_RIGHT_15 = 15 };
 
 // clang-format off
@@ -99,6 +100,8 @@ enum {
 
 // These belong to instructions that have none of the modifiers whose bits they share.
 #define MODE_PLUS_ONE MODE_RELU
+#define MODE_CARRY_IN MODE_FTZ
+#define MODE_CARRY_OUT MODE_SAT
 #define MODE_A_BY_COLUMN MODE_FTZ
 #define MODE_B_BY_ROW MODE_SAT
 #define MODE_C_IS_F16 MODE_RELU
