@@ -45,7 +45,7 @@ add_simd_sources(core ${simd_sources})
 target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 
 file(GLOB descriptions CONFIGURE_DEPENDS gpus/*.ini)
-embed_files(core builtin_gpus ${descriptions})
+embed_files(core builtin_gpus STEMS ${descriptions})
 
 # A folder that builds more than its C files says how in a build.cmake.
 file(GLOB parts CONFIGURE_DEPENDS src/*/build.cmake)

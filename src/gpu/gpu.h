@@ -15,7 +15,19 @@ typedef struct GpuList {
     uint64_t items[GPU_LIST_LENGTH];
 } GpuList;
 
-// Times are in SM cycles unless their names say otherwise.
+typedef enum Placement { PLACEMENT_CONTIGUOUS, PLACEMENT_SCATTERED } Placement;
+typedef enum AddressFunction { FUNCTION_AD102, FUNCTION_HASHED } AddressFunction;
+typedef enum Provenance { PUBLISHED, MEASURED, ASSUMED } Provenance;
+
+// Where one key's value came from.
+typedef struct GpuSource {
+    Provenance provenance;
+    const char *note;   // The rest of its comment, or "".
+    const char *place;  // As in "my.ini:12". NULL until the key is set.
+    unsigned order;     // Later keys have higher ones.
+} GpuSource;
+
+// keys.c says what each field means. Times are in SM cycles unless their names say otherwise.
 typedef struct Gpu {
     struct {
         char name[GPU_NAME_BYTES];     // As in "rtx4090".
@@ -24,27 +36,71 @@ typedef struct Gpu {
         double clock_mhz;
     } chip;
     struct {
-        uint32_t count, schedulers, max_warps, max_blocks, registers;
+        uint32_t overhead, block_latency;
+        double block_interval, warp_interval;
+    } launch;
+    struct {
+        uint32_t count, schedulers, max_warps, max_blocks, registers, barrier_latency;
     } sm;
     struct {
-        GpuList carveouts;        // The sizes that shared memory can have, rising.
-        uint64_t reserved_bytes;  // That the system takes for each block.
+        uint32_t latency;
+        double interval;
+    } pipes[PIPE_COUNT];
+    struct {
+        GpuList carveouts;
+        uint64_t reserved_bytes, least_carveout, generous_carveout;
+        uint32_t latency, constant_latency;
+        double atomic_interval;
     } shared;
     struct {
-        uint32_t sets, ways;
+        uint32_t sets, ways, latency, lines_per_cycle, max_reads, max_writes;
+        GpuList set_masks;
+        double request_interval, store_interval;
     } l1;
     struct {
+        uint32_t entries, miss_latency;
+        uint64_t entry_bytes;
+    } tlb;
+    struct {
         uint64_t device_bytes, host_bytes;
+        uint32_t placement, seed;
     } pages;
     struct {
-        uint32_t slices, sets, ways;
+        uint32_t latency, merge_sms, merge_limit;
+        double requests_per_cycle, store_bytes_per_cycle, load_bytes_per_cycle, replies_per_cycle;
+    } crossbar;
+    struct {
+        uint32_t slices, sets, ways, slice_function, set_function;
+        uint64_t interleave_bytes, fetch_bytes;
+        uint32_t latency, latency_spread, read_sectors, write_sectors, max_misses;
+        double interval, atomic_interval;
+        uint32_t atomic_latency;
+        char policy[GPU_NAME_BYTES];
+        uint32_t store_hit_promotes, fifo_fills, dirty_limit, partial_limit;
     } l2;
     struct {
-        uint64_t bytes;
+        uint32_t partitions, latency;
+        uint64_t home_bytes;
+        double gb_per_s;
+    } fabric;
+    struct {
+        uint64_t bytes, backlog_bytes;
         uint32_t controllers, channels, banks;  // Channels a controller, banks a channel.
-        uint32_t bus_bits;
-        double clock_mhz;
+        uint32_t bus_bits, latency, masks_writes;
+        GpuList row_masks;
+        double clock_mhz, sector_ns, row_ns, activate_ns, turnaround_ns;
+        double refresh_ns, refresh_period_ns, write_gb_per_s;
     } dram;
+    struct {
+        uint32_t block, gpu, system;
+    } fence;
+    struct {
+        uint32_t latency;
+        double gb_per_s;
+    } host;
+
+    GpuSource *sources;  // One for each key, in the order of gpu_keys.
+    Arena arena;
 } Gpu;
 
 // `source` is a built-in name or a file. Each override is "section.key=value".
@@ -55,6 +111,9 @@ Gpu *gpu_parse(const char *text, const char *origin, const char *const *override
                size_t override_count, Error *error);
 void gpu_free(Gpu *gpu);
 
+// Changes one value and its source, unchecked against the others. `place` must outlive `gpu`.
+bool gpu_set(Gpu *gpu, const char *key, const char *value, GpuSource source, Error *error);
+
 // NULL past the last.
 const char *gpu_builtin_name(size_t index);
 // Writes the whole description, overrides included, so that gpu_parse gives the same one back.
@@ -63,3 +122,7 @@ void gpu_write(const Gpu *gpu, FILE *stream);
 uint64_t gpu_l2_bytes(const Gpu *gpu);
 // The most dynamic and static shared memory that one block can opt in to.
 uint64_t gpu_max_block_shared_bytes(const Gpu *gpu);
+
+static inline double gpu_cycles_of_ns(const Gpu *gpu, double ns) {
+    return ns * gpu->chip.clock_mhz / 1000;
+}

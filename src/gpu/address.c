@@ -1,0 +1,66 @@
+#include "gpu/address.h"
+
+void address_map_init(AddressMap *map, const Gpu *gpu) {
+    map->gpu = gpu;
+    parities_init(&map->l1, gpu->l1.set_masks.items, gpu->l1.set_masks.count);
+    ad102_init(&map->ad102, gpu->l2.slices);
+    map->partition_slices = gpu->l2.slices / gpu->fabric.partitions;
+    map->home_shift = lowest_bit(gpu->fabric.home_bytes);
+    map->interleave_shift = lowest_bit(gpu->l2.interleave_bytes);
+}
+
+unsigned address_l1_sets(const Gpu *gpu, uint64_t carveout_bytes) {
+    const uint64_t taken = divide_up(carveout_bytes, (uint64_t)gpu->l1.ways * LINE_BYTES);
+    return taken < gpu->l1.sets ? gpu->l1.sets - (unsigned)taken : 1;
+}
+
+L2Place address_l2(const AddressMap *map, uint64_t physical) {
+    const Gpu *gpu = map->gpu;
+    L2Place place = {0};
+    // Two neighbouring units have opposite homes and the same sets, so each set gets as many
+    // lines of its own as copies.
+    uint64_t local = physical;
+    if (gpu->fabric.partitions == 2) {
+        const uint64_t unit = physical >> map->home_shift;
+        place.home = (uint16_t)((unit ^ mix_bits(unit / 2)) & 1);
+        local = (unit / 2) << map->home_shift | (physical & low_mask(map->home_shift));
+    }
+
+    const uint32_t piece = (uint32_t)(local >> map->interleave_shift);
+    place.slice = (uint16_t)(gpu->l2.slice_function == FUNCTION_AD102
+                                 ? ad102_slice(&map->ad102, physical)
+                                 : address_spread(piece, map->partition_slices));
+    if (gpu->l2.set_function == FUNCTION_AD102) {
+        place.set = ad102_set(&map->ad102, physical);
+    } else if (gpu->l2.slice_function == FUNCTION_AD102) {
+        place.set = address_spread(ad102_line_in_slice(&map->ad102, physical), gpu->l2.sets);
+    } else {
+        const uint64_t in_slice = (uint64_t)(piece / map->partition_slices)
+                                      << map->interleave_shift |
+                                  (local & low_mask(map->interleave_shift));
+        place.set = address_spread((uint32_t)(in_slice / LINE_BYTES), gpu->l2.sets);
+    }
+    return place;
+}
+
+DramPlace address_dram(const AddressMap *map, uint64_t physical) {
+    const Gpu *gpu = map->gpu;
+    uint64_t row_address = physical & ~(uint64_t)(SECTOR_BYTES - 1);
+    for (unsigned i = gpu->dram.row_masks.count; i-- > 0;) {
+        const uint64_t mask = gpu->dram.row_masks.items[i];
+        row_address = min_u64(row_address, row_address ^ mask);
+    }
+    const uint64_t hash = mix_bits(row_address);
+    return (DramPlace){
+        .channel = (uint32_t)((hash >> 32) * gpu->dram.channels >> 32),
+        .bank = (uint32_t)((hash & UINT32_MAX) * gpu->dram.banks >> 32),
+        .row_address = row_address,
+    };
+}
+
+uint32_t address_dram_row(const AddressMap *map, DramPlace place) {
+    const Gpu *gpu = map->gpu;
+    const uint64_t row_bytes = (uint64_t)SECTOR_BYTES << gpu->dram.row_masks.count;
+    return (uint32_t)(place.row_address /
+                      (row_bytes * gpu->dram.controllers * gpu->dram.channels * gpu->dram.banks));
+}

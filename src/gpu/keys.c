@@ -1,0 +1,148 @@
+#include "gpu/keys.h"
+
+#include <strings.h>
+
+#include "base/bits.h"
+#include "base/text.h"
+#include "l2_policies.h"
+
+#define POLICY_NAME(name) #name,
+static const char *const policies[] = {L2_POLICIES(POLICY_NAME) NULL};
+static const char *const switches[] = {"no", "yes", NULL};
+static const char *const placements[] = {"contiguous", "scattered", NULL};
+static const char *const functions[] = {"ad102", "hashed", NULL};
+
+const char *const provenance_names[ASSUMED + 1] = {"published", "measured", "assumed"};
+
+#define LONGEST 1e6  // Cycles or nanoseconds.
+#define KEY(type, field, least, most, meaning) \
+    { #field, KEY_##type, offsetof(Gpu, field), least, most, NULL, meaning }
+#define CHOICE(type, field, choices, meaning) \
+    { #field, KEY_##type, offsetof(Gpu, field), 0, 0, choices, meaning }
+// clang-format off
+#define PIPE_KEYS(NAME, name)                                                                     \
+    {"pipes." #name "_latency", KEY_COUNT, offsetof(Gpu, pipes[PIPE_##NAME].latency), 1, 1000,    \
+     NULL, "Cycles from issue to result"},                                                        \
+    {"pipes." #name "_interval", KEY_REAL, offsetof(Gpu, pipes[PIPE_##NAME].interval), 0.01, 1000,\
+     NULL, "Cycles for which one unit of work holds a scheduler's pipe"},
+
+const GpuKey gpu_keys[] = {
+    KEY(TEXT, chip.name, 0, 0, "The short name"),
+    KEY(TEXT, chip.product, 0, 0, "The name that programs see"),
+    KEY(COUNT, chip.arch, 70, 999, "Compute capability times ten"),
+    KEY(REAL, chip.clock_mhz, 10, 100000, "The SM clock, whose cycles the other times count"),
+
+    KEY(COUNT, launch.overhead, 0, LONGEST, "Cycles before the first block starts"),
+    KEY(REAL, launch.block_interval, 0, LONGEST, "Cycles between block starts, chip-wide"),
+    KEY(REAL, launch.warp_interval, 0, LONGEST, "Cycles between warp starts in one SM"),
+    KEY(COUNT, launch.block_latency, 0, LONGEST, "Cycles from a block's end to its successor"),
+
+    KEY(COUNT, sm.count, 1, 512, "SMs"),
+    KEY(COUNT, sm.schedulers, 1, 8, "Sub-partitions, each issuing one instruction a cycle"),
+    KEY(COUNT, sm.max_warps, 32, 64, "Resident warps"),
+    KEY(COUNT, sm.max_blocks, 1, 32, "Resident blocks"),
+    KEY(COUNT, sm.registers, 8192, 1 << 20, "32-bit registers"),
+    KEY(COUNT, sm.barrier_latency, 1, LONGEST, "Cycles from the last arrival to going on"),
+
+    PIPES(PIPE_KEYS)
+
+    KEY(SIZES, shared.carveouts, 0, 16 * MIB, "The sizes that shared memory can take from L1"),
+    KEY(BYTES, shared.reserved_bytes, 0, MIB, "Shared memory that the system takes per block"),
+    KEY(BYTES, shared.least_carveout, 0, 16 * MIB, "For a kernel that states no preference"),
+    KEY(BYTES, shared.generous_carveout, 0, 16 * MIB, "Up to this, size for 128-thread blocks"),
+    KEY(COUNT, shared.latency, 1, LONGEST, "Cycles for a load with no conflict"),
+    KEY(REAL, shared.atomic_interval, 0, 1000, "Cycles for each wavefront of an atomic"),
+    KEY(COUNT, shared.constant_latency, 1, LONGEST, "Cycles for an indexed constant load"),
+
+    KEY(COUNT, l1.sets, 1, 65536, "Sets with no carve-out"),
+    KEY(COUNT, l1.ways, 1, 32, "128-byte lines in a set"),
+    KEY(MASKS, l1.set_masks, 128, 0x1p48, "Bit i of the set is the parity under mask i; or none"),
+    KEY(COUNT, l1.latency, 2, LONGEST, "Cycles for a load that hits"),
+    KEY(REAL, l1.request_interval, 0, 1000, "The fewest cycles that a global request takes"),
+    KEY(COUNT, l1.lines_per_cycle, 1, 32, "Tags looked up in a cycle"),
+    KEY(REAL, l1.store_interval, 0, 1000, "Cycles between one warp's stores"),
+    KEY(COUNT, l1.max_reads, 1, 8192, "Line reads that an SM can have in flight"),
+    KEY(COUNT, l1.max_writes, 1, 8192, "Line writes that can await acknowledgement"),
+
+    KEY(COUNT, tlb.entries, 1, 1024, "Entries of each SM's fully associative LRU TLB"),
+    KEY(BYTES, tlb.entry_bytes, 4 * KIB, GIB, "Device memory that one entry covers"),
+    KEY(COUNT, tlb.miss_latency, 0, LONGEST, "Cycles that a miss adds"),
+
+    KEY(BYTES, pages.device_bytes, 64 * KIB, 2 * MIB, "The page size of device memory"),
+    KEY(BYTES, pages.host_bytes, 4 * KIB, 2 * MIB, "The page size of pinned host memory"),
+    CHOICE(CHOICE, pages.placement, placements, "Lowest free physical page, or a random one"),
+    KEY(COUNT, pages.seed, 0, UINT32_MAX, "For scattered placement"),
+
+    KEY(COUNT, crossbar.latency, 8, LONGEST, "Cycles one way: a part of l2.latency"),
+    KEY(REAL, crossbar.requests_per_cycle, 0.01, 256, "Line requests out of an SM"),
+    KEY(REAL, crossbar.replies_per_cycle, 0.01, 256, "Replies with data into an SM"),
+    KEY(REAL, crossbar.store_bytes_per_cycle, 1, 8192, "Out of an SM"),
+    KEY(REAL, crossbar.load_bytes_per_cycle, 1, 8192, "Into an SM"),
+    KEY(COUNT, crossbar.merge_sms, 1, 512, "Neighbouring SMs whose reads of a line can merge"),
+    KEY(COUNT, crossbar.merge_limit, 1, 255, "Reads that can share one L2 access; 1 for none"),
+
+    KEY(COUNT, l2.slices, 1, 512, "Slices, over all partitions"),
+    KEY(COUNT, l2.sets, 1, 65536, "Sets in a slice"),
+    KEY(COUNT, l2.ways, 1, 32, "128-byte lines in a set"),
+    CHOICE(CHOICE, l2.slice_function, functions, "The AD102's published one, or an even spread"),
+    CHOICE(CHOICE, l2.set_function, functions, "The AD102's published one, or an even spread"),
+    KEY(BYTES, l2.interleave_bytes, 128, 4 * KIB, "Adjacent bytes in one slice, if hashed"),
+    KEY(BYTES, l2.fetch_bytes, 32, 128, "The aligned unit that a miss reads"),
+    KEY(COUNT, l2.latency, 32, LONGEST, "Cycles for a load that misses L1 and hits here"),
+    KEY(COUNT, l2.latency_spread, 0, LONGEST, "Cycles between the nearest and farthest slice"),
+    KEY(REAL, l2.interval, 0.01, 1000, "SM cycles in one cycle of a slice"),
+    KEY(COUNT, l2.read_sectors, 1, 4, "Sectors of a line that a slice reads in its cycle"),
+    KEY(COUNT, l2.write_sectors, 1, 4, "Sectors of a line that a slice writes in its cycle"),
+    KEY(REAL, l2.atomic_interval, 0.01, 1000, "Cycles for which an atomic holds it, per sector"),
+    KEY(COUNT, l2.atomic_latency, 0, LONGEST, "Cycles that an atomic takes beyond a load"),
+    KEY(COUNT, l2.max_misses, 1, 32768, "Fetches that a slice can have in flight"),
+    CHOICE(TEXT, l2.policy, policies, "Replacement"),
+    CHOICE(CHOICE, l2.store_hit_promotes, switches, "Whether a store that hits resets the RRPV"),
+    KEY(COUNT, l2.fifo_fills, 0, 255, "Fills between drops from the write-back FIFO; 0 for none"),
+    KEY(COUNT, l2.dirty_limit, 0, 255, "Dirty lines at which a store cleans one; 0 for none"),
+    KEY(COUNT, l2.partial_limit, 0, 255, "Partly written lines a set can hold; 0 for any"),
+
+    KEY(COUNT, fabric.partitions, 1, 2, "With 2, each half of L2 keeps copies of the other's"),
+    KEY(BYTES, fabric.home_bytes, 128, 2 * MIB, "Adjacent bytes with one home partition"),
+    KEY(COUNT, fabric.latency, 0, LONGEST, "Cycles to the other partition and back"),
+    KEY(REAL, fabric.gb_per_s, 1, 1e6, "Each way, over all slices"),
+
+    KEY(BYTES, dram.bytes, 64 * MIB, 256 * GIB, "Capacity"),
+    KEY(COUNT, dram.bus_bits, 1, 65536, "The bus width that programs see"),
+    KEY(REAL, dram.clock_mhz, 1, 100000, "The memory clock that programs see"),
+    KEY(COUNT, dram.controllers, 1, 60, "Each serves an equal share of the slices"),
+    KEY(COUNT, dram.channels, 1, 16, "Of a controller"),
+    KEY(COUNT, dram.banks, 1, 256, "Of a channel"),
+    KEY(MASKS, dram.row_masks, 32, 0x1p30, "Addresses that differ by XORs of these share a row"),
+    KEY(COUNT, dram.latency, 32, LONGEST, "Cycles for a load that misses everywhere"),
+    KEY(REAL, dram.sector_ns, 0.001, 1000, "For which a sector holds its channel"),
+    KEY(REAL, dram.row_ns, 0, LONGEST, "For which opening a row holds its bank"),
+    KEY(REAL, dram.activate_ns, 0, LONGEST, "Between row openings in a channel"),
+    KEY(REAL, dram.turnaround_ns, 0, LONGEST, "Lost between a read and a write, after batching"),
+    KEY(REAL, dram.refresh_ns, 0, LONGEST, "For which a refresh stalls a bank"),
+    KEY(REAL, dram.refresh_period_ns, 100, 1e9, "Between refreshes of a bank"),
+    KEY(REAL, dram.write_gb_per_s, 0.1, 1e6, "Write-back that one controller sustains"),
+    KEY(BYTES, dram.backlog_bytes, 128, 64 * MIB, "Write-back that it queues before stalling L2"),
+    CHOICE(CHOICE, dram.masks_writes, switches, "If not, a partial sector is read and merged"),
+
+    KEY(COUNT, fence.block, 0, LONGEST, "Cycles for membar.cta"),
+    KEY(COUNT, fence.gpu, 0, LONGEST, "The fewest cycles for membar.gl"),
+    KEY(COUNT, fence.system, 0, LONGEST, "The fewest for membar.sys, which also ends a kernel"),
+
+    KEY(COUNT, host.latency, 32, LONGEST, "Cycles for a load from pinned host memory"),
+    KEY(REAL, host.gb_per_s, 0.1, 1e6, "Each way"),
+};
+// clang-format on
+
+const size_t gpu_key_count = COUNT_OF(gpu_keys);
+
+const GpuKey *gpu_key_find(const char *name, Error *error) {
+    for (size_t i = 0; i < gpu_key_count; i++)
+        if (strcasecmp(name, gpu_keys[i].name) == 0) return &gpu_keys[i];
+
+    Suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < gpu_key_count; i++) suggestion_consider(&suggestion, gpu_keys[i].name);
+    error_format(error, ERROR_INPUT, "unknown key '%s'; did you mean '%s'?", name,
+                 suggestion.nearest);
+    return NULL;
+}

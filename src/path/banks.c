@@ -1,0 +1,100 @@
+#include "path/banks.h"
+
+#include "base/bits.h"
+
+enum { BANKS = 32 };
+
+// Lanes wider than a word go in groups that fill the banks once: half-warps at 8 bytes, quarters
+// at 16. A load's groups are twice as large when its lanes come in pairs with one address.
+static bool lanes_pair_up(const Access *access, unsigned distance) {
+    LaneMask unpaired = 0;
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+        const bool differ = access_address(access, lane) != access_address(access, lane ^ distance);
+        unpaired |= ((LaneMask)differ & access->lanes >> (lane ^ distance)) << lane;
+    }
+    return (unpaired & access->lanes) == 0;
+}
+
+static unsigned group_lanes(const Access *access) {
+    if (access->width <= WORD_BYTES) return WARP_LANES;
+    const bool paired = access->op == ACCESS_LOAD && access->pattern != PATTERN_CONTIGUOUS &&
+                        (access->pattern == PATTERN_BROADCAST || lanes_pair_up(access, 1) ||
+                         lanes_pair_up(access, 2));
+    return (BANKS * WORD_BYTES << paired) / access->width;
+}
+
+// The most rows that any one bank must give. Aligned lanes that meet in one bank meet in their
+// first.
+static unsigned deepest_bank(const Access *access, LaneMask lanes) {
+    const bool may_share = access->op == ACCESS_LOAD || access->op == ACCESS_STORE;
+    uint32_t rows[BANKS][WARP_LANES];
+    uint8_t depth[BANKS] = {0};
+    unsigned deepest = 0;
+    FOR_EACH_BIT (lane, lanes) {
+        const uint32_t word = (uint32_t)access_address(access, (unsigned)lane) / WORD_BYTES;
+        const unsigned bank = word % BANKS;
+        bool seen = false;
+        for (unsigned i = 0; may_share && i < depth[bank]; i++) seen |= rows[bank][i] == word;
+        if (seen) continue;
+        rows[bank][depth[bank]++] = word;
+        deepest = max_u32(deepest, depth[bank]);
+    }
+    return deepest;
+}
+
+Wavefronts banks_shared(const Access *access) {
+    if (access->pattern == PATTERN_RANGE) {
+        const uint32_t rows = (uint32_t)divide_up(access->range_bytes, LINE_BYTES);
+        return (Wavefronts){rows, rows};
+    }
+    const bool is_atomic = access->op == ACCESS_ATOMIC || access->op == ACCESS_REDUCTION;
+    const bool conflict_free = access->pattern != PATTERN_SCATTERED && !is_atomic;
+    const unsigned size = group_lanes(access);
+    Wavefronts wavefronts = {0};
+    for (unsigned first = 0; first < WARP_LANES; first += size) {
+        const LaneMask lanes = access->lanes & (LaneMask)(low_mask(size) << first);
+        if (!lanes) continue;
+        wavefronts.ideal++;
+        wavefronts.count += conflict_free ? 1 : deepest_bank(access, lanes);
+    }
+    return wavefronts;
+}
+
+// One bit for each of the line's 32 words that has a byte, in an order that is the same for all.
+static uint32_t banks_touched(const LineRequest *line) {
+    uint32_t banks = 0;
+    for (unsigned i = 0; i < LINE_SECTORS; i++) {
+        const uint32_t pairs = line->bytes[i] | line->bytes[i] >> 2;
+        banks |= ((pairs | pairs >> 1) & 0x11111111U) << i;
+    }
+    return banks;
+}
+
+unsigned banks_of_lines(const LineRequest *lines, unsigned count) {
+    if (count == 1) return 1;
+    // A counter for each bank, a binary digit to a word.
+    enum { DIGITS = 9 };
+    uint32_t digits[DIGITS] = {0};
+    const unsigned used = highest_bit(count) + 1;
+    for (unsigned i = 0; i < count; i++) {
+        uint32_t carry = banks_touched(&lines[i]);
+        for (unsigned digit = 0; digit < used; digit++) {
+            digits[digit] ^= carry;
+            carry &= ~digits[digit];
+        }
+    }
+    uint32_t leaders = UINT32_MAX;
+    unsigned most = 0;
+    for (unsigned digit = used; digit-- > 0;) {
+        if (!(leaders & digits[digit])) continue;
+        leaders &= digits[digit];
+        most |= 1U << digit;
+    }
+    return most;
+}
+
+unsigned banks_constant(const Access *access) {
+    if (access->pattern == PATTERN_BROADCAST) return 1;
+    LaneMask lanes = access->lanes;
+    return bit_count(coalesce_atomic_pass(access, &lanes));
+}

@@ -1,0 +1,49 @@
+// One SM's L1: sectored, write-through, LRU, and indexed and tagged by virtual address.
+#pragma once
+
+#include "base/error.h"
+#include "path/coalescer.h"
+
+typedef struct L1Line {
+    uint64_t tag : 44;  // One more than the line's number, or 0 for a free way.
+    uint64_t valid : 4, pending : 4;
+    uint64_t partial : 4;  // Sectors that hold only the bytes that stores left in them.
+    uint64_t age : 8;      // 0 for the most recently used of its set.
+} L1Line;
+
+typedef struct L1 {
+    unsigned sets, ways;
+    bool is_empty;
+    L1Line *lines;
+    uint32_t (*partial_bytes)[LINE_SECTORS];
+} L1;
+
+#define L1_NO_SLOT UINT32_MAX
+
+typedef struct L1Result {
+    uint32_t slot;  // set * ways + way, or L1_NO_SLOT if the line was not allocated.
+    uint8_t hit, pending, fetch;
+    uint64_t evicted_tag;  // 0 if none.
+} L1Result;
+
+bool l1_init(L1 *l1, unsigned most_sets, unsigned ways, Error *error);
+void l1_free(L1 *l1);
+void l1_invalidate(L1 *l1);
+
+// The sectors to fetch become pending, until l1_fill.
+L1Result l1_load(L1 *l1, unsigned set, const LineRequest *request, Eviction eviction);
+// `hit` has the sectors that held anything before.
+L1Result l1_store(L1 *l1, unsigned set, const LineRequest *request, Eviction eviction);
+// Forgets the request's sectors, which an access that goes past L1 has made stale.
+void l1_forget(L1 *l1, unsigned set, const LineRequest *request);
+
+// Does nothing for sectors that have been evicted or invalidated since they were asked for.
+static inline void l1_fill(L1 *l1, uint32_t slot, unsigned sectors) {
+    L1Line *line = &l1->lines[slot];
+    const unsigned filled = line->pending & sectors;
+    line->valid |= filled;
+    line->pending &= ~filled;
+    line->partial &= ~filled;
+}
+
+static inline uint64_t l1_address_of_tag(uint64_t tag) { return (tag - 1) * LINE_BYTES; }

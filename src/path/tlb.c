@@ -1,0 +1,23 @@
+#include "path/tlb.h"
+
+#include <stdlib.h>
+
+bool tlb_init(Tlb *tlb, unsigned entries, Error *error) {
+    *tlb = (Tlb){.capacity = entries, .pages = calloc(entries, sizeof *tlb->pages)};
+    return tlb->pages || error_no_memory(error);
+}
+
+void tlb_free(Tlb *tlb) { free(tlb->pages); }
+
+// One pass both searches and moves the younger entries down a place.
+bool tlb_access(Tlb *tlb, uint64_t page) {
+    uint64_t displaced = page;
+    for (unsigned i = 0; i < tlb->count; i++) {
+        const uint64_t entry = tlb->pages[i];
+        tlb->pages[i] = displaced;
+        if (entry == page) return true;
+        displaced = entry;
+    }
+    if (tlb->count < tlb->capacity) tlb->pages[tlb->count++] = displaced;
+    return false;
+}
