@@ -61,7 +61,13 @@
     X(DRAM_READ_SECTORS, dram_read_sectors)                                                  \
     X(DRAM_WRITE_SECTORS, dram_write_sectors) /* Charged to the access that set them off. */ \
     X(DRAM_ACCESSES, dram_accesses)                                                          \
-    X(DRAM_ROW_HITS, dram_row_hits)
+    X(DRAM_ROW_HITS, dram_row_hits)                                                          \
+    X(L1_COLD_MISSES, l1_cold_misses) /* Sectors of reads. These six need --analyze. */      \
+    X(L1_CAPACITY_MISSES, l1_capacity_misses)                                                \
+    X(L1_CONFLICT_MISSES, l1_conflict_misses) /* That a fully associative LRU would hit. */  \
+    X(L2_COLD_MISSES, l2_cold_misses)                                                        \
+    X(L2_CAPACITY_MISSES, l2_capacity_misses)                                                \
+    X(L2_CONFLICT_MISSES, l2_conflict_misses)
 
 #define COUNTER_ENUMERATOR(NAME, name) COUNT_##NAME,
 typedef enum Counter { COUNTERS(COUNTER_ENUMERATOR) COUNTER_COUNT } Counter;
