@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "ops/matrix.h"
 #include "ops/table.h"
 
 // In the order of search: the vectorised forms of an instruction come before its general one.
@@ -9,7 +10,7 @@
 #define FAMILIES(SIMD, PLAIN)                                                              \
     SIMD(integer, LANE) SIMD(logic, LANE) SIMD(single, LANE) SIMD(compare, LANE)           \
     SIMD(convert, LANE) SIMD(double, LANE) SIMD(half, LANE) SIMD(warp, MEMBERS)            \
-    PLAIN(rare, LANE) PLAIN(convert_any, LANE) PLAIN(video, LANE)
+    PLAIN(rare, LANE) PLAIN(convert_any, LANE) PLAIN(video, LANE) SIMD(matrix, WARP)
 // clang-format on
 
 typedef OpRow Rows[];
@@ -36,6 +37,25 @@ static OperandType layout_of(OpType type) {
     return type_bits(type) == 64 ? OPERAND_B64 : type_bits(type) == 32 ? OPERAND_B32 : OPERAND_B16;
 }
 
+static OperandShape fragment_shape(char letter, uint32_t mode) {
+    const Fragment fragment = matrix_fragment(mode, letter);
+    const unsigned bits = fragment.elements * fragment.element_bits * matrix_products(mode);
+    const OpType type = matrix_type(mode, letter);
+    const bool plain = type == TYPE_F32 || type == TYPE_F64;
+    return (OperandShape){plain ? type : TYPE_B32, bits / max_u32(type_bits(type), 32)};
+}
+
+// A machine instruction multiplies at most 16 x 8 sums by 256 bits of each line of A. It holds the
+// tensor pipe for as long whatever the type, and a double's multiply-add holds its pipe as ever.
+static Cost matrix_cost(uint32_t mode) {
+    enum { UNIT_BITS = 1024 * 16, UNITS_PER_ISSUE = 2 };
+    const Fragment a = matrix_fragment(mode, 'A');
+    const unsigned terms = a.rows * a.columns * matrix_shape(mode).n * matrix_products(mode);
+    if (a.element_bits == 64) return (Cost){PIPE_DOUBLE, 1, (uint8_t)(terms / WARP_LANES), 0};
+    const uint64_t units = divide_up((uint64_t)terms * a.element_bits, UNIT_BITS);
+    return (Cost){PIPE_TENSOR, (uint8_t)divide_up(units, UNITS_PER_ISSUE), (uint8_t)units, 0};
+}
+
 OperandShape op_operand_shape(char letter, uint32_t mode) {
     const bool narrow = type_bits(mode_type(mode, 0)) == 16;
     switch (letter) {
@@ -45,6 +65,10 @@ OperandShape op_operand_shape(char letter, uint32_t mode) {
         case 'w': return (OperandShape){narrow ? TYPE_B32 : TYPE_B64, 1};
         case 'p':
         case 'c': return (OperandShape){TYPE_PRED, 1};
+        case 'A':
+        case 'B':
+        case 'C':
+        case 'D': return fragment_shape(letter, mode);
         case '|':
         case '=': return (OperandShape){TYPE_NONE, 0};
         default: return (OperandShape){TYPE_B32, 1};
@@ -61,6 +85,7 @@ static bool describe(const OpRow *row, const unsigned written[2], OpBinding *bin
             binding->types[counts[0] + counts[1]] = (uint8_t)layout_of(shape.type);
         hidden[side] += *letter == 'c' || *letter == 's';
     }
+    if (row->operands[0] == 'D') binding->cost = matrix_cost(binding->mode);
     binding->destination_count = (uint8_t)counts[0];
     binding->source_count = (uint8_t)counts[1];
     binding->member_mask = strchr(row->operands, 'm') != NULL;

@@ -29,6 +29,8 @@ static const struct {
                  {"NaN", MODE_NAN},
                  {"xorsign", MODE_XORSIGN},
                  {"po", MODE_PLUS_ONE},
+                 {"sp", MODE_SPARSE},
+                 {"sp::ordered_metadata", MODE_SPARSE},
                  {"cc", MODE_CARRY_OUT},
                  {"addc", MODE_CARRY_IN},
                  {"subc", MODE_CARRY_IN},

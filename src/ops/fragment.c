@@ -21,6 +21,13 @@ Fragment fragment_of(FragmentRole role, MatrixShape shape, unsigned element_bits
     };
 }
 
+Fragment fragment_for_f16_wmma(Fragment fragment) {
+    if (fragment.role == FRAGMENT_ACCUMULATOR) return fragment;
+    fragment.registers = WMMA_F16_REGISTERS;
+    fragment.elements = 2 * WMMA_F16_REGISTERS;
+    return fragment;
+}
+
 bool fragment_of_wmma(FragmentRole role, const char *shape, const char *type, Fragment *fragment) {
     static const char *const inputs[] = {"m16n16k16|m8n32k16|m32n8k16.f16|bf16|s8|u8",
                                          "m16n16k8.tf32",
@@ -39,10 +46,7 @@ bool fragment_of_wmma(FragmentRole role, const char *shape, const char *type, Fr
 
     const uint32_t mode = words_mode(&words);
     *fragment = fragment_of(role, matrix_shape(mode), type_bits(mode_type(mode, 0)));
-    if (role != FRAGMENT_ACCUMULATOR && mode_type(mode, 0) == TYPE_F16) {
-        fragment->registers = WMMA_F16_REGISTERS;
-        fragment->elements = 2 * WMMA_F16_REGISTERS;
-    }
+    if (mode_type(mode, 0) == TYPE_F16) *fragment = fragment_for_f16_wmma(*fragment);
     return true;
 }
 

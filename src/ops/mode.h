@@ -104,6 +104,7 @@ enum {
 #define MODE_CARRY_OUT MODE_SAT
 #define MODE_A_BY_COLUMN MODE_FTZ
 #define MODE_B_BY_ROW MODE_SAT
+#define MODE_SPARSE MODE_NAN
 #define MODE_C_IS_F16 MODE_RELU
 
 static inline OpType mode_type(uint32_t mode, unsigned index) {

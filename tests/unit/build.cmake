@@ -16,3 +16,8 @@ foreach(source IN LISTS unit_tests)
   target_link_libraries(${name} PRIVATE unit_helpers)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+file(GLOB recorder_sources CONFIGURE_DEPENDS tests/silicon/*.c)
+add_executable(silicon_recorder ${recorder_sources})
+target_include_directories(silicon_recorder PRIVATE tests/unit)
+target_link_libraries(silicon_recorder PRIVATE unit_helpers ${CMAKE_DL_LIBS})

@@ -1,0 +1,63 @@
+// Instructions and seeded inputs that run both here and on a real GPU.
+#pragma once
+
+#include <stdio.h>
+
+#include "ops/table.h"
+
+enum { SILICON_MAX_VECTORS = 64, SILICON_MAX_DESTINATIONS = 8 };
+
+// One instruction. It is all that a line of tests/silicon/results.txt says before the results.
+typedef struct SiliconCase {
+    char mnemonic[96];
+    char operands[16];  // As in OpRow.
+    // The value of an 'i' or 'z' operand, or the suffixes of a video instruction's d, a, b and c
+    // between commas, each after '-' if negated. Otherwise "_".
+    char literal[32];
+    unsigned vectors;
+} SiliconCase;
+
+// One execution by a warp. Each operand takes 64 bits a lane, whatever its type.
+typedef struct SiliconVector {
+    uint64_t values[MAX_OP_OPERANDS][WARP_LANES];
+    LaneMask lanes;
+} SiliconVector;
+
+// The destinations of all of a case's vectors. Lanes that did not run hold zero.
+typedef struct SiliconResults {
+    uint64_t values[SILICON_MAX_VECTORS][SILICON_MAX_DESTINATIONS][WARP_LANES];
+} SiliconResults;
+
+// A case's operands, flattened.
+typedef struct SiliconLayout {
+    unsigned destinations, count;
+    char letters[MAX_OP_OPERANDS];
+    OpType types[MAX_OP_OPERANDS];
+    uint32_t mode;
+} SiliconLayout;
+
+SiliconLayout silicon_layout(const SiliconCase *instruction);
+bool silicon_is(const SiliconCase *instruction, const char *prefix);
+uint64_t silicon_hash(const char *text);
+bool silicon_read_case(FILE *file, SiliconCase *instruction);
+void silicon_write_case(FILE *file, const SiliconCase *instruction);
+
+// Fills in the sources and the lanes of each vector. Recorded results are void once this changes.
+void silicon_inputs(const SiliconCase *instruction, SiliconVector *inputs);
+
+bool silicon_bind(const SiliconCase *instruction, SimdLevel level, OpBinding *binding,
+                  Error *error);
+
+// With `in_place`, the first destination is the very register of a source of its width. Fails if an
+// inactive lane changes.
+bool silicon_run(const SiliconCase *instruction, SimdLevel level, bool in_place,
+                 const SiliconVector *inputs, SiliconResults *results, Error *error);
+
+// Approximate instructions are recorded value by value, and the others as one digest.
+bool silicon_is_approximate(const SiliconCase *instruction);
+// Leaves out what PTX does not define and the hardware does not give consistently.
+uint64_t silicon_digest(const SiliconCase *instruction, const SiliconVector *inputs,
+                        const SiliconResults *results);
+// Prints the first few lanes that differ by more than is allowed, and returns how many do.
+unsigned silicon_compare(const SiliconCase *instruction, const SiliconVector *inputs,
+                         const SiliconResults *recorded, const SiliconResults *ours);
