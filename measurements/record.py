@@ -1,0 +1,114 @@
+#!/usr/bin/env python3
+"""Records Nsight Compute's counters on a real GPU, as CSV files in OUTPUT.
+
+record.py probes COUNTERS OUTPUT [EXPERIMENT...]   COUNTERS is probes/counters.cu, built
+record.py workloads LIKE OUTPUT PROGRAM...         takes the metrics of the CSV file LIKE
+"""
+
+import csv
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+Table = list[list[str]]
+
+LAUNCH_COLUMNS = ["ID", "Kernel Name", "Block Size", "Grid Size"]
+WORKLOAD_RUNS = 3
+TIMEOUT_SECONDS = 60
+
+L1 = "l1tex__t_sectors_pipe_lsu_mem"
+L2 = "lts__t_sectors_srcunit_tex_op"
+TRAFFIC = [
+    *(f"{L2}_{op}{part}.sum" for op in ("read", "write") for part in ("", "_lookup_hit")),
+    "dram__bytes_read.sum",
+    "dram__bytes_write.sum",
+]
+MERGING = ["l1tex__m_xbar2l1tex_read_sectors.sum", f"{L2}_read.sum"]
+
+# The name of each file, and its experiment, cache control and metrics.
+EXPERIMENTS = {
+    "carveout": (
+        "carveout",
+        "none",
+        ["launch__registers_per_thread", "launch__shared_mem_config_size"],
+    ),
+    "merging_hits": ("merging", "none", MERGING),
+    "merging_misses": ("merging", "all", MERGING),
+    "partial": (
+        "partial",
+        "all",
+        [
+            *TRAFFIC,
+            f"{L1}_global_op_ld_lookup_hit.sum",
+            "lts__t_sectors_srcunit_ltcfabric.sum",
+            "lts__t_sectors_srcunit_ltcfabric_lookup_hit.sum",
+            "lts__t_sectors.sum",
+            "lts__t_sectors_lookup_hit.sum",
+        ],
+    ),
+    "local": (
+        "local",
+        "all",
+        [*TRAFFIC, *(f"{L1}_local_op_{o}{p}.sum" for o in ("ld", "st") for p in ("", "_lookup_hit"))],
+    ),
+}
+
+
+def profile(command: list[str], cache_control: str, metrics: list[str]) -> tuple[Table, str]:
+    """Returns the names, the units and a row for each launch, and what the program printed."""
+    with tempfile.NamedTemporaryFile("r") as log:
+        ncu = ["ncu", "--clock-control", "none", "--cache-control", cache_control, "--csv"]
+        ncu += ["--page", "raw", "--print-units", "base", "--log-file", log.name]
+        ncu += ["--metrics", ",".join(metrics)]
+        printed = subprocess.check_output([*ncu, *command], text=True, timeout=TIMEOUT_SECONDS)
+        rows = list(csv.reader(line for line in log if line.startswith('"')))
+    launch = [rows[0].index(name) for name in LAUNCH_COLUMNS]
+    values = [rows[0].index(name) for name in metrics]
+    table = [[row[i] for i in launch] + [row[i].replace(",", "") for i in values] for row in rows]
+    return table, printed
+
+
+def save(path: Path, table: Table) -> None:
+    with path.open("w") as file:
+        csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(table)
+
+
+def record_probes(counters: str, output: Path, names: list[str]) -> None:
+    for name in names or EXPERIMENTS:
+        experiment, cache_control, metrics = EXPERIMENTS[name]
+        command = ["-k", "regex:counted", counters, experiment]
+        table, printed = profile(command, cache_control, metrics)
+        labels = ["Label", "", *(line.removeprefix("launch ") for line in printed.splitlines())]
+        rows = zip(labels, table, strict=True)
+        save(output / f"{name}.csv", [[label, *row[len(LAUNCH_COLUMNS) :]] for label, row in rows])
+
+
+def median_row(rows: tuple[list[str], ...]) -> list[str]:
+    columns = list(zip(*rows, strict=True))[len(LAUNCH_COLUMNS) :]
+    medians = [statistics.median_low((float(v), v) for v in column)[1] for column in columns]
+    return rows[0][: len(LAUNCH_COLUMNS)] + medians
+
+
+def record_workloads(like: str, output: Path, programs: list[str]) -> None:
+    with Path(like).open() as file:
+        metrics = next(csv.reader(file))[len(LAUNCH_COLUMNS) :]
+    for program in programs:
+        runs = [profile([program], "all", metrics)[0] for _ in range(WORKLOAD_RUNS)]
+        launches = [median_row(rows) for rows in zip(*(run[2:] for run in runs), strict=True)]
+        save(output / f"{Path(program).name}.cold.csv", runs[0][:2] + launches)
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["probes", counters, output, *names]:
+            record_probes(counters, Path(output), names)
+        case ["workloads", like, output, *programs]:
+            record_workloads(like, Path(output), programs)
+        case _:
+            sys.exit(__doc__)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,224 @@
+// Bandwidth of an SM's ports, L2, DRAM and the host link, and the throughput of global atomics.
+#include "traffic.cuh"
+
+static Stream on_sms(Stream stream, const Crew &crew) {
+    stream.crew = crew;
+    return stream;
+}
+
+// Cycles for each unit, on one SM unless `sms` names others.
+static void report_port(const char *name, Stream stream, bool cold = false) {
+    const Numbers sms = settings("sms");
+    stream.crew = sms.empty() ? Crew::first(1) : Crew(sms);
+    stream.shared_bytes = setting("shared", 0);
+    const double units = cold ? 8192 * stream.crew.size
+                              : std::min<double>(stream.layout.units, 65536) * stream.crew.size;
+    if (!cold)
+        on_sms(line_stream<LOAD_L2>(stream.layout.base, resident_bytes()), stream.crew)
+            .run(resident_bytes() / LINE / (stream.crew.size * FULL_BLOCK) + 1);
+    report({"port.%s_cycles", name}, stream.per_unit(units, cold).cycles);
+}
+
+static void ports() {
+    Buffer<> memory(resident_bytes());
+    scramble(memory);
+    report_port("load_line", line_stream<LOAD>(memory.data, memory.count));
+    report_port("load_line_by_words", line_stream<LOAD, 4>(memory.data, memory.count));
+    report_port("load_line_by_pairs", line_stream<LOAD, 8>(memory.data, memory.count));
+    report_port("load_line_past_l1", line_stream<LOAD_L2>(memory.data, memory.count));
+    report_port("load_pair", scattered_stream<LOAD>(memory.data, memory.count, 2 * SECTOR));
+    report_port("load_word", word_stream<LOAD>(memory.data, memory.count));
+    report_port("load_word_past_l1", word_stream<LOAD_L2>(memory.data, memory.count));
+    report_port("store_line", line_stream<STORE>(memory.data, memory.count));
+    report_port("store_pair", scattered_stream<STORE>(memory.data, memory.count, 2 * SECTOR));
+    report_port("store_sector", scattered_stream<STORE>(memory.data, memory.count, SECTOR));
+    report_port("store_word", word_stream<STORE>(memory.data, memory.count));
+    report_port("reduce_line", line_stream<REDUCE, 4>(memory.data, memory.count));
+    report_port("reduce_word", word_stream<REDUCE>(memory.data, memory.count));
+    report_port("atomic_line", line_stream<ATOMIC, 4>(memory.data, memory.count));
+    report_port("atomic_word", word_stream<ATOMIC>(memory.data, memory.count));
+}
+
+// By Little's law, what is in flight is the rate times the latency. DRAM's latency is long enough
+// for a limit on it to show.
+static void in_flight() {
+    Buffer<> memory(power_of_two_within(gpu.l2CacheSize));
+    scramble(memory);
+    report_port("cold_line", line_stream<LOAD>(memory.data, memory.count), true);
+    report_port("cold_word", word_stream<LOAD>(memory.data, memory.count), true);
+    report_port("cold_word_past_l1", word_stream<LOAD_L2>(memory.data, memory.count), true);
+    Stream few_warps = line_stream<LOAD>(memory.data, memory.count);
+    few_warps.threads = 4 * WARP;
+    report_port("cold_line_four_warps", few_warps, true);
+    Stream one_warp = word_stream<LOAD>(memory.data, memory.count);
+    one_warp.threads = WARP;
+    report_port("cold_word_one_warp", one_warp, true);
+}
+
+static void report_rate(const Key &key, const Stream &stream, double units, double unit_bytes) {
+    report(key, unit_bytes / stream.per_unit(units).ns);
+}
+
+static void l2() {
+    Buffer<> memory(resident_bytes());
+    scramble(memory);
+    const double units = 250e3 * effort();
+    report_rate("l2.read_gbps", line_stream<LOAD_L2>(memory.data, memory.count), units, LINE);
+    for (unsigned bytes : {SECTOR, 2 * SECTOR, LINE})
+        report_rate({"l2.random_read_gbps.%u", bytes},
+                    scattered_stream<LOAD_L2>(memory.data, memory.count, bytes), units, bytes);
+    report_rate("l2.write_gbps", line_stream<STORE>(memory.data, memory.count), units, LINE);
+    for (unsigned bytes : {SECTOR, 2 * SECTOR, LINE})
+        report_rate({"l2.random_write_gbps.%u", bytes},
+                    scattered_stream<STORE>(memory.data, memory.count, bytes), units, bytes);
+    report_rate("l2.word_writes_per_ns", word_stream<STORE>(memory.data, memory.count), units, 1);
+}
+
+// Each block moves one tile and ends, as most streaming kernels do.
+template <unsigned READS, unsigned WRITES>
+__global__ void move_tiles(char *base, size_t array_bytes) {
+    constexpr unsigned TILES = READS > 1 ? 2 : 4;
+    char *at = base + ((size_t)blockIdx.x * TILES * blockDim.x + threadIdx.x) * 16;
+    unsigned sums[TILES];
+    for (unsigned &sum : sums) sum = (uintptr_t)at * 0x9e3779b1U;
+#pragma unroll
+    for (int i = 0; i < int(TILES * READS); i++)
+        sums[i / max(READS, 1U)] ^= touch<LOAD, 16>(at + i % max(READS, 1U) * array_bytes +
+                                                    i / max(READS, 1U) * blockDim.x * 16);
+#pragma unroll
+    for (unsigned tile = 0; tile < TILES; tile++) {
+        if (WRITES)
+            touch<STORE, 16>(at + READS * array_bytes + tile * blockDim.x * 16, sums[tile]);
+        else
+            await(sums[tile]);
+    }
+}
+
+template <unsigned READS, unsigned WRITES>
+static void report_mix(const char *name, const Buffer<> &memory) {
+    constexpr unsigned THREADS = 256, BLOCK_BYTES = (READS > 1 ? 2 : 4) * THREADS * 16;
+    const size_t array_bytes = memory.count / (READS + WRITES) / MIB * MIB;
+    const auto move = [&] {
+        move_tiles<READS, WRITES><<<array_bytes / BLOCK_BYTES, THREADS>>>(memory.data, array_bytes);
+    };
+    move();  // So that L2 holds as much dirty data at the start as at the end.
+    report({"dram.%s_gbps", name}, array_bytes * (READS + WRITES) / nanoseconds(move));
+}
+
+static void dram() {
+    Buffer<> memory(streaming_bytes());
+    scramble(memory);
+    report_mix<1, 0>("read", memory);
+    report_mix<0, 1>("write", memory);
+    report_mix<1, 1>("copy", memory);
+    report_mix<2, 1>("add", memory);
+}
+
+// So few of these hit that L2 hardly matters.
+static void dram_random() {
+    Buffer<> memory(streaming_bytes());
+    scramble(memory);
+    const auto rate = [&](const Key &key, const Stream &stream) {
+        const unsigned rounds = memory.count / LINE / 2 / stream.units_per_round() + 1;
+        flush_l2();
+        report(key, rounds * stream.units_per_round() / stream.run(rounds).ns);
+    };
+    for (unsigned bytes : {SECTOR, 2 * SECTOR, LINE, 2 * LINE, 4 * LINE}) {
+        rate({"dram.random_reads_per_ns.%u", bytes},
+             scattered_stream<LOAD_L2>(memory.data, memory.count, bytes));
+        rate({"dram.random_writes_per_ns.%u", bytes},
+             scattered_stream<STORE>(memory.data, memory.count, bytes));
+    }
+    rate("dram.random_word_writes_per_ns", word_stream<STORE>(memory.data, memory.count));
+}
+
+// Sweeps that use only part of each sector or line, in nanoseconds for each line.
+static void dram_partial() {
+    Buffer<> memory(streaming_bytes());
+    scramble(memory);
+    const unsigned lines = memory.count / LINE;
+    const auto sweep = [&](const char *name, const Stream &stream) {
+        const unsigned rounds = lines / stream.units_per_round();
+        stream.run(rounds);
+        report({"dram.line_ns.%s", name},
+               stream.run(rounds).ns / (rounds * stream.units_per_round()));
+    };
+    sweep("write_all", line_stream<STORE>(memory.data, memory.count));
+    sweep("write_byte_per_sector",
+          {stream<STORE, 1>, {memory.data, lines, LINE, LINE / SECTOR, SECTOR}});
+    sweep("write_one_sector", {stream<STORE, 16>, {memory.data, lines, LINE, 2, 16}});
+    sweep("write_two_sectors", {stream<STORE, 16>, {memory.data, lines, LINE, 4, 16}});
+    sweep("read_all", line_stream<LOAD_L2>(memory.data, memory.count));
+    sweep("read_one_sector", {stream<LOAD_L2, 16>, {memory.data, lines, LINE, 2, 16}});
+    sweep("read_two_sectors", {stream<LOAD_L2, 16>, {memory.data, lines, LINE, 4, 16}});
+}
+
+// In nanoseconds for each warp instruction, with every SM at work.
+template <Op OP>
+static void report_atomics(const char *name, const Buffer<> &memory) {
+    const auto measure = [&](const char *pattern, Layout layout, unsigned threads,
+                             double instructions) {
+        const Stream atomics = {stream<OP, 4, SHUFFLED>, layout, Crew::all(), threads};
+        const double units = WARP / layout.lanes;
+        report({"%s.warp_ns.%s", name, pattern}, atomics.per_unit(instructions * units).ns * units);
+    };
+    const unsigned lines = memory.count / LINE;
+    measure("one_address", {memory.data, 1, LINE, WARP, 0}, 4 * WARP, 1);
+    measure("one_line", {memory.data, 1, LINE, WARP, 4}, 4 * WARP, 1);
+    measure("four_sectors", {memory.data, 1, LINE, 4, SECTOR}, 4 * WARP, 1);
+    measure("random_in_1k", {memory.data, 256, 4, 1, 0}, 4 * WARP, 1);
+    measure("address_per_warp", {memory.data, lines, LINE, WARP, 0}, FULL_BLOCK, 50e3);
+    measure("line_per_warp", {memory.data, lines, LINE, WARP, 4}, FULL_BLOCK, 100e3);
+    measure("random", {memory.data, lines * (LINE / SECTOR), SECTOR, 1, 0}, FULL_BLOCK, 1);
+}
+
+__global__ void add_from_one_lane(char *word, unsigned rounds) {
+    for (unsigned round = 0; round < rounds; round++) touch<REDUCE>(word + threadIdx.x, 2);
+}
+
+static void atomics() {
+    Buffer<> memory(resident_bytes());
+    memory.clear();
+    report_atomics<ATOMIC>("atomic", memory);
+    report_atomics<REDUCE>("reduce", memory);
+    report_atomics<REDUCE_FLOAT>("reduce_float", memory);
+    constexpr unsigned ROUNDS = 256;
+    const auto add = [&](unsigned rounds) {
+        return nanoseconds(
+            [&] { add_from_one_lane<<<gpu.multiProcessorCount, 1>>>(memory.data, rounds); });
+    };
+    report("reduce.warp_ns.one_lane",
+           (add(3 * ROUNDS) - add(ROUNDS)) / (2 * ROUNDS * gpu.multiProcessorCount));
+}
+
+static void host_link() {
+    const size_t bytes = 16 * MIB;
+    char *pinned = nullptr;
+    CHECK(cudaHostAlloc(&pinned, bytes, cudaHostAllocMapped));
+    const auto rate = [&](const char *name, const Stream &stream) {
+        const unsigned rounds = bytes / LINE / stream.units_per_round() + 1;
+        flush_l2();
+        report({"host.%s_gbps", name},
+               rounds * stream.units_per_round() * LINE / stream.run(rounds).ns);
+    };
+    rate("read", on_sms(line_stream<LOAD_L2>(pinned, bytes), Crew::first(16)));
+    rate("write", on_sms(line_stream<STORE>(pinned, bytes), Crew::first(16)));
+    Buffer<> memory(bytes);
+    report("host.copy_gbps",
+           bytes / nanoseconds([&] {
+               CHECK(cudaMemcpyAsync(memory.data, pinned, bytes, cudaMemcpyHostToDevice));
+           }));
+    CHECK(cudaFreeHost(pinned));
+}
+
+int main(int argc, char **argv) {
+    return run_experiments(argc, argv,
+                           {{"ports", ports},
+                            {"in_flight", in_flight},
+                            {"l2", l2},
+                            {"dram", dram},
+                            {"dram_random", dram_random},
+                            {"dram_partial", dram_partial},
+                            {"atomics", atomics},
+                            {"host", host_link}});
+}
