@@ -77,15 +77,23 @@ static int open_descriptor(Output *output) {
     return descriptor;
 }
 
-bool output_open(Output *output, const char *path, Error *error) {
-    *output = (Output){.path = path};
-    const int descriptor = open_descriptor(output);
-    if (descriptor < 0) return cannot_write(path, error);
+static bool adopt(Output *output, int descriptor, Error *error) {
+    if (descriptor < 0) return cannot_write(output->path, error);
     output->stream = fdopen(descriptor, "w");
     if (output->stream) return true;
     close(descriptor);
     output_abandon(output);
     return error_no_memory(error);
+}
+
+bool output_open(Output *output, const char *path, Error *error) {
+    *output = (Output){.path = path};
+    return adopt(output, open_descriptor(output), error);
+}
+
+bool output_open_stream(Output *output, FILE *stream, const char *name, Error *error) {
+    *output = (Output){.path = name};
+    return adopt(output, fcntl(fileno(stream), F_DUPFD_CLOEXEC, 0), error);
 }
 
 bool output_check(const char *path, Error *error) {

@@ -18,6 +18,8 @@ bool output_check(const char *path, Error *error);
 
 // `path` must outlive the output. Follow it with one of the two below, either of which closes it.
 bool output_open(Output *output, const char *path, Error *error);
+// Writes to where `stream` does, through a buffer of its own. `name` is for messages.
+bool output_open_stream(Output *output, FILE *stream, const char *name, Error *error);
 // Fails if any write to the stream did.
 bool output_commit(Output *output, Error *error);
 void output_abandon(Output *output);

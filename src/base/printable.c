@@ -69,3 +69,9 @@ size_t printable_prefix(const char *text, size_t characters) {
     while (text[bytes] && (continues(text[bytes]) || characters-- > 0)) bytes++;
     return bytes;
 }
+
+size_t byte_order_mark(const char *text, size_t length) {
+    static const char mark[] = "\xef\xbb\xbf";
+    const size_t bytes = sizeof mark - 1;
+    return length >= bytes && memcmp(text, mark, bytes) == 0 ? bytes : 0;
+}

@@ -11,3 +11,6 @@ char *printable_string(Arena *arena, const char *text);
 // How many characters valid UTF-8 holds, and how many bytes its first `characters` take.
 size_t printable_width(const char *text);
 size_t printable_prefix(const char *text, size_t characters);
+
+// The length of the UTF-8 byte-order mark that some editors start a file with, or 0 without one.
+size_t byte_order_mark(const char *text, size_t length);

@@ -2,6 +2,13 @@
 
 #include <string.h>
 
+#define COUNTER_NAME(NAME, name) #name,
+#define STATION_NAME(NAME, name, title) #name,
+
+const char *const counter_names[] = {COUNTERS(COUNTER_NAME)};
+const char *const station_names[] = {STATIONS(STATION_NAME)};
+const char *const launch_status_names[] = {"complete", "faulted", "stopped"};
+
 void profile_free(Profile *profile) {
     VEC_FOR_EACH (kernel, &profile->kernels) {
         vec_free(&kernel->buffers);
@@ -16,6 +23,16 @@ void profile_free(Profile *profile) {
     vec_free(&profile->problems);
     arena_free(&profile->arena);
     *profile = (Profile){0};
+}
+
+// The kernel's own code comes before that of the functions that it calls.
+const SourcePlace *kernel_first_place(const ProfileKernel *kernel) {
+    for (uint32_t i = 0; i < kernel->site_count; i++) {
+        const SourcePlace *place = kernel->sites[i].place;
+        while (place && place->inlined_at) place = place->inlined_at;
+        if (place && place->line) return place;
+    }
+    return NULL;
 }
 
 const char *launch_section(const ProfileLaunch *launch, const char *name) {
@@ -64,4 +81,40 @@ void launch_accumulate(ProfileLaunch *sum, const ProfileLaunch *launch) {
     sum->inherited_sectors += launch->inherited_sectors;
     sum->copied_sectors += launch->copied_sectors;
     sum->sampled_blocks += launch->sampled_blocks;
+}
+
+uint64_t counts_l1_requests(const uint64_t *counts) {
+    return counts[COUNT_GLOBAL_LOAD_REQUESTS] + counts[COUNT_GLOBAL_STORE_REQUESTS] + counts[COUNT_ATOMIC_REQUESTS] + counts[COUNT_REDUCTION_REQUESTS] + counts[COUNT_LOCAL_LOAD_REQUESTS] + counts[COUNT_LOCAL_STORE_REQUESTS] + counts[COUNT_TEXTURE_REQUESTS];
+}
+
+uint64_t counts_l1_sectors(const uint64_t *counts) {
+    return counts[COUNT_GLOBAL_LOAD_SECTORS] + counts[COUNT_GLOBAL_STORE_SECTORS] + counts[COUNT_ATOMIC_SECTORS] + counts[COUNT_REDUCTION_SECTORS] + counts[COUNT_LOCAL_LOAD_SECTORS] + counts[COUNT_LOCAL_STORE_SECTORS] + counts[COUNT_TEXTURE_SECTORS];
+}
+
+uint64_t counts_l1_hits(const uint64_t *counts) {
+    return counts[COUNT_GLOBAL_LOAD_HITS] + counts[COUNT_GLOBAL_STORE_HITS] + counts[COUNT_LOCAL_LOAD_HITS] + counts[COUNT_LOCAL_STORE_HITS] + counts[COUNT_TEXTURE_HITS];
+}
+
+uint64_t counts_shared_requests(const uint64_t *counts) {
+    return counts[COUNT_SHARED_LOAD_REQUESTS] + counts[COUNT_SHARED_STORE_REQUESTS] + counts[COUNT_SHARED_ATOMIC_REQUESTS];
+}
+
+uint64_t counts_shared_wavefronts(const uint64_t *counts) {
+    return counts[COUNT_SHARED_LOAD_WAVEFRONTS] + counts[COUNT_SHARED_STORE_WAVEFRONTS] + counts[COUNT_SHARED_ATOMIC_WAVEFRONTS];
+}
+
+uint64_t counts_shared_conflicts(const uint64_t *counts) {
+    return counts[COUNT_SHARED_LOAD_CONFLICTS] + counts[COUNT_SHARED_STORE_CONFLICTS];
+}
+
+uint64_t counts_l2_requests(const uint64_t *counts) {
+    return counts[COUNT_L2_READ_REQUESTS] + counts[COUNT_L2_WRITE_REQUESTS] + counts[COUNT_L2_ATOMIC_REQUESTS];
+}
+
+uint64_t counts_l2_sectors(const uint64_t *counts) {
+    return counts[COUNT_L2_READ_SECTORS] + counts[COUNT_L2_WRITE_SECTORS] + counts[COUNT_L2_ATOMIC_SECTORS];
+}
+
+uint64_t counts_l2_hits(const uint64_t *counts) {
+    return counts[COUNT_L2_READ_HITS] + counts[COUNT_L2_WRITE_HITS] + counts[COUNT_L2_ATOMIC_HITS];
 }

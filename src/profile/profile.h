@@ -107,7 +107,7 @@ typedef struct Profile {
     const char *gpu;          // Its name.
     const char *description;  // As gpu_write gave it.
     double clock_mhz;
-    uint32_t sm_count;
+    uint32_t sm_count, sm_warps;  // How many SMs, and the most warps that one holds.
     bool flushed;                // Caches were flushed before each launch.
     VEC(ProfileKernel) kernels;  // In the order of their first launches.
     VEC(ProfileLaunch) launches;
@@ -118,6 +118,8 @@ typedef struct Profile {
 
 void profile_free(Profile *profile);
 
+// The first line of the kernel's own source, or NULL without line information.
+const SourcePlace *kernel_first_place(const ProfileKernel *kernel);
 // The JSON text of a launch's section, or NULL.
 const char *launch_section(const ProfileLaunch *launch, const char *name);
 // The text of a source line, or NULL if its file could not be read.
@@ -125,3 +127,19 @@ const char *profile_source_line(const Profile *profile, const char *path, uint32
 
 // Adds the counts and times of a launch to `sum`, which starts as zeros.
 void launch_accumulate(ProfileLaunch *sum, const ProfileLaunch *launch);
+
+// The keys of counters, stations and statuses in a saved profile.
+extern const char *const counter_names[COUNTER_COUNT];
+extern const char *const station_names[STATION_COUNT];
+extern const char *const launch_status_names[LAUNCH_STATUS_COUNT];
+
+// Sums of the counters of one launch or row that several reports show.
+uint64_t counts_l1_requests(const uint64_t *counts);  // Of global, local and texture memory.
+uint64_t counts_l1_sectors(const uint64_t *counts);
+uint64_t counts_l1_hits(const uint64_t *counts);
+uint64_t counts_shared_requests(const uint64_t *counts);
+uint64_t counts_shared_wavefronts(const uint64_t *counts);
+uint64_t counts_shared_conflicts(const uint64_t *counts);
+uint64_t counts_l2_requests(const uint64_t *counts);  // These three leave out the fabric's.
+uint64_t counts_l2_sectors(const uint64_t *counts);
+uint64_t counts_l2_hits(const uint64_t *counts);

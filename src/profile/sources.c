@@ -49,7 +49,6 @@ static char *read_regular_file(const char *path) {
 }
 
 static bool load(Sources *sources, SourceText *file, const char *path) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     file->text = read_regular_file(path);
     if (!file->text && sources->folder) {
         char moved[PATH_MAX];
@@ -57,9 +56,7 @@ static bool load(Sources *sources, SourceText *file, const char *path) {
         file->text = read_regular_file(moved);
     }
     if (!file->text) return true;
-    const char *start = file->text;
-    if (strncmp(start, byte_order_mark, strlen(byte_order_mark)) == 0)
-        start += strlen(byte_order_mark);
+    const char *start = file->text + byte_order_mark(file->text, strlen(file->text));
     while (*start) {
         if (!vec_push(&file->starts, start)) return false;
         start = strchrnul(start, '\n');
@@ -112,19 +109,9 @@ bool sources_store(const Sources *sources, Profile *profile) {
     return true;
 }
 
-// The kernel's own code comes before that of the functions that it calls.
-static const SourcePlace *first_place(const ProfileKernel *kernel) {
-    for (uint32_t i = 0; i < kernel->site_count; i++) {
-        const SourcePlace *place = kernel->sites[i].place;
-        while (place && place->inlined_at) place = place->inlined_at;
-        if (place && place->line) return place;
-    }
-    return NULL;
-}
-
 bool sources_parameters(Sources *sources, const ProfileKernel *kernel, ParameterNames *parameters) {
     *parameters = (ParameterNames){0};
-    const SourcePlace *place = first_place(kernel);
+    const SourcePlace *place = kernel_first_place(kernel);
     if (!place) return true;
     const char *function = demangle(&sources->arena, kernel->symbol, NAME_FUNCTION);
     if (!function) return false;

@@ -1,0 +1,50 @@
+#include "cli/cli.h"
+
+#include <libgen.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/bits.h"
+
+void cli_note(const char *format, ...) {
+    char text[2 * ERROR_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    // Messages quote files, whose control characters must not reach a terminal.
+    for (char *at = text; *at; at++)
+        if ((unsigned char)*at < ' ' && *at != '\n' && *at != '\t') *at = '?';
+    fprintf(stderr, "waystation: %s\n", text);
+}
+
+int cli_fail(const Error *error) {
+    cli_note("%s", error->message);
+    return STATUS_ERROR;
+}
+
+int cli_misuse(const char *command, const char *format, ...) {
+    char text[ERROR_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    cli_note("%s (see `waystation %s%s--help`)", text, command, *command ? " " : "");
+    return STATUS_ERROR;
+}
+
+// A build tree has it beside the command, and an installed one beside the command's folder.
+bool cli_find_installed(const char *name, char path[PATH_MAX], Error *error) {
+    static const char *const steps[] = {".", ".."};
+    char command[PATH_MAX];
+    if (!realpath("/proc/self/exe", command))
+        return error_set(error, ERROR_SYSTEM, "cannot tell where the command is: /proc is not mounted");
+    const char *folder = dirname(command);
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        char candidate[2 * PATH_MAX];
+        snprintf(candidate, sizeof candidate, "%s/%s/%s", folder, steps[i], name);
+        if (realpath(candidate, path)) return true;
+    }
+    return error_set(error, ERROR_SYSTEM, "%s is missing from %s and its parent; build or install again", name, folder);
+}

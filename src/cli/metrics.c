@@ -1,0 +1,28 @@
+// waystation metrics: the names that --metrics and --fail-above take.
+#include "profile/metrics.h"
+
+#include "cli/cli.h"
+#include "cli/options.h"
+#include "report/table.h"
+
+int metrics_main(int argc, char **argv) {
+    const Syntax syntax = {
+        .usage = "metrics [NAMES]",
+        .about = "Lists the metrics and their units: all, or those that --metrics NAMES would choose.\n",
+    };
+    int status = STATUS_OK;
+    const int operands = options_parse(&syntax, argc, argv, &status);
+    if (operands < 0) return status;
+    if (operands > 1) return cli_misuse("metrics", "join the names with commas");
+
+    MetricList list = {0};
+    Error error;
+    if (!metrics_choose(&list, operands ? argv[0] : "all", &error)) return cli_fail(&error);
+    Table table = {.align = "ll"};
+    table_add(&table, "Metric", "Unit");
+    for (size_t i = 0; i < list.count; i++)
+        table_add(&table, metrics[list.items[i]].name, metrics[list.items[i]].unit);
+    if (table_print(&table, stdout)) return STATUS_OK;
+    (void)error_no_memory(&error);
+    return cli_fail(&error);
+}

@@ -1,0 +1,163 @@
+#include "cli/outputs.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/bits.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "profile/demangle.h"
+#include "profile/saved.h"
+#include "report/figure.h"
+
+#define AT(member) offsetof(Outputs, member)
+
+const Option output_options[] = {
+    {"export", 'o', OPTION_TEXT, AT(profile_file), "FILE", "Save the profile, as JSON"},
+    {"log-file", 0, OPTION_TEXT, AT(log_file), "FILE", "Write the report here, or to stdout or stderr"},
+    {"callgrind", 0, OPTION_TEXT, AT(callgrind_file), "FILE", "Save the counts for KCachegrind"},
+    {"all-kernels", 0, OPTION_FLAG, AT(text.every_kernel), NULL, "Show every kernel, however many there are"},
+    {"page", 0, OPTION_CHOICE, AT(page), "details|raw|source|ptx",
+     "The usual report, every launch's metrics, annotated source or annotated PTX"},
+    {"metrics", 0, OPTION_LIST, AT(metrics), "NAME,...", "Show these metrics of each launch, by ncu's names"},
+    {"csv", 0, OPTION_FLAG, AT(csv), NULL, "Show metrics as ncu's CSV; with --page raw, a row for each launch"},
+    {"print-units", 0, OPTION_CHOICE, AT(units), "auto|base",
+     "Scale metrics to us and Mbyte, or not (the default with --csv)"},
+    {0},
+};
+
+static bool write_report(const Outputs *outputs, const Profile *profile, FILE *stream, Error *error) {
+    if (outputs->layout.list.count) return report_metrics(profile, &outputs->layout, stream, error);
+    if (outputs->page == PAGE_SOURCE) return report_listing(profile, LISTING_SOURCE, stream, error);
+    if (outputs->page == PAGE_PTX) return report_listing(profile, LISTING_PTX, stream, error);
+    return report_text(profile, &outputs->text, stream, error);
+}
+
+typedef bool ProfileWriter(const Profile *profile, FILE *stream, Error *error);
+
+typedef struct FileOutput {
+    size_t offset;         // Of its path in Outputs.
+    ProfileWriter *write;  // NULL for the report.
+} FileOutput;
+
+// The profile comes first, since the others can be made again from it.
+static const FileOutput files[] = {
+    {AT(profile_file), profile_write},
+    {AT(callgrind_file), report_callgrind},
+    {AT(log_file), NULL},
+};
+
+static FILE *named_stream(const char *path) {
+    if (strcmp(path, "stdout") == 0 || strcmp(path, "-") == 0) return stdout;
+    return strcmp(path, "stderr") == 0 ? stderr : NULL;
+}
+
+static const char *path_of(const Outputs *outputs, const FileOutput *file) {
+    return *(const char *const *)((const char *)outputs + file->offset);
+}
+
+static bool same_file(const char *a, const char *b) {
+    struct stat first, second;
+    if (!a || !b || named_stream(a)) return false;
+    if (stat(a, &first) != 0 || stat(b, &second) != 0) return strcmp(a, b) == 0;
+    return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static bool check_paths(const Outputs *outputs, const char *input, Error *error) {
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        const char *path = path_of(outputs, &files[i]);
+        if (!path || named_stream(path)) continue;
+        if (same_file(path, input))
+            return error_set(error, ERROR_INPUT, "%s is the input, and an output would replace it", path);
+        for (size_t j = 0; j < i; j++)
+            if (same_file(path, path_of(outputs, &files[j])))
+                return error_set(error, ERROR_INPUT, "two outputs would both go to %s", path);
+        if (!output_check(path, error)) return false;
+    }
+    return true;
+}
+
+bool outputs_check(Outputs *outputs, const char *input, Error *error) {
+    MetricLayout *layout = &outputs->layout;
+    layout->csv = outputs->csv;
+    layout->raw = outputs->page == PAGE_RAW;
+    layout->scaled = outputs->units == UNITS_UNSET ? !outputs->csv : outputs->units == UNITS_AUTO;
+    if (outputs->page >= PAGE_SOURCE && (outputs->csv || outputs->metrics.count))
+        return error_set(error, ERROR_INPUT, "--csv and --metrics go with --page details or raw");
+    for (size_t i = 0; i < outputs->metrics.count; i++)
+        if (!metrics_choose(&layout->list, outputs->metrics.items[i], error)) return false;
+    if (layout->list.count == 0 && (layout->csv || layout->raw) &&
+        !metrics_choose(&layout->list, "standard", error))
+        return false;
+    return check_paths(outputs, input, error);
+}
+
+static bool write_stream(const Outputs *outputs, const FileOutput *file, const Profile *profile,
+                         FILE *stream, Error *error) {
+    return file->write ? file->write(profile, stream, error) : write_report(outputs, profile, stream, error);
+}
+
+static bool write_file(const Outputs *outputs, const FileOutput *file, const Profile *profile,
+                       FILE *usual, Error *error) {
+    const char *path = path_of(outputs, file);
+    if (!path && file->write) return true;
+    FILE *stream = path ? named_stream(path) : usual;
+    if (stream == stdout) return write_stream(outputs, file, profile, stdout, error);
+    // Standard error has no buffer, and a long report would take a system call for each character.
+    Output output;
+    if (!(stream ? output_open_stream(&output, stream, "standard error", error) : output_open(&output, path, error)))
+        return false;
+    if (write_stream(outputs, file, profile, output.stream, error)) return output_commit(&output, error);
+    output_abandon(&output);
+    return false;
+}
+
+bool outputs_write(const Outputs *outputs, const Profile *profile, FILE *stream) {
+    signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then an error like a full disk.
+    bool written = true;
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        Error error;
+        if (write_file(outputs, &files[i], profile, stream, &error)) continue;
+        cli_fail(&error);
+        written = false;
+    }
+    return written;
+}
+
+static void explain_empty_run(const Profile *profile, const char *filter) {
+    Arena arena = {0};
+    Suggestion suggestion = {.typed = filter ? filter : ""};
+    uint64_t skipped = 0;
+    VEC_FOR_EACH(kernel, &profile->kernels) {
+        const char *name = demangle(&arena, kernel->symbol, NAME_FUNCTION);
+        if (name) suggestion_consider(&suggestion, name);
+        skipped += kernel->skipped_launches;
+    }
+    const Figure launches = figure_counted(skipped, "launch", "launches");
+    if (skipped == 0)
+        cli_note("no kernel was launched");
+    else if (filter && suggestion.nearest && suggestion.distance > 0)
+        cli_note("-k %s chose none of the %s; did you mean '%s'?", filter, launches.text, suggestion.nearest);
+    else
+        cli_note("the options chose none of the %s", launches.text);
+    arena_free(&arena);
+}
+
+int outputs_finish(const Outputs *outputs, const Session *session, char *const *command,
+                   const char *source_folder, int status) {
+    Profile profile = {0};
+    Error error;
+    int own_status = STATUS_OK;
+    if (!session_profile(session, command, source_folder, &profile, &error))
+        own_status = cli_fail(&error);
+    else if (!outputs_write(outputs, &profile, stderr))
+        own_status = STATUS_ERROR;
+    else if (profile.problems.count > 0)
+        own_status = STATUS_FAILED;
+    else if (profile.launches.count == 0)
+        explain_empty_run(&profile, session->settings.kernel_filter);
+    profile_free(&profile);
+    return status != STATUS_OK ? status : own_status;
+}

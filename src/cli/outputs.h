@@ -1,0 +1,31 @@
+// The options that say what is to become of a profile, and carrying them out.
+#pragma once
+
+#include "cli/session.h"
+#include "report/report.h"
+
+typedef enum PageChoice { PAGE_UNSET, PAGE_DETAILS, PAGE_RAW, PAGE_SOURCE, PAGE_PTX } PageChoice;
+typedef enum UnitChoice { UNITS_UNSET, UNITS_AUTO, UNITS_BASE } UnitChoice;
+
+// Zero-initialise one, and let the table below fill it in.
+typedef struct Outputs {
+    TextList metrics;
+    bool csv;
+    unsigned page;   // PageChoice.
+    unsigned units;  // UnitChoice.
+    TextOptions text;
+    const char *log_file, *profile_file, *callgrind_file;
+    MetricLayout layout;  // From outputs_check. Its list is empty unless metrics are to be shown.
+} Outputs;
+
+extern const Option output_options[];
+
+// Finds mistakes and unwritable paths before any long work. No output may replace `input`.
+bool outputs_check(Outputs *outputs, const char *input, Error *error);
+// The report goes to `stream` unless there is a log file. One output's failure, which it prints,
+// does not lose the others.
+bool outputs_write(const Outputs *outputs, const Profile *profile, FILE *stream);
+
+// Reports on a session whose work ended with `status`, and returns the command's exit status.
+int outputs_finish(const Outputs *outputs, const Session *session, char *const *command,
+                   const char *source_folder, int status);

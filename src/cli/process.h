@@ -1,0 +1,23 @@
+// Running another program to its end, with no shell.
+#pragma once
+
+#include "base/error.h"
+
+typedef struct Process {
+    char *const *argv;
+    // If set, it runs in the new process just before the program does.
+    bool (*prepare)(void *context, Error *error);
+    void *context;
+
+    int status;  // The result, as a shell would give it, also if the program could not be started.
+    int signal;  // The one that ended it, or 0.
+} Process;
+
+// Meanwhile, signals that would end us end the program instead, so that we live to report on it.
+// False if it could not be started.
+bool process_run(Process *process, Error *error);
+
+// A `prepare` that sends the program's standard output to standard error.
+bool process_output_to_error(void *context, Error *error);
+// Whether there is an executable of this name on PATH.
+bool process_on_path(const char *name);

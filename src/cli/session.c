@@ -1,0 +1,192 @@
+#include "cli/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <regex.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/printable.h"
+#include "cli/cli.h"
+#include "cli/compile.h"
+#include "cli/process.h"
+#include "device/preload.h"
+#include "profile/journal.h"
+
+#define DEFAULT_GPU "rtx4090"
+#define AT(member) offsetof(SessionOptions, member)
+
+enum { FOLDER_DEPTH = 8 };
+
+const Option gpu_options[] = {
+    {"gpu", 0, OPTION_TEXT, AT(gpu), "NAME|FILE",
+     "A built-in GPU or a description (default " DEFAULT_GPU ")"},
+    {"with", 0, OPTION_LIST, AT(overrides), "KEY=VALUE",
+     "Override one value of the description, as in l2.ways=8"},
+    {0},
+};
+
+const Option model_options[] = {
+    {"cache-control", 0, OPTION_CHOICE, AT(cache_control), "all|none",
+     "Flush the caches before each launch, as ncu does, or keep them (the default)"},
+    {"registers", 0, OPTION_POSITIVE, AT(settings.registers), "N",
+     "A thread's registers, in place of the cubin's count or the estimate"},
+    {"max-instructions", 0, OPTION_POSITIVE, AT(settings.max_instructions), "N",
+     "Stop a launch after this many warp instructions"},
+    {"threads", 0, OPTION_POSITIVE, AT(settings.threads), "N",
+     "Host threads, which change no result (default: one for each core)"},
+    {0},
+};
+
+const Option program_options[] = {
+    {"kernel-name", 'k', OPTION_TEXT, AT(settings.kernel_filter), "NAME",
+     "Model only this function's launches, or those that match regex:EXPRESSION"},
+    {"launch-skip", 's', OPTION_NUMBER, AT(settings.launch_skip), "N",
+     "Run the first N of them without the model"},
+    {"launch-count", 'c', OPTION_POSITIVE, AT(settings.launch_count), "N",
+     "Model only N of them"},
+    {"nvcc-flags", 0, OPTION_TEXT, AT(nvcc_flags), "FLAGS",
+     "For a .cu file, added to -O2 -lineinfo and the GPU's -arch"},
+    {0},
+};
+
+Gpu *session_load_gpu(const SessionOptions *options, Error *error) {
+    return gpu_load(options->gpu ? options->gpu : DEFAULT_GPU, options->overrides.items,
+                    options->overrides.count, error);
+}
+
+static const char *describe(const Gpu *gpu, Arena *arena) {
+    char *text = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&text, &length);
+    if (!stream) return NULL;
+    gpu_write(gpu, stream);
+    const char *copy = fclose(stream) == 0 ? arena_substring(arena, text, length) : NULL;
+    free(text);
+    return copy;
+}
+
+// The path is absolute, because the program may change its directory.
+static bool make_folder(Session *session, Error *error) {
+    const char *wanted = getenv("TMPDIR");
+    char parent[PATH_MAX];
+    if (!wanted || !realpath(wanted, parent)) snprintf(parent, sizeof parent, P_tmpdir);
+    char *folder = arena_format(&session->arena, "%s/waystation-XXXXXX", parent);
+    if (!folder) return error_no_memory(error);
+    session->folder = mkdtemp(folder);
+    return session->folder ||
+           error_set(error, ERROR_SYSTEM, "cannot make a temporary folder in %s: %s; set TMPDIR", parent, strerror(errno));
+}
+
+static bool check_filter(const char *filter, Error *error) {
+    static const char prefix[] = "regex:";
+    if (!filter || strncmp(filter, prefix, strlen(prefix)) != 0) return true;
+    regex_t expression;
+    if (regcomp(&expression, filter + strlen(prefix), REG_EXTENDED | REG_NOSUB) != 0)
+        return error_set(error, ERROR_INPUT, "--kernel-name: '%s' is not a regular expression", filter + strlen(prefix));
+    regfree(&expression);
+    return true;
+}
+
+bool session_open(Session *session, const SessionOptions *options, Error *error) {
+    *session = (Session){.options = options, .settings = options->settings};
+    Settings *settings = &session->settings;
+    session->gpu = session_load_gpu(options, error);
+    if (!session->gpu || !check_filter(settings->kernel_filter, error) || !make_folder(session, error))
+        return false;
+    settings->flush_caches = options->cache_control == CACHE_FLUSH_ALL;
+    settings->show_progress = isatty(STDERR_FILENO);
+    settings->description = describe(session->gpu, &session->arena);
+    settings->journal = arena_format(&session->arena, "%s/journal", session->folder);
+    if (!settings->description || !settings->journal) return error_no_memory(error);
+    const int journal = creat(settings->journal, S_IRUSR | S_IWUSR);
+    if (journal < 0) return error_set(error, ERROR_SYSTEM, "%s: %s", settings->journal, strerror(errno));
+    close(journal);
+    return true;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void session_close(Session *session) {
+    if (session->folder) nftw(session->folder, remove_entry, FOLDER_DEPTH, FTW_DEPTH | FTW_PHYS);
+    if (session->gpu) gpu_free(session->gpu);
+    arena_free(&session->arena);
+}
+
+static bool has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
+static bool compile(Session *session, char **argv, Error *error) {
+    const char *name = basename(argv[0]);
+    char *program = arena_format(&session->arena, "%s/%.*s.out", session->folder,
+                                 (int)(strlen(name) - strlen(".cu")), name);
+    if (!program) return error_no_memory(error);
+    const char *source = argv[0];
+    argv[0] = program;
+    return compile_cuda(source, session->options->nvcc_flags, session->gpu->chip.arch, program, error);
+}
+
+bool session_prepare(Session *session, char **argv, Error *error) {
+    const char *program = argv[0];
+    if (has_extension(program, ".cu")) return compile(session, argv, error);
+    if (session->options->nvcc_flags)
+        return error_set(error, ERROR_INPUT, "--nvcc-flags is for a .cu file, and %s is not one", program);
+    const bool here = access(program, F_OK) == 0;
+    if (here && has_extension(program, ".ptx"))
+        return error_set(error, ERROR_INPUT, "%s has no host code; `waystation launch` runs its kernels", program);
+    if (here && has_extension(program, ".py") && access(program, X_OK) != 0)
+        return error_set(error, ERROR_INPUT, "%s is not executable; run `python3 %s` instead", program, program);
+    if (!here || strchr(program, '/') || process_on_path(program)) return true;
+    argv[0] = arena_format(&session->arena, "./%s", program);
+    return argv[0] || error_no_memory(error);
+}
+
+static bool enter_simulation(void *context, Error *error) {
+    Session *session = context;
+    char libraries[PATH_MAX];
+    const char *path = arena_format(&session->arena, "%s/settings", session->folder);
+    if (!path) return error_no_memory(error);
+    return cli_find_installed("lib/waystation", libraries, error) &&
+           settings_save(&session->settings, path, error) &&
+           preload_environment(libraries, session->folder, path, error);
+}
+
+bool session_run(Session *session, char *const *argv, int *status, Error *error) {
+    Process process = {.argv = argv, .prepare = enter_simulation, .context = session};
+    const bool started = process_run(&process, error);
+    *status = process.status;
+    if (process.signal && process.signal != SIGPIPE)
+        cli_note("the program was ended by signal %d (%s)", process.signal, strsignal(process.signal));
+    return started;
+}
+
+static const char *join(char *const *words, Arena *arena) {
+    size_t length = 0;
+    for (char *const *word = words; *word; word++) length += strlen(*word) + 1;
+    char *joined = arena_array(arena, length + 1, 1);
+    if (!joined) return NULL;
+    for (char *end = joined; *words; words++) end = stpcpy(stpcpy(end, end > joined ? " " : ""), *words);
+    return printable_string(arena, joined);
+}
+
+bool session_profile(const Session *session, char *const *command, const char *source_folder,
+                     Profile *profile, Error *error) {
+    const Gpu *gpu = session->gpu;
+    profile->command = join(command, &profile->arena);
+    profile->gpu = printable_string(&profile->arena, gpu->chip.name);
+    profile->description = arena_string(&profile->arena, session->settings.description);
+    profile->clock_mhz = gpu->chip.clock_mhz;
+    profile->sm_count = gpu->sm.count;
+    profile->sm_warps = gpu->sm.max_warps;
+    profile->flushed = session->settings.flush_caches;
+    if (!profile->command || !profile->gpu || !profile->description) return error_no_memory(error);
+    return journal_read(session->settings.journal, source_folder, profile, error);
+}

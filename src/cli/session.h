@@ -1,0 +1,49 @@
+// One use of a simulated GPU, from the options that choose it to the profile that it leaves.
+#pragma once
+
+#include <limits.h>
+
+#include "cli/options.h"
+#include "device/settings.h"
+#include "gpu/gpu.h"
+#include "profile/profile.h"
+
+typedef enum CacheControl { CACHE_UNSET, CACHE_FLUSH_ALL, CACHE_KEEP } CacheControl;
+
+// Zero-initialise one, and let the tables below fill it in.
+typedef struct SessionOptions {
+    const char *gpu;
+    TextList overrides;
+    unsigned cache_control;  // CacheControl.
+    const char *nvcc_flags;
+    Settings settings;  // session_open supplies the description and the journal.
+} SessionOptions;
+
+extern const Option gpu_options[];      // --gpu and --with.
+extern const Option model_options[];    // --threads and the like, for whatever simulates.
+extern const Option program_options[];  // -k, -s, -c and the like, for whole programs.
+
+Gpu *session_load_gpu(const SessionOptions *options, Error *error);
+
+typedef struct Session {
+    const SessionOptions *options;
+    Gpu *gpu;
+    Settings settings;   // Ready for device_create. Changes count until session_run.
+    const char *folder;  // Private, for temporary files, and removed at the end.
+    Arena arena;
+} Session;
+
+// Close it even if this fails.
+bool session_open(Session *session, const SessionOptions *options, Error *error);
+void session_close(Session *session);
+
+// Replaces argv[0] with what is to be executed: for a .cu file, the program that nvcc builds.
+bool session_prepare(Session *session, char **argv, Error *error);
+// Runs a prepared program on the simulated GPU. `status` gets its exit status as a shell would give
+// it. False if the program did not start.
+bool session_run(Session *session, char *const *argv, int *status, Error *error);
+
+// Fills in a new profile with what has run so far. `command` names it, and ends with NULL. See
+// journal_read for `source_folder`.
+bool session_profile(const Session *session, char *const *command, const char *source_folder,
+                     Profile *profile, Error *error);

@@ -1,0 +1,34 @@
+// Nsight Compute's metrics, by its names and with its meanings, worked out from a launch's counts.
+#pragma once
+
+#include "profile/profile.h"
+
+typedef enum MetricKind {
+    METRIC_TOTAL,   // A whole number that adds up over launches.
+    METRIC_WHOLE,   // One that does not.
+    METRIC_DECIMAL, // A ratio or a percentage.
+} MetricKind;
+
+typedef struct Metric {
+    const char *name, *unit;
+    MetricKind kind;
+    bool standard;  // Shown unless others are asked for. These come first.
+} Metric;
+
+extern const Metric metrics[];
+extern const size_t metric_count;
+enum { MOST_METRICS = 160 };
+
+// Fills in one value for each of `metrics`. The launch may be a sum of launches.
+void metrics_compute(const Profile *profile, const ProfileLaunch *launch,
+                     double values[MOST_METRICS]);
+
+// Places in `metrics`, each at most once. Zero-initialise one to start it.
+typedef struct MetricList {
+    size_t items[MOST_METRICS];
+    size_t count;
+} MetricList;
+
+// Adds from a list with commas. An item is a name in any letter case, a name without its suffixes,
+// "regex:" and an expression, "standard" or "all".
+bool metrics_choose(MetricList *list, const char *names, Error *error);

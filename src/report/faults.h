@@ -1,0 +1,25 @@
+// The faults that advice looks for: how to tell each, and what to say about it.
+#pragma once
+
+#include "report/advice.h"
+
+// What a rule sees of one site or, for its evidence, of the sites of a line that have the fault.
+typedef struct Suspect {
+    const Summary *summary;
+    const Charge *charge;
+    const char *buffer;        // The name of the one that it touches most. May be empty.
+} Suspect;
+
+typedef struct Fault {
+    FindingKind kind;
+    const char *title;
+    // The share of the kernel's time that the site loses, or 0 if it does not have the fault.
+    double (*loss)(const Suspect *site);
+    void (*evidence)(const Suspect *line, char text[EVIDENCE_BYTES]);
+    const char *remedy;
+    // Caches can keep this fault's waste from DRAM, and then mending it saves no time there.
+    bool cached;
+} Fault;
+
+extern const Fault faults[];
+extern const size_t fault_count;

@@ -1,0 +1,145 @@
+// ncu's details and raw pages, as text and as CSV.
+#include <math.h>
+#include <string.h>
+
+#include "base/bits.h"
+#include "report/figure.h"
+#include "report/report.h"
+
+static const char section_name[] = "Command line profiler metrics";
+
+typedef struct Scale {
+    double divisor;
+    Figure unit;
+} Scale;
+
+typedef struct Pages {
+    const Profile *profile;
+    const MetricLayout *layout;
+    Scale scales[MOST_METRICS];  // By place in `metrics`.
+    FILE *stream;
+} Pages;
+
+void csv_put(const char *text, FILE *stream) {
+    putc_unlocked('"', stream);
+    for (; *text; text++) {
+        if (*text == '"') putc_unlocked('"', stream);
+        putc_unlocked(*text, stream);
+    }
+    putc_unlocked('"', stream);
+}
+
+static void put_next(const char *text, FILE *stream) {
+    putc_unlocked(',', stream);
+    csv_put(text, stream);
+}
+
+static Scale scale_for(const char *unit, double largest) {
+    static const char *const prefixes[] = {"", "K", "M", "G", "T"};
+    static const char *const times[] = {"ns", "us", "ms", "s"};
+    const bool time = strcmp(unit, "ns") == 0;
+    size_t steps = strncmp(unit, "byte", 4) == 0 || strcmp(unit, "hz") == 0 ? COUNT_OF(prefixes) : 1;
+    if (time) steps = COUNT_OF(times);
+    Scale scale = {.divisor = 1};
+    size_t step = 0;
+    for (; step + 1 < steps && largest >= 1000 * scale.divisor; step++) scale.divisor *= 1000;
+    snprintf(scale.unit.text, sizeof scale.unit.text, "%s%s", time ? times[step] : prefixes[step],
+             time ? "" : unit);
+    return scale;
+}
+
+// A metric has one unit for all launches, as a column of the raw page must.
+static void choose_scales(Pages *pages) {
+    double largest[MOST_METRICS] = {0};
+    for (size_t i = 0; pages->layout->scaled && i < pages->profile->launches.count; i++) {
+        double values[MOST_METRICS];
+        metrics_compute(pages->profile, &pages->profile->launches.items[i], values);
+        for (size_t j = 0; j < metric_count; j++) largest[j] = fmax(largest[j], values[j]);
+    }
+    for (size_t i = 0; i < metric_count; i++)
+        pages->scales[i] = scale_for(metrics[i].unit, largest[i]);
+}
+
+static Figure value_figure(const Pages *pages, size_t metric, const double *values) {
+    const double divisor = pages->scales[metric].divisor, value = values[metric] / divisor;
+    const int decimals = metrics[metric].kind == METRIC_DECIMAL || divisor > 1 ? 2 : 0;
+    if (!pages->layout->csv) return figure_grouped(value, decimals);
+    Figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.*f", decimals, value);
+    return figure;
+}
+
+static Figure triple(Dim3 size) {
+    Figure figure;
+    snprintf(figure.text, sizeof figure.text, "(%u, %u, %u)", size.x, size.y, size.z);
+    return figure;
+}
+
+static void put_identity(const Pages *pages, size_t id) {
+    const ProfileLaunch *launch = &pages->profile->launches.items[id];
+    fprintf(pages->stream, "\"%zu\"", id);
+    put_next(pages->profile->kernels.items[launch->kernel].name, pages->stream);
+    put_next(triple(launch->shape.block).text, pages->stream);
+    put_next(triple(launch->shape.grid).text, pages->stream);
+}
+
+static void put_csv_headings(const Pages *pages) {
+    const MetricList *list = &pages->layout->list;
+    FILE *stream = pages->stream;
+    fputs("\"ID\",\"Kernel Name\",\"Block Size\",\"Grid Size\"", stream);
+    if (!pages->layout->raw) {
+        fputs(",\"Section Name\",\"Metric Name\",\"Metric Unit\",\"Metric Value\"\n", stream);
+        return;
+    }
+    for (size_t i = 0; i < list->count; i++) put_next(metrics[list->items[i]].name, stream);
+    fputs("\n\"\",\"\",\"\",\"\"", stream);
+    for (size_t i = 0; i < list->count; i++) put_next(pages->scales[list->items[i]].unit.text, stream);
+    fputs("\n", stream);
+}
+
+static void put_csv_launch(const Pages *pages, size_t id, const double *values) {
+    const MetricList *list = &pages->layout->list;
+    const bool raw = pages->layout->raw;
+    for (size_t i = 0; i < list->count; i++) {
+        const size_t metric = list->items[i];
+        if (!raw || i == 0) put_identity(pages, id);
+        if (!raw) {
+            put_next(section_name, pages->stream);
+            put_next(metrics[metric].name, pages->stream);
+            put_next(pages->scales[metric].unit.text, pages->stream);
+        }
+        put_next(value_figure(pages, metric, values).text, pages->stream);
+        if (!raw || i + 1 == list->count) fputs("\n", pages->stream);
+    }
+}
+
+static bool print_launch(const Pages *pages, size_t id, const double *values) {
+    const ProfileLaunch *launch = &pages->profile->launches.items[id];
+    fprintf(pages->stream, "%s  %s %sx%s, launch %zu\n", id ? "\n" : "",
+            pages->profile->kernels.items[launch->kernel].name, triple(launch->shape.grid).text,
+            triple(launch->shape.block).text, id);
+    Table table = {.align = "lrr", .indent = 4};
+    table_add(&table, "Metric Name", "Metric Unit", "Metric Value");
+    for (size_t i = 0; i < pages->layout->list.count; i++) {
+        const size_t metric = pages->layout->list.items[i];
+        table_add(&table, metrics[metric].name, pages->scales[metric].unit.text,
+                  value_figure(pages, metric, values).text);
+    }
+    return table_print(&table, pages->stream);
+}
+
+bool report_metrics(const Profile *profile, const MetricLayout *layout, FILE *stream,
+                    Error *error) {
+    Pages pages = {.profile = profile, .layout = layout, .stream = stream};
+    choose_scales(&pages);
+    if (layout->csv) put_csv_headings(&pages);
+    for (size_t id = 0; id < profile->launches.count; id++) {
+        double values[MOST_METRICS];
+        metrics_compute(profile, &profile->launches.items[id], values);
+        if (layout->csv)
+            put_csv_launch(&pages, id, values);
+        else if (!print_launch(&pages, id, values))
+            return error_no_memory(error);
+    }
+    return true;
+}
