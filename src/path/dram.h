@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 // How far a controller looks along a bank's queue for the same row.
-enum { DRAM_QUEUED_ROWS = 4 };
+enum { DRAM_QUEUED_ROWS = 2 };
 
 typedef struct DramRows {
     uint64_t rows[DRAM_QUEUED_ROWS];  // One more than a row's address, or 0.

@@ -143,12 +143,6 @@ static bool has_room(const Visit *visit) {
     return free_ways(visit) || candidates(visit->set) || visit->set->fifo.count > 0;
 }
 
-static unsigned widen_to_fetch_size(unsigned sectors, unsigned fetch_sectors) {
-    if (fetch_sectors >= 2) sectors |= (sectors & 0x5) << 1 | (sectors & 0xa) >> 1;
-    if (fetch_sectors >= 4) sectors |= (sectors & 0x3) << 2 | sectors >> 2;
-    return sectors;
-}
-
 bool l2_load(L2 *l2, const L2Request *request, L2Result *result) {
     const Visit visit = visit_set(l2, request->set, result);
     const unsigned found = find(&visit, tag_of(request->physical));
@@ -162,7 +156,7 @@ bool l2_load(L2 *l2, const L2Request *request, L2Result *result) {
     result->hit = (uint8_t)(request->sectors & line->valid);
     result->pending = (uint8_t)(request->sectors & line->pending & ~line->valid);
     result->fetch =
-        (uint8_t)(widen_to_fetch_size(request->sectors & absent, l2->fetch_sectors) & absent);
+        (uint8_t)(l2_widen_sectors(request->sectors & absent, l2->fetch_sectors) & absent);
     result->had_pending = line->pending != 0;
     result->pending_ticket = line->ticket;
     if (result->fetch) {

@@ -86,6 +86,13 @@ static inline L2Way *l2_ways(const L2 *l2, const L2Set *set) {
     return (L2Way *)((char *)set + l2->ways_offset);
 }
 
+// Adds the other sectors of each aligned unit of `fetch_sectors` that has any.
+static inline unsigned l2_widen_sectors(unsigned sectors, unsigned fetch_sectors) {
+    if (fetch_sectors >= 2) sectors |= (sectors & 0x5) << 1 | (sectors & 0xa) >> 1;
+    if (fetch_sectors >= 4) sectors |= (sectors & 0x3) << 2 | sectors >> 2;
+    return sectors;
+}
+
 // A set's state, laid out for people.
 typedef struct L2View {
     unsigned way_count;

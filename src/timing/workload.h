@@ -67,7 +67,8 @@ typedef struct WorkloadOps {
     // Starts a block, by its linear index, in a free slot. Gives each warp's handle and first step.
     void (*start_block)(Workload *workload, unsigned sm, unsigned slot, uint64_t block,
                         void **warps, const Step **first_steps);
-    // Executes the warp's run and fills in the whole of `effect`. `cycle` never falls within an SM.
+    // Executes the warp's run and fills in the whole of `effect`. Within an SM `cycle` never
+    // falls, except that a STEP_CONTROL may run ahead of the others.
     void (*advance)(void *warp, uint64_t cycle, Effect *effect);
     // Alone, when a window ends: makes the stores and atomics of these SMs, given in rising order,
     // visible to all in (cycle, SM) order, and delivers the atomics' results.

@@ -1,0 +1,29 @@
+// The inside of the engine, for the files that make it up.
+#pragma once
+
+#include "timing/engine.h"
+#include "timing/partition.h"
+#include "timing/sm.h"
+
+// Part of a copy, within one page.
+typedef struct CopySpan {
+    uint64_t physical;
+    uint32_t bytes;
+    bool is_write;
+} CopySpan;
+
+struct Engine {
+    Model model;
+    uint64_t cycle;
+    unsigned threads, group_count;
+    void *memory;  // Holds all of the arrays below, and the slices' caches.
+    size_t memory_bytes;
+    Worker *workers;
+    Sm *sms;
+    Group *groups;
+    Partition *partitions;  // One more than the model counts, for the host link.
+    // Copies matter only to a later launch that no flush precedes, so they wait for one.
+    VEC(CopySpan) copies;
+};
+
+void engine_apply_copies(Engine *engine);

@@ -1,0 +1,136 @@
+#include "timing/controller.h"
+
+// One column access or several, to one row.
+typedef struct Transfer {
+    uint64_t physical;
+    unsigned sectors;
+    bool is_write;
+    uint64_t arrival;
+    // What became of it.
+    DramPlace place;
+    uint64_t start, end;
+    bool row_hit, met_refresh;
+} Transfer;
+
+bool controller_init(Controller *controller, const Model *model, uint32_t number) {
+    const Gpu *gpu = model->gpu;
+    *controller = (Controller){.model = model, .number = number};
+    controller->channels = calloc(gpu->dram.channels, sizeof *controller->channels);
+    controller->banks =
+        calloc((size_t)gpu->dram.channels * gpu->dram.banks, sizeof *controller->banks);
+    return controller->channels && controller->banks;
+}
+
+void controller_free(Controller *controller) {
+    free(controller->channels);
+    free(controller->banks);
+}
+
+// Banks take their turns to refresh at unrelated times. Returns the first cycle that is clear.
+static uint64_t after_refresh(const Controller *controller, const Bank *bank, uint64_t cycle) {
+    const Model *model = controller->model;
+    const uint64_t turn =
+        (uint32_t)(((uint64_t)controller->number << 16 | (uint64_t)(bank - controller->banks)) *
+                   0x9e3779b9U);
+    const uint64_t phase = (cycle + turn) % model->dram.refresh_period;
+    return phase < model->dram.refresh ? cycle + model->dram.refresh - phase : cycle;
+}
+
+static uint64_t activate(Controller *controller, Channel *channel, Bank *bank, Transfer *transfer) {
+    const Model *model = controller->model;
+    const uint64_t allowed =
+        port_take(&channel->activations, transfer->arrival, model->dram.activate);
+    const uint64_t wanted = max_u64(allowed, port_free_cycle(&bank->port));
+    const uint64_t clear = after_refresh(controller, bank, wanted);
+    transfer->met_refresh = clear != wanted;
+    return port_take(&bank->port, clear, model->dram.row);
+}
+
+static void schedule(Controller *controller, uint64_t *counts, Transfer *transfer) {
+    const Model *model = controller->model;
+    const DramPlace place = transfer->place = address_dram(&model->map, transfer->physical);
+    Channel *channel = &controller->channels[place.channel];
+    Bank *bank = &controller->banks[place.channel * model->gpu->dram.banks + place.bank];
+
+    unsigned row = dram_find_row(&bank->rows, place.row_address);
+    transfer->row_hit = row < DRAM_QUEUED_ROWS &&
+                        transfer->arrival <= bank->times[row].opens + bank->times[row].stays_open;
+    if (!transfer->row_hit) {
+        row = dram_open_row(&bank->rows, place.row_address, row);
+        bank->times[row].opens = activate(controller, channel, bank, transfer);
+    }
+
+    const unsigned count = bit_count(transfer->sectors);
+    const Ticks turnaround = channel->is_writing != transfer->is_write ? model->dram.turnaround : 0;
+    channel->is_writing = transfer->is_write;
+    const uint64_t on_bus =
+        port_take(&channel->bus, transfer->arrival, count * model->dram.sector + turnaround);
+    transfer->start = max_u64(on_bus, bank->times[row].opens);
+    transfer->end = transfer->start + (count - 1) * model->dram.sector / TICKS_PER_CYCLE;
+    bank->times[row].stays_open = (uint32_t)max_u64(transfer->end - bank->times[row].opens,
+                                                    model->dram.row / TICKS_PER_CYCLE);
+
+    controller->sectors += count;
+    counts[transfer->is_write ? COUNT_DRAM_WRITE_SECTORS : COUNT_DRAM_READ_SECTORS] += count;
+    counts[COUNT_DRAM_ACCESSES]++;
+    counts[COUNT_DRAM_ROW_HITS] += transfer->row_hit;
+}
+
+static void tell_transfer(const Controller *controller, const Request *cause,
+                          const Transfer *transfer, uint64_t done) {
+    Event event = event_of(transfer->is_write ? EVENT_DRAM_WRITE : EVENT_DRAM_READ, cause,
+                           transfer->arrival, transfer->start, done);
+    event.physical = transfer->physical;
+    event.sectors = (uint8_t)transfer->sectors;
+    event.hit = transfer->row_hit;
+    event.met_refresh = transfer->met_refresh;
+    event.controller = controller->number;
+    event.channel = transfer->place.channel;
+    event.bank = transfer->place.bank;
+    event.row = address_dram_row(&controller->model->map, transfer->place);
+    model_tell(controller->model, &event);
+}
+
+uint64_t controller_read(Controller *controller, const Request *cause, uint64_t *counts,
+                         uint64_t physical, unsigned sectors, uint64_t cycle) {
+    Transfer transfer = {.physical = physical, .sectors = sectors, .arrival = cycle};
+    schedule(controller, counts, &transfer);
+    const uint64_t done = transfer.end + controller->model->dram_latency;
+    if (UNLIKELY(controller->model->observers)) tell_transfer(controller, cause, &transfer, done);
+    return done;
+}
+
+uint64_t controller_write(Controller *controller, const Request *cause, uint64_t *counts,
+                          const WriteBack *write_back, uint64_t cycle) {
+    const Model *model = controller->model;
+    if (write_back->merged)
+        controller_read(controller, cause, counts, write_back->physical, write_back->merged, cycle);
+    Transfer transfer = {.physical = write_back->physical,
+                         .sectors = write_back->sectors,
+                         .is_write = true,
+                         .arrival = cycle};
+    schedule(controller, counts, &transfer);
+    const uint64_t drained = port_take(&controller->writes, cycle,
+                                       bit_count(write_back->sectors) * model->dram.write_sector);
+    transfer.start = max_u64(transfer.start, drained);
+    if (UNLIKELY(model->observers))
+        tell_transfer(controller, cause, &transfer,
+                      max_u64(transfer.end, port_free_cycle(&controller->writes)));
+    return max_u64(transfer.start, cycle + model->dram.backlog) - model->dram.backlog;
+}
+
+void controller_collect(Controller *controller, LaunchCounts *counts) {
+    const Gpu *gpu = controller->model->gpu;
+    counts->controller_sectors.items[controller->number] = controller->sectors;
+    if (controller->sectors == 0) return;
+    controller->sectors = 0;
+    station_collect(&counts->stations[STATION_WRITE_BACKLOG], &controller->writes.busy);
+    for (unsigned i = 0; i < gpu->dram.channels; i++) {
+        Channel *channel = &controller->channels[i];
+        channel->bus.busy = max_u64(channel->bus.busy, channel->activations.busy);
+        channel->activations.busy = 0;
+        station_collect(&counts->stations[STATION_DRAM], &channel->bus.busy);
+    }
+    for (unsigned i = 0; i < gpu->dram.channels * gpu->dram.banks; i++)
+        station_collect(&counts->stations[STATION_DRAM_BANKS], &controller->banks[i].port.busy);
+}

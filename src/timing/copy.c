@@ -1,0 +1,71 @@
+// Copies and memsets, which leave their mark on L2.
+#include <string.h>
+
+#include "timing/chip.h"
+
+enum { MOST_WAITING_SPANS = 4096, BATCH_LINES = 16 };
+
+static Slice *home_of(Engine *engine, const Request *request) {
+    return &engine->partitions[request->partition].slices[request->home];
+}
+
+static void apply(Engine *engine, CopySpan span) {
+    while (span.bytes > 0) {
+        const uint64_t batch_bytes = BATCH_LINES * LINE_BYTES - span.physical % LINE_BYTES;
+        const Access range = {.pattern = PATTERN_RANGE,
+                              .base = span.physical,
+                              .range_bytes = (uint32_t)min_u64(span.bytes, batch_bytes)};
+        LineRequest lines[WARP_LANES];
+        Request requests[BATCH_LINES];
+        const unsigned count = coalesce(&range, lines);
+        for (unsigned i = 0; i < count; i++) {
+            requests[i] = (Request){.cycle = engine->cycle,
+                                    .physical = lines[i].address,
+                                    .op = span.is_write ? ACCESS_STORE : ACCESS_LOAD,
+                                    .sectors = lines[i].sectors};
+            memcpy(requests[i].bytes, lines[i].bytes, sizeof requests[i].bytes);
+            model_route(&engine->model, &requests[i], 0);
+            slice_prefetch(home_of(engine, &requests[i]), &requests[i]);
+        }
+        for (unsigned i = 0; i < count; i++)
+            slice_copy(home_of(engine, &requests[i]), &requests[i]);
+        span.physical += range.range_bytes;
+        span.bytes -= range.range_bytes;
+    }
+}
+
+void engine_apply_copies(Engine *engine) {
+    VEC_FOR_EACH (span, &engine->copies) apply(engine, *span);
+    engine->copies.count = 0;
+}
+
+static void copy(Engine *engine, uint64_t address, uint64_t bytes, bool is_write) {
+    const uint64_t page_bytes = engine->model.gpu->pages.device_bytes;
+    for (uint64_t end = address + bytes; address < end; address += bytes) {
+        bytes = min_u64(end - address, page_bytes - address % page_bytes);
+        CopySpan span = {.bytes = (uint32_t)bytes, .is_write = is_write};
+        if (!engine_physical(engine, address, &span.physical)) continue;
+        if (!engine->model.observers && engine->copies.count < MOST_WAITING_SPANS &&
+            vec_push(&engine->copies, span))
+            continue;
+        engine_apply_copies(engine);
+        apply(engine, span);
+    }
+}
+
+void engine_copy_read(Engine *engine, uint64_t address, uint64_t bytes) {
+    copy(engine, address, bytes, false);
+}
+void engine_copy_write(Engine *engine, uint64_t address, uint64_t bytes) {
+    copy(engine, address, bytes, true);
+}
+
+// Copies are not simulated request by request: they run at the rate of their slowest link.
+void engine_copy_time(Engine *engine, uint64_t bytes, bool crosses_host_link) {
+    const Gpu *gpu = engine->model.gpu;
+    const double dram_gb_per_s =
+        SECTOR_BYTES / gpu->dram.sector_ns * gpu->dram.controllers * gpu->dram.channels;
+    const double gb_per_s = crosses_host_link ? gpu->host.gb_per_s : dram_gb_per_s / 2;
+    engine->cycle +=
+        gpu->launch.overhead + (uint64_t)gpu_cycles_of_ns(gpu, (double)bytes / gb_per_s);
+}

@@ -1,0 +1,15 @@
+// Threads that share out up to 64 tasks at a time. The caller's thread is one of them, and takes
+// whatever the others have not begun, so a busy machine costs speed and never stops progress.
+#pragma once
+
+#include <stdint.h>
+
+typedef struct Crew Crew;
+typedef void CrewTask(void *context, unsigned task, unsigned member);
+
+unsigned crew_available_cores(void);
+// Members are numbered from the caller's 0. NULL if not even one more thread could be started.
+Crew *crew_start(unsigned members, void *context);
+// Runs `task` for each set bit, and returns when all are done.
+void crew_run(Crew *crew, CrewTask *task, uint64_t tasks);
+void crew_stop(Crew *crew);

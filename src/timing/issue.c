@@ -1,0 +1,234 @@
+// Issuing one warp's instructions against its scoreboard, for as long as it can go on.
+//
+// A warp runs a little ahead of its SM's clock. It books its scheduler and pipes as of the clock,
+// not as of its own time, so the gaps between its dependent instructions stay free for others.
+#include "timing/sm.h"
+
+// How far ahead: more is faster to simulate, and less fair among warps.
+enum { RUN_AHEAD_CYCLES = 48 };
+
+static uint64_t latest_operand(const Step *step, const uint64_t *scoreboard) {
+    uint64_t latest = 0;
+    for (unsigned i = 0; i < (unsigned)step->read_count + step->write_count; i++)
+        latest = max_u64(latest, scoreboard[step->registers[i]]);
+    return latest;
+}
+
+static void mark_written(const Step *step, uint64_t *scoreboard, uint64_t entry) {
+    for (unsigned i = 0; i < step->write_count; i++)
+        scoreboard[step->registers[step->read_count + i]] = entry;
+}
+
+// Returns the cycle at which the step issues, given that its operands are there at `time`.
+static uint64_t book(Sm *sm, Scheduler *scheduler, const Step *step, uint64_t time) {
+    const Cost cost = step->cost;
+    sm->worker->tally.sites.items[step->site].instructions += cost.issues;
+    sm->instructions += cost.issues;
+    time =
+        max_u64(time, port_take(&scheduler->issue, sm->now, (Ticks)cost.issues * TICKS_PER_CYCLE));
+    if (step->kind == STEP_MEMORY || step->kind == STEP_ASYNC_COPY) return time;
+    return max_u64(time, port_take(&scheduler->pipes[cost.pipe], sm->now,
+                                   cost.units * sm->model->pipe_intervals[cost.pipe]));
+}
+
+static uint64_t result_time(const Sm *sm, const Step *step, uint64_t issued) {
+    const Gpu *gpu = sm->model->gpu;
+    const uint32_t latency =
+        gpu->pipes[step->cost.pipe].latency + step->cost.depth * gpu->pipes[PIPE_ALU].latency;
+    return issued + max_u32(latency, step->cost.issues);
+}
+
+// Times steps up to the one that ends the run. Returns false if the warp must wait before that.
+static bool walk_run(Sm *sm, Warp *warp) {
+    Scheduler *scheduler = &sm->schedulers[warp->scheduler];
+    uint64_t *scoreboard = warp->scoreboard;
+    uint64_t time = warp->time;
+    const Step *step = warp->step;
+    for (;; step++) {
+        const uint64_t latest = latest_operand(step, scoreboard);
+        if (latest >= PENDING) {
+            warp->wait = WAIT_LOAD;
+            warp->awaited = latest;
+            break;
+        }
+        if (step->cost.issues == 0 && step->kind == STEP_COMPUTE) {
+            mark_written(step, scoreboard, latest);
+            continue;
+        }
+        const uint64_t ready = max_u64(latest >> SITE_BITS, time);
+        sm->worker->tally.sites.items[latest & (MAX_SITES - 1)].stall_cycles += ready - time;
+        time = ready;
+        if (time > sm->now + RUN_AHEAD_CYCLES) {
+            sm_wake(sm, warp, time);
+            break;
+        }
+        time = book(sm, scheduler, step, time);
+        if (step->kind != STEP_COMPUTE) {
+            warp->has_issued = true;
+            break;
+        }
+        mark_written(step, scoreboard, ready_at(result_time(sm, step, time), step->site));
+        time += step->cost.issues;
+    }
+    warp->step = step;
+    warp->time = time;
+    return warp->has_issued;
+}
+
+static void resume_after(Sm *sm, Warp *warp, uint64_t cycle) {
+    if (cycle > warp->time)
+        sm->worker->tally.sites.items[warp->waiting_step->site].stall_cycles += cycle - warp->time;
+    warp->time = max_u64(warp->time, cycle);
+    sm_wake(sm, warp, warp->time);
+}
+
+static void check_fence(Sm *sm, Warp *warp) {
+    const Gpu *gpu = sm->model->gpu;
+    const unsigned argument = warp->waiting_step->argument, scope = argument & SCOPE_MASK;
+    const bool is_far_release = scope != SCOPE_BLOCK && argument & FENCE_RELEASE;
+    if (is_far_release && warp->stores > 0) return;
+
+    // A fence goes down the same pipe as stores do, after them.
+    const uint64_t start =
+        max_u64(warp->time - warp->waiting_step->cost.issues, warp->next_store / TICKS_PER_CYCLE);
+    const uint32_t least = !is_far_release      ? gpu->fence.block
+                           : scope == SCOPE_GPU ? gpu->fence.gpu
+                                                : gpu->fence.system;
+    const uint64_t done = max_u64(start + least, warp->last_store + gpu->fence.block);
+    if (scope != SCOPE_BLOCK && argument & FENCE_ACQUIRE) sm_invalidate_l1(sm, done);
+    resume_after(sm, warp, done);
+}
+
+static void check_groups(Sm *sm, Warp *warp) {
+    uint64_t ready = 0;
+    for (unsigned age = warp->waiting_step->argument + 1U; age < ASYNC_GROUPS; age++) {
+        const unsigned group = (warp->groups.open - age) % ASYNC_GROUPS;
+        if (warp->groups.in_flight[group]) return;
+        ready = max_u64(ready, warp->groups.ready[group]);
+    }
+    resume_after(sm, warp, ready);
+}
+
+static void check_acquire(Sm *sm, Warp *warp) {
+    const uint64_t latest = latest_operand(warp->waiting_step, warp->scoreboard);
+    if (latest >= PENDING) return;
+    sm_invalidate_l1(sm, latest >> SITE_BITS);
+    resume_after(sm, warp, latest >> SITE_BITS);
+}
+
+void sm_recheck(Sm *sm, Warp *warp) {
+    const Block *block = &sm->blocks[warp->block];
+    switch ((Wait)warp->wait) {
+        case WAIT_FENCE: check_fence(sm, warp); break;
+        case WAIT_ACQUIRE: check_acquire(sm, warp); break;
+        case WAIT_ASYNC: check_groups(sm, warp); break;
+        case WAIT_TOKEN:
+            if (!block->in_flight[warp->awaited])
+                resume_after(sm, warp, block->ready[warp->awaited]);
+            break;
+        case WAIT_RETIRE:
+            if (warp->loads == 0) sm_retire(sm, warp, max_u64(warp->time, sm->now));
+            break;
+        default: break;
+    }
+}
+
+static void attach_token(Sm *sm, const Warp *warp, unsigned token) {
+    VEC_FOR_EACH (load, &sm->loads.entries) {
+        if (!load->step || load->step->kind != STEP_ASYNC_COPY || load->warp != warp->index ||
+            load->tokens >> token & 1)
+            continue;
+        load->tokens |= 1U << token;
+        sm->blocks[warp->block].in_flight[token]++;
+    }
+}
+
+static void wake_from_barrier(Sm *sm, const Warp *waker, uint32_t wake, uint64_t cycle) {
+    Warp *block_warps = &sm->warps[waker->block * sm->model->block_warps];
+    FOR_EACH_BIT (index, wake)
+        if (block_warps[index].wait == WAIT_BARRIER) resume_after(sm, &block_warps[index], cycle);
+}
+
+// What the step that ends a run does to time, apart from its accesses. May set the warp waiting.
+static void follow_kind(Sm *sm, Warp *warp, const Step *step, const Effect *effect,
+                        uint64_t issued) {
+    const Gpu *gpu = sm->model->gpu;
+    switch ((StepKind)step->kind) {
+        case STEP_CONTROL:
+            if (effect->next != step + 1)
+                warp->time = max_u64(warp->time, issued + gpu->pipes[PIPE_BRANCH].latency);
+            break;
+        case STEP_MEMORY:
+            if (step->argument & FENCE_ACQUIRE && (step->argument & SCOPE_MASK) != SCOPE_BLOCK)
+                warp->wait = WAIT_ACQUIRE;
+            break;
+        case STEP_BARRIER:
+            if (step->cost.issues)
+                warp->time = issued + (effect->wake ? gpu->sm.barrier_latency : step->cost.issues);
+            break;
+        case STEP_FENCE: warp->wait = WAIT_FENCE; break;
+        case STEP_ASYNC_COMMIT: warp->groups.open++; break;
+        case STEP_ASYNC_WAIT: warp->wait = WAIT_ASYNC; break;
+        case STEP_TOKEN_ARRIVE: attach_token(sm, warp, effect->token); break;
+        case STEP_TOKEN_WAIT:
+            warp->wait = WAIT_TOKEN;
+            warp->awaited = effect->token;
+            break;
+        case STEP_COMPUTE:
+        case STEP_ASYNC_COPY: break;
+    }
+}
+
+// Executes the run. Returns whether the warp can go straight on.
+static bool finish_run(Sm *sm, Warp *warp) {
+    const Model *model = sm->model;
+    const Step *step = warp->waiting_step = warp->step;
+    const uint64_t issued = warp->time;
+    Effect effect;
+    model->workload->ops->advance(warp->handle, issued, &effect);
+    warp->has_issued = false;
+    warp->step = effect.next;
+    warp->time = issued + step->cost.issues;
+    if (UNLIKELY(effect.outcome == OUTCOME_FAULT)) {
+        sm->faulted = warp;
+        sm->group->has_fault = true;
+        return false;
+    }
+    if (UNLIKELY(effect.outcome == OUTCOME_RETRY)) {
+        warp->has_issued = effect.next == step;
+        resume_after(sm, warp, model->window_end);
+        return false;
+    }
+
+    if (effect.access_count)
+        lsu_issue(sm, warp, step, &effect);
+    else
+        mark_written(step, warp->scoreboard, ready_at(result_time(sm, step, issued), step->site));
+    if (UNLIKELY(effect.sleep)) warp->time += (uint64_t)gpu_cycles_of_ns(model->gpu, effect.sleep);
+    follow_kind(sm, warp, step, &effect, issued);
+    if (effect.wake)
+        wake_from_barrier(sm, warp, effect.wake, issued + model->gpu->sm.barrier_latency);
+
+    if (effect.outcome != OUTCOME_CONTINUE)
+        warp->wait = effect.outcome == OUTCOME_BLOCKED ? WAIT_BARRIER : WAIT_RETIRE;
+    if (warp->wait == WAIT_NONE && effect.access_count) traffic_throttle(sm, warp);
+    if (warp->wait == WAIT_NONE) return true;
+    sm_recheck(sm, warp);
+    return false;
+}
+
+// Only a branch may be taken ahead of the clock, since no other warp can tell.
+static bool must_wait_its_turn(const Sm *sm, const Warp *warp) {
+    if (warp->time <= sm->now) return false;
+    return warp->step->kind != STEP_CONTROL || warp->time >= sm->model->window_end;
+}
+
+void sm_issue(Sm *sm, Warp *warp) {
+    do {
+        if (!warp->has_issued && !walk_run(sm, warp)) return;
+        if (must_wait_its_turn(sm, warp)) {
+            sm_wake(sm, warp, warp->time);
+            return;
+        }
+    } while (finish_run(sm, warp));
+}

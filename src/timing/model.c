@@ -1,0 +1,76 @@
+#include "timing/model.h"
+
+static Ticks ticks_of_ns(const Gpu *gpu, double ns) { return ticks_of(gpu_cycles_of_ns(gpu, ns)); }
+
+// A gigabyte a second is a byte a nanosecond.
+static Ticks sector_ticks(const Gpu *gpu, double gb_per_s) {
+    return ticks_of_ns(gpu, SECTOR_BYTES / gb_per_s);
+}
+
+static void work_out_legs(Model *model, const Gpu *gpu) {
+    const uint32_t beyond_l1 = gpu->l2.latency - gpu->l1.latency - gpu->l2.latency_spread / 2;
+    model->l1_out = gpu->l1.latency / 2;
+    model->l1_back = gpu->l1.latency - model->l1_out;
+    model->slice_latency = beyond_l1 - 2 * gpu->crossbar.latency;
+    model->dram_latency = gpu->dram.latency - gpu->l2.latency;
+    model->host_latency = gpu->host.latency - gpu->l1.latency - 2 * gpu->crossbar.latency;
+    model->window_cycles = min_u32(beyond_l1, MAX_WINDOW_CYCLES);
+}
+
+static void work_out_rates(Model *model, const Gpu *gpu) {
+    for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++)
+        model->pipe_intervals[pipe] = ticks_of(gpu->pipes[pipe].interval);
+    model->l1_request = ticks_of(gpu->l1.request_interval);
+    model->store_interval = ticks_of(gpu->l1.store_interval);
+    model->shared_atomic = ticks_of(gpu->shared.atomic_interval);
+    for (unsigned sectors = 0; sectors <= LINE_SECTORS; sectors++) {
+        const double bytes = sectors * SECTOR_BYTES;
+        model->exit_port[sectors] = ticks_of(fmax(1 / gpu->crossbar.requests_per_cycle,
+                                                  bytes / gpu->crossbar.store_bytes_per_cycle));
+        model->return_port[sectors] = ticks_of(
+            fmax(1 / gpu->crossbar.replies_per_cycle, bytes / gpu->crossbar.load_bytes_per_cycle));
+        model->slice_read[sectors] =
+            ticks_of(gpu->l2.interval) * max_u64(divide_up(sectors, gpu->l2.read_sectors), 1);
+        model->slice_write[sectors] =
+            ticks_of(gpu->l2.interval) * divide_up(sectors, gpu->l2.write_sectors);
+    }
+    model->slice_atomic = ticks_of(gpu->l2.atomic_interval);
+    model->fabric_sector = sector_ticks(gpu, gpu->fabric.gb_per_s / model->partition_count);
+    model->host_sector = sector_ticks(gpu, gpu->host.gb_per_s);
+}
+
+static void work_out_dram(Model *model, const Gpu *gpu) {
+    model->dram.sector = ticks_of_ns(gpu, gpu->dram.sector_ns);
+    model->dram.row = ticks_of_ns(gpu, gpu->dram.row_ns);
+    model->dram.activate = ticks_of_ns(gpu, gpu->dram.activate_ns);
+    model->dram.turnaround = ticks_of_ns(gpu, gpu->dram.turnaround_ns);
+    model->dram.write_sector = sector_ticks(gpu, gpu->dram.write_gb_per_s);
+    model->dram.refresh = (uint32_t)gpu_cycles_of_ns(gpu, gpu->dram.refresh_ns);
+    model->dram.refresh_period =
+        (uint32_t)fmin(gpu_cycles_of_ns(gpu, gpu->dram.refresh_period_ns), UINT32_MAX);
+    model->dram.backlog = (uint32_t)min_u64(
+        gpu->dram.backlog_bytes / SECTOR_BYTES * model->dram.write_sector / TICKS_PER_CYCLE,
+        UINT32_MAX);
+}
+
+bool model_init(Model *model, const Gpu *gpu, Error *error) {
+    model->gpu = gpu;
+    address_map_init(&model->map, gpu);
+    model->partition_count = gpu->dram.controllers / gpu->fabric.partitions;
+    model->controller_slices = gpu->l2.slices / gpu->dram.controllers;
+    for (unsigned slice = 0; slice < model->map.partition_slices; slice++) {
+        model->routes[slice].partition = (uint8_t)(slice / model->controller_slices);
+        model->routes[slice].slice = (uint8_t)(slice % model->controller_slices);
+    }
+    work_out_legs(model, gpu);
+    work_out_rates(model, gpu);
+    work_out_dram(model, gpu);
+    return pages_init(&model->pages, gpu, error);
+}
+
+void model_free(Model *model) { pages_free(&model->pages); }
+
+void model_tell(const Model *model, const Event *event) {
+    for (Observer *observer = model->observers; observer; observer = observer->next)
+        observer->see(observer, event);
+}

@@ -1,0 +1,111 @@
+// What all stations share and none changes during a window: the description, worked out into
+// ticks and legs of the journey, the page table, and the launch in hand.
+#pragma once
+
+#include <stdalign.h>
+
+#include "gpu/address.h"
+#include "path/pages.h"
+#include "timing/event.h"
+#include "timing/message.h"
+#include "timing/port.h"
+#include "timing/tally.h"
+#include "timing/wheel.h"
+#include "timing/workload.h"
+
+// SMs run and send their mail in groups, which are a thread's unit of work.
+enum { GROUP_SMS = 8, MAX_GROUPS = 64, MAX_PARTITIONS = 62, HOST_CACHE_LINE = 64 };
+
+typedef struct Model {
+    const Gpu *gpu;
+    Observer *observers;
+    Workload *workload;
+    uint32_t launch_id, block_warps;
+    uint64_t window_start, window_end;
+    uint64_t local_frame_bytes;  // Of one warp.
+
+    // A description's latencies are from end to end. These are the legs that add up to them.
+    uint32_t l1_out, l1_back, slice_latency, dram_latency, host_latency;
+    // No reply can come back sooner than this after its request left, so SMs can run this far
+    // without hearing from anyone.
+    uint32_t window_cycles;
+
+    // A partition is a controller with its slices or, in a split L2, one of those from each half.
+    uint32_t partition_count, controller_slices;
+    struct {
+        uint8_t partition, slice;
+    } routes[512];  // By L2Place.slice.
+
+    Ticks pipe_intervals[PIPE_COUNT];
+    Ticks l1_request, store_interval, shared_atomic;
+    // By the number of sectors that move.
+    Ticks exit_port[LINE_SECTORS + 1], return_port[LINE_SECTORS + 1];
+    Ticks slice_read[LINE_SECTORS + 1], slice_write[LINE_SECTORS + 1];
+    Ticks slice_atomic, fabric_sector, host_sector;
+    struct {
+        Ticks sector, row, activate, turnaround, write_sector;
+        uint32_t refresh, refresh_period, backlog;
+    } dram;
+
+    Pages pages;
+    AddressMap map;
+} Model;
+
+bool model_init(Model *model, const Gpu *gpu, Error *error);
+void model_free(Model *model);
+void model_tell(const Model *model, const Event *event);
+
+// Which half of a split L2 an SM is next to.
+static inline unsigned model_side_of_sm(const Model *model, unsigned sm) {
+    return sm / model->gpu->crossbar.merge_sms & (model->gpu->fabric.partitions - 1);
+}
+
+// Fills in where a request for device memory goes, from `side`.
+static inline void model_route(const Model *model, Request *request, unsigned side) {
+    const L2Place place = address_l2(&model->map, request->physical);
+    const unsigned slice = model->routes[place.slice].slice;
+    request->partition = model->routes[place.slice].partition;
+    request->slice = (uint8_t)(slice + side * model->controller_slices);
+    request->home = (uint8_t)(slice + place.home * model->controller_slices);
+    request->set = place.set;
+}
+
+// The number that users see for a slice of a partition.
+static inline uint32_t model_slice_number(const Model *model, unsigned partition, unsigned slice) {
+    const unsigned side = slice / model->controller_slices;
+    return side * model->map.partition_slices + partition * model->controller_slices +
+           slice % model->controller_slices;
+}
+
+// The start of an event about a request.
+static inline Event event_of(EventKind kind, const Request *request, uint64_t arrival,
+                             uint64_t start, uint64_t done) {
+    return (Event){.kind = kind,
+                   .id = request->id,
+                   .site = request->site,
+                   .allocation = request->allocation,
+                   .sm = request->sm,
+                   .op = request->op,
+                   .arrival = arrival,
+                   .start = start,
+                   .done = done,
+                   .physical = request->physical,
+                   .evicted = NO_LINE,
+                   .sectors = request->sectors};
+}
+
+// What one thread needs for itself.
+typedef struct Worker {
+    alignas(HOST_CACHE_LINE) Tally tally;
+    Wheel wheel;
+    Replies due;
+    VEC(const Request *) arrivals;
+    uint64_t work;  // Events so far, to judge whether a window is worth sharing out.
+    LineRequest lines[MAX_ACCESS_LINES];
+} Worker;
+
+// Allocations that fail in the middle of a window are noticed at its end.
+static inline bool worker_check(Worker *worker, bool allocated) {
+    if (UNLIKELY(!allocated)) worker->tally.out_of_memory = true;
+    return allocated;
+}

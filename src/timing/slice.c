@@ -1,0 +1,278 @@
+// A request for a line whose home is the other half of a split L2 books that half's slice at once,
+// and the fabric's latency is added afterwards. That keeps every port's bookings in time order.
+#include "timing/slice.h"
+
+#include "timing/slice_events.h"
+
+// A request on its way through one slice or two.
+typedef struct Journey {
+    const Request *request;
+    Tally *tally;
+    uint64_t *counts;
+} Journey;
+
+bool slice_init(Slice *slice, const Model *model, uint32_t number, void *storage) {
+    slice->model = model;
+    slice->number = number;
+    l2_init(&slice->cache, model->gpu, storage);
+    slice->fetch_mask = (uint32_t)low_mask(highest_bit(model->gpu->l2.max_misses) + 1);
+    slice->fetches = calloc(slice->fetch_mask + 1, sizeof *slice->fetches);
+    return slice->fetches;
+}
+
+void slice_free(Slice *slice) {
+    free(slice->fetches);
+    free(slice->queue.items);
+}
+
+static Fetch *fetch_of(const Slice *slice, uint32_t ticket) {
+    return &slice->fetches[ticket & slice->fetch_mask];
+}
+
+void slice_end_fetches(Slice *slice, uint64_t cycle) {
+    for (; slice->oldest_fetch != slice->next_fetch; slice->oldest_fetch++) {
+        const Fetch *fetch = fetch_of(slice, slice->oldest_fetch);
+        if (fetch->ready > cycle) break;
+        l2_fill(&slice->cache, fetch->set, fetch->way, (uint16_t)slice->oldest_fetch);
+    }
+}
+
+static uint64_t looked_up(const Slice *slice, const SliceAccess *access) {
+    return access->start + slice->model->slice_latency;
+}
+
+// Holds the slice up so that the access is looked up no sooner than `cycle`.
+static void delay(Slice *slice, SliceAccess *access, uint64_t cycle) {
+    if (cycle <= looked_up(slice, access)) return;
+    access->start = cycle - slice->model->slice_latency;
+    port_stall(&slice->port, access->start);
+}
+
+static void await_oldest_fetch(Slice *slice, SliceAccess *access) {
+    delay(slice, access, fetch_of(slice, slice->oldest_fetch)->ready);
+    slice_end_fetches(slice, looked_up(slice, access));
+}
+
+static void begin(Slice *slice, SliceAccess *access, const Request *request, unsigned sectors,
+                  uint64_t arrival, Ticks service) {
+    access->arrival = arrival;
+    access->start = port_take(&slice->port, arrival, service);
+    access->request = (L2Request){.physical = request->physical,
+                                  .set = request->set,
+                                  .sectors = (uint8_t)sectors,
+                                  .eviction = request->policy.l2_eviction,
+                                  .bytes = request->bytes,
+                                  .writer = writer_of(slice->model->launch_id, request->site)};
+    slice->sectors += bit_count(sectors);
+    slice_end_fetches(slice, looked_up(slice, access));
+    if (UNLIKELY(slice->model->observers)) slice_look_before(slice, access);
+}
+
+static void send_write_backs(Slice *slice, const Journey *journey, SliceAccess *access) {
+    const uint64_t cycle = looked_up(slice, access);
+    for (unsigned i = 0; i < access->result.write_back_count; i++) {
+        const WriteBack *write_back = &access->result.write_backs[i];
+        if (UNLIKELY(slice->model->observers))
+            slice_tell_write_back(slice, journey->request, write_back, cycle);
+        tally_write_back(journey->tally, write_back->writer, bit_count(write_back->sectors));
+        delay(slice, access,
+              controller_write(slice->controller, journey->request, journey->counts, write_back,
+                               cycle));
+    }
+}
+
+static bool is_home(const Request *request) { return request->slice == request->home; }
+
+// Returns when the sectors can start to cross. A backlog on the way holds the near slice up.
+static uint64_t cross_fabric(Slice *near, const Journey *journey, Port *link, unsigned sectors,
+                             uint64_t cycle) {
+    const Model *model = near->model;
+    const uint64_t start = port_take(link, cycle, bit_count(sectors) * model->fabric_sector);
+    const uint64_t backlog = max_u64(start, port_free_cycle(&near->twin->port));
+    if (backlog > cycle + model->gpu->fabric.latency)
+        port_stall(&near->port, backlog - model->gpu->fabric.latency);
+    journey->counts[COUNT_L2_FABRIC_SECTORS] += bit_count(sectors);
+    if (UNLIKELY(model->observers)) slice_tell_fabric(near->twin, journey->request, cycle, start);
+    return start;
+}
+
+static uint64_t read_line(Slice *slice, const Journey *journey, SliceAccess *access, bool at_home);
+
+static uint64_t read_from_home(Slice *near, const Journey *journey, unsigned sectors,
+                               uint64_t cycle) {
+    const Model *model = near->model;
+    const uint64_t crossing = cross_fabric(near, journey, near->twin->fabric_out, sectors, cycle);
+    SliceAccess access;
+    begin(near->twin, &access, journey->request, sectors, cycle,
+          model->slice_read[bit_count(sectors)]);
+    const uint64_t ready = read_line(near->twin, journey, &access, true);
+    journey->counts[COUNT_L2_FABRIC_HITS] += bit_count(access.result.hit | access.result.pending);
+    return max_u64(ready, crossing + model->slice_latency) + model->gpu->fabric.latency;
+}
+
+// Returns when the sectors asked for are all there.
+static uint64_t read_line(Slice *slice, const Journey *journey, SliceAccess *access, bool at_home) {
+    const L2Result *result = &access->result;
+    if (slice->next_fetch - slice->oldest_fetch >= slice->model->gpu->l2.max_misses)
+        await_oldest_fetch(slice, access);
+    access->request.ticket = (uint16_t)slice->next_fetch;
+    while (!l2_load(&slice->cache, &access->request, &access->result))
+        await_oldest_fetch(slice, access);
+    if (UNLIKELY(slice->model->observers)) slice_tell_access(slice, journey->request, access);
+    if (result->write_back_count) send_write_backs(slice, journey, access);
+
+    const uint64_t earlier =
+        result->had_pending ? fetch_of(slice, result->pending_ticket)->ready : 0;
+    if (!result->fetch) return max_u64(looked_up(slice, access), result->pending ? earlier : 0);
+    const uint64_t fetched =
+        at_home ? controller_read(slice->controller, journey->request, journey->counts,
+                                  access->request.physical, result->fetch, looked_up(slice, access))
+                : read_from_home(slice, journey, result->fetch, access->start);
+    const uint64_t ready = max_u64(fetched, earlier);
+    *fetch_of(slice, slice->next_fetch++) = (Fetch){ready, access->request.set, result->way};
+    return ready;
+}
+
+static uint64_t write_line(Slice *slice, const Journey *journey, SliceAccess *access) {
+    while (!l2_store(&slice->cache, &access->request, &access->result))
+        await_oldest_fetch(slice, access);
+    if (journey->request->policy.write_through)
+        l2_clean(&slice->cache, access->request.set, WRITE_BACK_THROUGH, &access->result);
+    if (UNLIKELY(slice->model->observers)) slice_tell_access(slice, journey->request, access);
+    if (access->result.write_back_count) send_write_backs(slice, journey, access);
+    return looked_up(slice, access);
+}
+
+static void drop_copy(Slice *home, const Request *request) {
+    if (home->twin) l2_discard(&home->twin->cache, request->set, request->physical);
+}
+
+static unsigned with_prefetch(const Request *request) {
+    const unsigned wanted = request->policy.l2_prefetch_sectors;
+    return wanted ? l2_widen_sectors(request->sectors, wanted) : request->sectors;
+}
+
+static uint64_t serve_read(Slice *slice, const Journey *journey) {
+    const Request *request = journey->request;
+    const unsigned count = bit_count(request->sectors);
+    SliceAccess access;
+    begin(slice, &access, request, request->sectors, request->cycle,
+          slice->model->slice_read[count]);
+    access.request.sectors = (uint8_t)with_prefetch(request);
+    const uint64_t ready = read_line(slice, journey, &access, is_home(request));
+    journey->counts[COUNT_L2_READ_REQUESTS]++;
+    journey->counts[COUNT_L2_READ_SECTORS] += count;
+    journey->counts[COUNT_L2_READ_HITS] +=
+        bit_count((access.result.hit | access.result.pending) & request->sectors);
+    return request->op == ACCESS_PREFETCH ? looked_up(slice, &access) : ready;
+}
+
+static uint64_t serve_write(Slice *slice, const Journey *journey) {
+    const Model *model = slice->model;
+    const Request *request = journey->request;
+    const unsigned count = bit_count(request->sectors);
+    SliceAccess access;
+    begin(slice, &access, request, request->sectors, request->cycle, model->slice_write[count]);
+    access.request.stays_clean = !is_home(request);
+    const uint64_t written = write_line(slice, journey, &access);
+    journey->counts[COUNT_L2_WRITE_REQUESTS]++;
+    journey->counts[COUNT_L2_WRITE_SECTORS] += count;
+    journey->counts[COUNT_L2_WRITE_HITS] += bit_count(access.result.hit);
+    if (is_home(request)) {
+        drop_copy(slice, request);
+        return written;
+    }
+
+    const uint64_t crossing =
+        cross_fabric(slice, journey, slice->fabric_out, request->sectors, access.start);
+    begin(slice->twin, &access, request, request->sectors, access.start, model->slice_write[count]);
+    const uint64_t written_home = write_line(slice->twin, journey, &access);
+    journey->counts[COUNT_L2_FABRIC_HITS] += bit_count(access.result.hit);
+    return max_u64(written_home, crossing + model->slice_latency) + model->gpu->fabric.latency;
+}
+
+// A load and then a store, always at the line's home.
+static uint64_t serve_atomic(Slice *slice, const Journey *journey) {
+    const Model *model = slice->model;
+    const Request *request = journey->request;
+    const unsigned count = bit_count(request->sectors);
+    Slice *home = is_home(request) ? slice : slice->twin;
+    uint64_t arrival = request->cycle, crossing = 0;
+    if (home != slice) {
+        arrival = port_take(&slice->port, arrival, model->slice_write[count]);
+        slice->sectors += count;
+        crossing = cross_fabric(slice, journey, slice->fabric_out, request->sectors, arrival);
+    }
+
+    SliceAccess access;
+    begin(home, &access, request, request->sectors, arrival, count * model->slice_atomic);
+    home->atomic_busy += count * model->slice_atomic;
+    journey->counts[COUNT_L2_ATOMIC_WAIT_CYCLES] += access.start - request->cycle;
+    const uint64_t ready = read_line(home, journey, &access, true);
+    const unsigned hits = bit_count(access.result.hit | access.result.pending);
+    journey->counts[COUNT_L2_ATOMIC_REQUESTS]++;
+    journey->counts[COUNT_L2_ATOMIC_SECTORS] += count;
+    journey->counts[COUNT_L2_ATOMIC_HITS] += hits;
+    journey->counts[COUNT_L2_FABRIC_HITS] += home == slice ? 0 : hits;
+
+    access.request.eviction = EVICT_UNCHANGED;
+    l2_store(&home->cache, &access.request, &access.result);
+    send_write_backs(home, journey, &access);
+    drop_copy(home, request);
+    return max_u64(ready, crossing) + model->gpu->l2.atomic_latency +
+           (home == slice ? 0 : model->gpu->fabric.latency);
+}
+
+static uint64_t serve_discard(Slice *slice, const Request *request) {
+    l2_discard(&slice->cache, request->set, request->physical);
+    drop_copy(slice, request);
+    return port_take(&slice->port, request->cycle, slice->model->slice_read[0]) +
+           slice->model->slice_latency;
+}
+
+uint64_t slice_serve(Slice *slice, Worker *worker, const Request *request) {
+    const Journey journey = {request, &worker->tally,
+                             tally_row(&worker->tally, request->site, request->allocation)};
+    switch ((AccessOp)request->op) {
+        case ACCESS_STORE: return serve_write(slice, &journey);
+        case ACCESS_ATOMIC:
+        case ACCESS_REDUCTION: return serve_atomic(slice, &journey);
+        case ACCESS_DISCARD: return serve_discard(slice, request);
+        case ACCESS_LOAD:
+        case ACCESS_PREFETCH: break;
+    }
+    return serve_read(slice, &journey);
+}
+
+static void tell_write_backs(const Slice *slice, const Request *cause, const L2Result *result) {
+    for (unsigned i = 0; i < result->write_back_count; i++)
+        slice_tell_write_back(slice, cause, &result->write_backs[i], cause->cycle);
+}
+
+void slice_copy(Slice *home, const Request *request) {
+    SliceAccess access;
+    access.arrival = access.start = request->cycle;
+    access.request = (L2Request){.physical = request->physical,
+                                 .set = request->set,
+                                 .sectors = request->sectors,
+                                 .bytes = request->bytes,
+                                 .writer = writer_of(LAUNCH_OF_COPIES, 0)};
+    if (UNLIKELY(home->model->observers)) slice_look_before(home, &access);
+    if (request->op == ACCESS_STORE) {
+        l2_store(&home->cache, &access.request, &access.result);
+        drop_copy(home, request);
+    } else {
+        l2_load(&home->cache, &access.request, &access.result);
+        l2_fill(&home->cache, request->set, access.result.way, access.request.ticket);
+    }
+    if (LIKELY(!home->model->observers)) return;
+    slice_tell_access(home, request, &access);
+    tell_write_backs(home, request, &access.result);
+}
+
+void slice_flush(Slice *slice, uint64_t cycle) {
+    const Request cause = {.cycle = cycle};
+    L2Result result;
+    while (l2_flush_next(&slice->cache, &result))
+        if (slice->model->observers) tell_write_backs(slice, &cause, &result);
+}

@@ -1,0 +1,43 @@
+// An L2 slice in time: its port, its fetches in flight, and its way to DRAM or to the other half.
+#pragma once
+
+#include "timing/controller.h"
+
+typedef struct Fetch {
+    uint64_t ready;
+    uint32_t set, way;
+} Fetch;
+
+typedef struct Slice {
+    const Model *model;
+    Port port;
+    RequestQueue queue;
+    L2 cache;
+    Controller *controller;
+    // In a split L2: the slice of the other half that can hold the same lines, and the way there.
+    struct Slice *twin;
+    Port *fabric_out;
+    // Fetches end, oldest first, when the slice next has a reason to look. A ticket is an index.
+    Fetch *fetches;
+    uint32_t fetch_mask, oldest_fetch, next_fetch;
+    uint32_t number;
+    uint64_t sectors;
+    Ticks atomic_busy;
+} Slice;
+
+bool slice_init(Slice *slice, const Model *model, uint32_t number, void *storage);
+void slice_free(Slice *slice);
+
+// Serves a request that has entered by this slice. Returns when its reply can leave.
+uint64_t slice_serve(Slice *slice, Worker *worker, const Request *request);
+
+// These take no time, and are for between launches.
+void slice_copy(Slice *home, const Request *request);
+void slice_flush(Slice *slice, uint64_t cycle);
+void slice_end_fetches(Slice *slice, uint64_t cycle);
+
+static inline void slice_prefetch(const Slice *slice, const Request *request) {
+    const char *set = (const char *)l2_set(&slice->cache, request->set);
+    for (size_t offset = 0; offset < slice->cache.set_bytes; offset += HOST_CACHE_LINE)
+        __builtin_prefetch(set + offset);
+}

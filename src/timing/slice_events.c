@@ -1,0 +1,50 @@
+#include "timing/slice_events.h"
+
+void slice_look_before(const Slice *slice, SliceAccess *access) {
+    access->has_view = false;
+    for (const Observer *observer = slice->model->observers; observer; observer = observer->next)
+        access->has_view |= observer->wants_l2_views;
+    if (access->has_view) l2_view(&slice->cache, access->request.set, &access->before);
+}
+
+void slice_tell_access(const Slice *slice, const Request *request, const SliceAccess *access) {
+    Event event = event_of(EVENT_L2, request, access->arrival, access->start,
+                           access->start + slice->model->slice_latency);
+    event.slice = slice->number;
+    event.set = request->set;
+    event.way = access->result.way;
+    event.evicted = access->result.evicted;
+    event.sectors = access->request.sectors;
+    event.hit_sectors = access->result.hit;
+    event.pending_sectors = access->result.pending;
+    event.fetched_sectors = access->result.fetch;
+    event.hit = (event.hit_sectors | event.pending_sectors) == event.sectors;
+    L2View after;
+    if (access->has_view) {
+        l2_view(&slice->cache, request->set, &after);
+        event.l2_before = &access->before;
+        event.l2_after = &after;
+    }
+    model_tell(slice->model, &event);
+}
+
+void slice_tell_write_back(const Slice *slice, const Request *cause, const WriteBack *write_back,
+                           uint64_t cycle) {
+    Event event = event_of(EVENT_WRITE_BACK, cause, cycle, cycle, cycle);
+    event.slice = slice->number;
+    event.set = address_l2(&slice->model->map, write_back->physical).set;
+    event.controller = slice->controller->number;
+    event.physical = write_back->physical;
+    event.sectors = write_back->sectors;
+    event.rule = write_back->rule;
+    model_tell(slice->model, &event);
+}
+
+// `done` counts the way there and back.
+void slice_tell_fabric(const Slice *home, const Request *request, uint64_t arrival,
+                       uint64_t start) {
+    Event event =
+        event_of(EVENT_FABRIC, request, arrival, start, start + home->model->gpu->fabric.latency);
+    event.slice = home->number;
+    model_tell(home->model, &event);
+}

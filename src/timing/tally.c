@@ -1,0 +1,110 @@
+#include "timing/tally.h"
+
+#include <string.h>
+
+#include "path/access.h"
+
+bool tally_start(Tally *tally, uint32_t site_count) {
+    if (!vec_reserve(&tally->sites, site_count + 1)) return false;
+    tally->sites.count = site_count;
+    memset(tally->sites.items, 0, site_count * sizeof *tally->sites.items);
+    tally->rows.count = tally->write_backs.count = 0;
+    map_clear(&tally->row_of);
+    map_clear(&tally->write_back_of);
+    tally->out_of_memory = false;
+    return true;
+}
+
+void tally_free(Tally *tally) {
+    vec_free(&tally->sites);
+    vec_free(&tally->rows);
+    vec_free(&tally->write_backs);
+    map_free(&tally->row_of);
+    map_free(&tally->write_back_of);
+}
+
+uint64_t *tally_find_row(Tally *tally, uint32_t site, uint32_t allocation) {
+    uint64_t *row = map_insert(&tally->row_of, (uint64_t)site << 32 | allocation);
+    if (row && *row == 0 && vec_push(&tally->rows, (CountRow){site, allocation, {0}}))
+        *row = tally->rows.count;
+    if (!row || *row == 0) {
+        tally->out_of_memory = true;
+        return tally->lost;
+    }
+    tally->sites.items[site].allocation = allocation;
+    tally->sites.items[site].row = (uint32_t)*row;
+    return tally->rows.items[*row - 1].counts;
+}
+
+void tally_write_back(Tally *tally, uint64_t writer, uint64_t sectors) {
+    uint64_t *row = map_insert(&tally->write_back_of, writer);
+    const WriteBackRow first = {.launch_id = (uint32_t)(writer >> 32), .site = (uint32_t)writer};
+    if (row && *row == 0 && vec_push(&tally->write_backs, first)) *row = tally->write_backs.count;
+    if (row && *row)
+        tally->write_backs.items[*row - 1].sectors += sectors;
+    else
+        tally->out_of_memory = true;
+}
+
+void tally_add(Tally *sum, const Tally *other) {
+    sum->out_of_memory |= other->out_of_memory;
+    for (size_t site = 0; site < other->sites.count; site++) {
+        sum->sites.items[site].instructions += other->sites.items[site].instructions;
+        sum->sites.items[site].stall_cycles += other->sites.items[site].stall_cycles;
+    }
+    VEC_FOR_EACH (row, &other->rows) {
+        uint64_t *counts = tally_find_row(sum, row->site, row->allocation);
+        for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
+            counts[counter] += row->counts[counter];
+    }
+    VEC_FOR_EACH (row, &other->write_backs)
+        tally_write_back(sum, writer_of(row->launch_id, row->site), row->sectors);
+}
+
+static int compare(uint64_t a, uint64_t b) { return (a > b) - (a < b); }
+
+static int compare_rows(const void *left, const void *right) {
+    const CountRow *a = left, *b = right;
+    return a->site != b->site ? compare(a->site, b->site) : compare(a->allocation, b->allocation);
+}
+
+static int compare_write_backs(const void *left, const void *right) {
+    const WriteBackRow *a = left, *b = right;
+    return compare(writer_of(a->launch_id, a->site), writer_of(b->launch_id, b->site));
+}
+
+// A site's instructions and stalls belong to its allocation, if it touched just one.
+static void add_site_counts(Tally *tally) {
+    VEC_FOR_EACH (row, &tally->rows) {
+        SiteTally *site = &tally->sites.items[row->site];
+        if (site->allocation != row->allocation)
+            *site = (SiteTally){site->instructions, site->stall_cycles, NO_ALLOCATION, 0};
+    }
+    for (uint32_t i = 0; i < tally->sites.count; i++) {
+        const SiteTally site = tally->sites.items[i];
+        if (!site.instructions && !site.stall_cycles) continue;
+        uint64_t *counts = tally_find_row(tally, i, site.allocation);
+        counts[COUNT_INSTRUCTIONS] += site.instructions;
+        counts[COUNT_STALL_CYCLES] += site.stall_cycles;
+    }
+}
+
+bool tally_finish(Tally *tally, LaunchCounts *counts) {
+    add_site_counts(tally);
+    VEC_FOR_EACH (row, &tally->rows) {
+        uint64_t any = 0;
+        for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
+            counts->totals[counter] += row->counts[counter];
+            any |= row->counts[counter];
+        }
+        if (any && !vec_push(&counts->rows, *row)) return false;
+    }
+    VEC_FOR_EACH (row, &tally->write_backs)
+        if (!vec_push(&counts->write_backs, *row)) return false;
+    if (counts->rows.count)
+        qsort(counts->rows.items, counts->rows.count, sizeof(CountRow), compare_rows);
+    if (counts->write_backs.count)
+        qsort(counts->write_backs.items, counts->write_backs.count, sizeof(WriteBackRow),
+              compare_write_backs);
+    return !tally->out_of_memory;
+}

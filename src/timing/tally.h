@@ -1,0 +1,43 @@
+// One thread's counts during a launch. They are only ever summed, so it does not matter which
+// thread counted what.
+#pragma once
+
+#include "base/bits.h"
+#include "base/map.h"
+#include "profile/counts.h"
+
+typedef struct SiteTally {
+    uint64_t instructions, stall_cycles;
+    uint32_t allocation, row;  // One more than the row that it last used, or 0.
+} SiteTally;
+
+typedef struct Tally {
+    VEC(SiteTally) sites;
+    VEC(CountRow) rows;
+    Map row_of;
+    VEC(WriteBackRow) write_backs;
+    Map write_back_of;
+    bool out_of_memory;
+    uint64_t lost[COUNTER_COUNT];  // Where counts go once memory has run out.
+} Tally;
+
+bool tally_start(Tally *tally, uint32_t site_count);
+void tally_free(Tally *tally);
+uint64_t *tally_find_row(Tally *tally, uint32_t site, uint32_t allocation);
+
+// The counters, until the next call.
+static inline uint64_t *tally_row(Tally *tally, uint32_t site, uint32_t allocation) {
+    const SiteTally *last = &tally->sites.items[site];
+    if (LIKELY(last->row && last->allocation == allocation))
+        return tally->rows.items[last->row - 1].counts;
+    return tally_find_row(tally, site, allocation);
+}
+
+static inline uint64_t writer_of(uint32_t launch_id, uint32_t site) {
+    return (uint64_t)launch_id << 32 | site;
+}
+void tally_write_back(Tally *tally, uint64_t writer, uint64_t sectors);
+
+void tally_add(Tally *sum, const Tally *other);
+// Hands the rows over in order, with their totals.
+bool tally_finish(Tally *tally, LaunchCounts *counts);
