@@ -19,9 +19,9 @@ DeviceMemory *device_memory(Device *device);
 ExecutorLimits *device_limits(Device *device);
 uint64_t device_cycle(const Device *device);
 
-// Names allocations that no parameter of a kernel points into. The result, which may be NULL, must
-// last as long as the allocation. It is asked for only when a launch has touched the allocation.
-typedef const char *AllocationNamer(void *context, uint32_t allocation);
+// Names an allocation that a launch touched but no parameter points into, and gives its size. The
+// name, which may be NULL, must last as long as the allocation.
+typedef const char *AllocationNamer(void *context, uint32_t allocation, uint64_t *bytes);
 void device_set_namer(Device *device, AllocationNamer *namer, void *context);
 
 // Rows of bytes, in slices of rows. A plain copy is one row.
@@ -63,6 +63,11 @@ void device_flush(Device *device);
 // Stops the running launch with ERROR_STOPPED. False if none runs. Safe in a signal handler.
 bool device_interrupt(Device *device);
 
-// Prints a fault or a refusal on standard error, once however often it comes, and adds it to the
-// journal, so that the run fails.
+// From now on, what kernels print waits for device_release_output, as it does on a GPU.
+void device_hold_output(Device *device);
+void device_release_output(Device *device);
+
+// Prints a message on standard error, once however often it comes.
+void device_warn(Device *device, const char *message);
+// The same for a fault or a refusal, which also goes in the journal, so that the run fails.
 void device_report(Device *device, const char *message);

@@ -1,0 +1,33 @@
+// A view of bytes that came from outside, and reads of it that cannot go out of bounds.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+typedef struct Bytes {
+    const char *data;  // NULL if a slice was out of bounds.
+    size_t size;
+} Bytes;
+
+static inline Bytes bytes_slice(Bytes bytes, uint64_t offset, uint64_t size) {
+    if (!bytes.data || offset > bytes.size || size > bytes.size - offset) return (Bytes){0};
+    return (Bytes){bytes.data + offset, size};
+}
+
+static inline Bytes bytes_from(Bytes bytes, uint64_t offset) {
+    return bytes_slice(bytes, offset, bytes.size - offset);
+}
+
+// Fills `value`, whatever the alignment at `offset`.
+static inline bool bytes_read(Bytes bytes, uint64_t offset, void *value, size_t size) {
+    const Bytes source = bytes_slice(bytes, offset, size);
+    if (source.data) memcpy(value, source.data, size);
+    return source.data != NULL;
+}
+
+// The string at `offset`, or "" if none ends within the bytes.
+static inline const char *bytes_string(Bytes bytes, uint64_t offset) {
+    const Bytes rest = bytes_from(bytes, offset);
+    return rest.data && memchr(rest.data, '\0', rest.size) ? rest.data : "";
+}

@@ -1,0 +1,154 @@
+#include "binary/code.h"
+
+#include <stdlib.h>
+
+#include "base/bits.h"
+#include "binary/cubin.h"
+#include "binary/fatbin.h"
+
+enum { MAX_REGISTERS = 255 };
+
+size_t code_measure(const void *image) {
+    const Bytes start = {image, SELFMAG};  // Comparisons stop at the end of a shorter string.
+    if (fatbin_has_magic(start)) return fatbin_measure(image);
+    return elf_has_magic(start) ? elf_measure(image) : strlen(image);
+}
+
+static bool add_source(Code *code, const char *text, size_t size, const char *name, Error *error) {
+    const ModuleSource source = {arena_string(&code->texts, name), text, size};
+    return (text && source.name && vec_push(&code->sources, source)) || error_no_memory(error);
+}
+
+static bool add_ptx(Code *code, Bytes text, const char *name, Error *error) {
+    const size_t length = text.size ? strnlen(text.data, text.size) : 0;
+    const char *copy = arena_substring(&code->texts, length ? text.data : "", length);
+    return add_source(code, copy, length, name, error);
+}
+
+static void note_too_new(Code *code, uint32_t arch) {
+    code->too_new_arch = code->too_new_arch ? min_u32(code->too_new_arch, arch) : arch;
+}
+
+static bool add_cubin(Code *code, Bytes image, const char *name, bool wants_ptx, Error *error) {
+    Elf cubin;
+    if (!elf_open(&cubin, image)) return error_set(error, ERROR_INPUT, "damaged cubin");
+    if (!cubin_registers(&cubin, &code->registers, &code->names)) return error_no_memory(error);
+    size_t budget = image.size;  // Only sections that overlap could exceed it.
+    for (size_t i = 0; wants_ptx && i < cubin.section_count; i++) {
+        const ElfSection section = elf_section_at(&cubin, i);
+        if (!cubin_section_is_ptx(&section)) continue;
+        if (section.bytes.size > budget) return error_set(error, ERROR_INPUT, "damaged cubin");
+        budget -= section.bytes.size;
+        if (cubin_arch(&cubin) > code->arch) {
+            note_too_new(code, cubin_arch(&cubin));
+            continue;
+        }
+        const Bytes text = cubin_ptx(&section, &code->texts);
+        if (!add_source(code, text.data, text.size, name, error)) return false;
+    }
+    return true;
+}
+
+// The newest target of each kind that the GPU can take, or 0.
+typedef struct Targets {
+    uint32_t ptx, cubin;
+} Targets;
+
+static bool choose_targets(Code *code, Bytes entries, Targets *best, Error *error) {
+    *best = (Targets){0};
+    for (FatbinEntry entry; entries.size;) {
+        if (!fatbin_next(&entries, &entry, error)) return false;
+        if (entry.arch > code->arch) {
+            if (entry.kind == FATBIN_PTX) note_too_new(code, entry.arch);
+        } else if (entry.kind == FATBIN_PTX) {
+            best->ptx = max_u32(best->ptx, entry.arch);
+        } else if (entry.kind == FATBIN_CUBIN) {
+            best->cubin = max_u32(best->cubin, entry.arch);
+        }
+    }
+    return true;
+}
+
+// "kernels/vadd.cu" becomes "vadd.ptx".
+static const char *entry_name(const FatbinEntry *entry, const char *fallback, Arena *arena) {
+    if (!entry->name.size) return fallback;
+    char *path = arena_substring(arena, entry->name.data, entry->name.size);
+    if (!path) return fallback;
+    char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
+    const char *name = arena_format(arena, "%.*s.ptx", (int)strcspn(file, "."), file);
+    return name ? name : fallback;
+}
+
+static bool add_entry(Code *code, const FatbinEntry *entry, const char *fallback, bool wants_ptx,
+                      Error *error) {
+    Arena scratch = {0};
+    Bytes contents;
+    const char *name = entry_name(entry, fallback, &scratch);
+    const bool ok = fatbin_unpack(entry, &scratch, &contents, error) &&
+                    (entry->kind == FATBIN_PTX ? add_ptx(code, contents, name, error)
+                                               : add_cubin(code, contents, name, wants_ptx, error));
+    arena_free(&scratch);
+    return ok;
+}
+
+static bool same_name(const FatbinEntry *a, const FatbinEntry *b) {
+    return a->name.size == b->name.size &&
+           (!a->name.size || memcmp(a->name.data, b->name.data, a->name.size) == 0);
+}
+
+// Entries for one target are parts to link if their names differ. Otherwise they are variants,
+// as sm_90 and sm_90a are, and the first will do.
+static bool add_fatbin(Code *code, Bytes image, const char *name, bool wants_ptx, Error *error) {
+    Bytes entries;
+    Targets best;
+    if (!fatbin_open(image, &entries, error) || !choose_targets(code, entries, &best, error))
+        return false;
+    FatbinEntry entry, taken[FATBIN_CUBIN + 1] = {0};
+    while (entries.size && fatbin_next(&entries, &entry, error)) {
+        const bool chosen = entry.kind == FATBIN_PTX
+                                ? wants_ptx && entry.arch == best.ptx
+                                : entry.kind == FATBIN_CUBIN && entry.arch == best.cubin;
+        if (!chosen || (taken[entry.kind].kind && same_name(&entry, &taken[entry.kind]))) continue;
+        taken[entry.kind] = entry;
+        if (!add_entry(code, &entry, name, wants_ptx && !best.ptx, error)) return false;
+    }
+    return true;
+}
+
+static bool add_elf(Code *code, Bytes image, const char *name, Error *error) {
+    Elf elf;
+    if (!elf_open(&elf, image) || elf.header.e_machine == EM_CUDA)
+        return add_cubin(code, image, name, true, error);
+    const Bytes fatbin = elf_section(&elf, "__nv_relfatbin").bytes;
+    return !fatbin.size || add_fatbin(code, fatbin, name, true, error);
+}
+
+bool code_add(Code *code, Bytes image, const char *name, Error *error) {
+    if (fatbin_has_magic(image)) return add_fatbin(code, image, name, true, error);
+    if (elf_has_magic(image)) return add_elf(code, image, name, error);
+    return add_ptx(code, image, name, error);
+}
+
+bool code_add_registers(Code *code, Bytes fatbin, Error *error) {
+    return add_fatbin(code, fatbin, "", false, error);
+}
+
+Bytes code_pack(Code *code) {
+    return fatbin_pack(code->sources.items, code->sources.count, code->arch, &code->texts);
+}
+
+uint32_t code_registers(const Code *code, const char *kernel) {
+    const uint64_t *count = name_map_find(&code->registers, kernel, strlen(kernel));
+    return count && *count <= MAX_REGISTERS ? (uint32_t)*count : 0;
+}
+
+void code_free_sources(Code *code) {
+    vec_free(&code->sources);
+    arena_free(&code->texts);
+}
+
+void code_free(Code *code) {
+    code_free_sources(code);
+    name_map_free(&code->registers);
+    arena_free(&code->names);
+}

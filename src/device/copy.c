@@ -1,0 +1,132 @@
+// Copies and memsets: the bytes move on the host, and their addresses go through L2.
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/bits.h"
+#include "device/state.h"
+
+// Bytes that lie together on the host and, if they are the device's, in the memory path too.
+typedef struct Span {
+    char *host;
+    uint64_t bytes;
+    uint64_t address;  // 0 for host memory.
+} Span;
+
+static Span span_at(const Device *device, uint64_t pointer, uint64_t bytes) {
+    const Allocation *allocation = memory_find(device->memory, pointer);
+    if (!allocation || allocation->kind == MEMORY_PINNED || allocation->kind == MEMORY_REGISTERED)
+        return (Span){(char *)(uintptr_t)pointer, bytes, 0};
+    uint64_t available = 0;
+    char *host = memory_host(device->memory, pointer, &available);
+    return (Span){host, min_u64(bytes, available),
+                  allocation->address + (uint64_t)(host - allocation->host)};
+}
+
+// From the region's first byte to its last. False if that overflows.
+static bool region_bytes(Region region, Extent extent, uint64_t *bytes) {
+    uint64_t rows = 0, slices = 0;
+    return !__builtin_mul_overflow(extent.rows - 1, region.row_pitch, &rows) &&
+           !__builtin_mul_overflow(extent.slices - 1, region.slice_pitch, &slices) &&
+           !__builtin_add_overflow(rows, slices, bytes) &&
+           !__builtin_add_overflow(*bytes, extent.row_bytes, bytes) && *bytes <= INT64_MAX;
+}
+
+// Only virtual mappings may be crossed, into the next one.
+static bool fits_allocation(const Device *device, uint64_t pointer, uint64_t bytes) {
+    for (bool first = true;; first = false) {
+        const Allocation *allocation = memory_find(device->memory, pointer);
+        if (!allocation) return first && pointer && !memory_is_device_address(pointer);
+        if (allocation->kind == MEMORY_REGISTERED) return true;
+        uint64_t available = 0;
+        memory_host(device->memory, pointer, &available);
+        if (bytes <= available) return true;
+        if (allocation->kind != MEMORY_VIRTUAL) return false;
+        pointer += available;
+        bytes -= available;
+    }
+}
+
+static bool check_region(const Device *device, Region region, Extent extent, Error *error) {
+    uint64_t bytes = 0;
+    if (region_bytes(region, extent, &bytes) && fits_allocation(device, region.pointer, bytes))
+        return true;
+    return error_set(error, ERROR_INPUT,
+                     "%" PRIu64 " bytes at 0x%" PRIx64 " do not lie within one allocation", bytes,
+                     region.pointer);
+}
+
+static uint64_t row_start(Region region, Extent extent, uint64_t row) {
+    return region.pointer + row / extent.rows * region.slice_pitch +
+           row % extent.rows * region.row_pitch;
+}
+
+// What a copy leaves in L2 matters only to a timed launch that starts with warm caches.
+static bool caches_matter(const Device *device) {
+    return !device->settings.flush_caches && !selection_exhausted(&device->selection);
+}
+
+static void copy_row(Device *device, uint64_t to, uint64_t from, uint64_t bytes) {
+    for (uint64_t done = 0; done < bytes;) {
+        const Span source = span_at(device, from + done, bytes - done);
+        const Span target = span_at(device, to + done, source.bytes);
+        memmove(target.host, source.host, target.bytes);
+        if (source.address && caches_matter(device))
+            engine_copy_read(device->engine, source.address, target.bytes);
+        if (target.address && caches_matter(device))
+            engine_copy_write(device->engine, target.address, target.bytes);
+        done += target.bytes;
+    }
+}
+
+static bool is_empty(Extent extent) { return !extent.row_bytes || !extent.rows || !extent.slices; }
+
+static uint64_t volume(Extent extent) { return extent.row_bytes * extent.rows * extent.slices; }
+
+static bool on_device(const Device *device, Region region) {
+    return span_at(device, region.pointer, 1).address != 0;
+}
+
+bool device_copy(Device *device, Region to, Region from, Extent extent, Error *error) {
+    if (is_empty(extent)) return true;
+    if (!check_region(device, to, extent, error) || !check_region(device, from, extent, error))
+        return false;
+    for (uint64_t row = 0; row < extent.rows * extent.slices; row++)
+        copy_row(device, row_start(to, extent, row), row_start(from, extent, row),
+                 extent.row_bytes);
+    const int device_sides = on_device(device, to) + on_device(device, from);
+    if (device_sides) engine_copy_time(device->engine, volume(extent), device_sides == 1);
+    return true;
+}
+
+// `pattern` repeats a value whose size divides the row's address and length.
+static void fill_row(Device *device, uint64_t to, uint64_t bytes, uint32_t pattern) {
+    for (uint64_t done = 0; done < bytes;) {
+        const Span target = span_at(device, to + done, bytes - done);
+        if (pattern == (pattern & 0xff) * 0x01010101U) {
+            memset(target.host, (int)(pattern & 0xff), target.bytes);
+        } else {
+            for (uint64_t at = 0; at < target.bytes; at += sizeof pattern)
+                memcpy(target.host + at, &pattern, min_u64(sizeof pattern, target.bytes - at));
+        }
+        if (target.address && caches_matter(device))
+            engine_copy_write(device->engine, target.address, target.bytes);
+        done += target.bytes;
+    }
+}
+
+bool device_fill(Device *device, Region to, Extent extent, uint32_t value, unsigned value_bytes,
+                 Error *error) {
+    if (is_empty(extent)) return true;
+    if (!memory_find(device->memory, to.pointer))
+        return error_set(error, ERROR_INPUT, "0x%" PRIx64 " is not in device memory", to.pointer);
+    if ((to.pointer | to.row_pitch | to.slice_pitch | extent.row_bytes) % value_bytes)
+        return error_set(error, ERROR_INPUT, "0x%" PRIx64 " is not aligned for %u-byte values",
+                         to.pointer, value_bytes);
+    if (!check_region(device, to, extent, error)) return false;
+    const uint32_t mask = (uint32_t)low_mask(8 * value_bytes);
+    const uint32_t pattern = (value & mask) * (UINT32_MAX / mask);
+    for (uint64_t row = 0; row < extent.rows * extent.slices; row++)
+        fill_row(device, row_start(to, extent, row), extent.row_bytes, pattern);
+    engine_copy_time(device->engine, volume(extent), !on_device(device, to));
+    return true;
+}

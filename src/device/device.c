@@ -1,0 +1,82 @@
+#include <stdlib.h>
+
+#include "device/state.h"
+
+static bool pages_mapped(void *context, const PageRange *pages, Error *error) {
+    Engine *engine = context;
+    if (pages->original)
+        return engine_map_alias(engine, pages->address, pages->original, pages->bytes, error);
+    return engine_map(engine, pages->address, pages->bytes, pages->host, error);
+}
+
+static void pages_unmapped(void *context, const PageRange *pages) {
+    engine_unmap(context, pages->address, pages->bytes);
+}
+
+static bool create_parts(Device *device, Error *error) {
+    const Settings *settings = &device->settings;
+    if (!selection_start(&device->selection, settings, error) ||
+        !(device->journal = journal_open(settings->journal, error)) ||
+        !(device->gpu =
+              gpu_parse(settings->description, "the GPU's description", NULL, 0, error)) ||
+        !(device->engine = engine_create(device->gpu, (unsigned)settings->threads, error)))
+        return false;
+    const Gpu *gpu = device->gpu;
+    const MemoryListener listener = {pages_mapped, pages_unmapped, device->engine};
+    const ExecutorOptions options = {.sm_count = gpu->sm.count,
+                                     .clock_mhz = gpu->chip.clock_mhz,
+                                     .print = device_print,
+                                     .context = device};
+    return (device->memory = memory_create(gpu->dram.bytes, &listener, error)) &&
+           (device->executor = executor_create(device->memory, &options, error));
+}
+
+Device *device_create(const Settings *settings, Error *error) {
+    if (!settings->description || !settings->journal) {
+        error_format(error, ERROR_INPUT, "the settings name no GPU or no journal");
+        return NULL;
+    }
+    Device *device = calloc(1, sizeof *device);
+    if (!device) {
+        (void)error_no_memory(error);
+        return NULL;
+    }
+    device->settings = *settings;
+    if (create_parts(device, error)) return device;
+    device_destroy(device);
+    return NULL;
+}
+
+void device_destroy(Device *device) {
+    if (!device) return;
+    device_release_output(device);
+    if (device->executor) executor_destroy(device->executor);
+    if (device->memory) memory_destroy(device->memory);
+    if (device->engine) engine_destroy(device->engine);
+    if (device->gpu) gpu_free(device->gpu);
+    if (device->journal) journal_close(device->journal);
+    selection_free(&device->selection);
+    vec_free(&device->kernels);
+    map_free(&device->kernel_ids);
+    vec_free(&device->output);
+    name_map_free(&device->reported);
+    arena_free(&device->arena);
+    free(device);
+}
+
+const Gpu *device_gpu(const Device *device) { return device->gpu; }
+
+DeviceMemory *device_memory(Device *device) { return device->memory; }
+
+ExecutorLimits *device_limits(Device *device) { return executor_limits(device->executor); }
+
+uint64_t device_cycle(const Device *device) { return engine_cycle(device->engine); }
+
+void device_set_namer(Device *device, AllocationNamer *namer, void *context) {
+    device->namer = namer;
+    device->namer_context = context;
+}
+
+void device_set_profiling(Device *device, bool on) { device->profiling_off = !on; }
+
+void device_flush(Device *device) { engine_flush(device->engine); }

@@ -1,0 +1,132 @@
+// One launch, from the choice of timing it to its record in the journal.
+#include "base/bits.h"
+#include "device/progress.h"
+#include "device/state.h"
+#include "gpu/occupancy.h"
+#include "profile/demangle.h"
+
+enum { REGISTER_UNIT = 8 };  // A thread is given registers in multiples of this.
+
+uint32_t device_registers(const Device *device, const Kernel *kernel, uint32_t from_cubin) {
+    if (device->settings.registers) return (uint32_t)device->settings.registers;
+    return from_cubin ? from_cubin : kernel->registers;
+}
+
+// Gives the kernel's id in the journal, and adds it there the first time.
+static bool identify(Device *device, const Module *module, const Kernel *kernel, uint32_t *id,
+                     Error *error) {
+    const uint64_t *found = map_find(&device->kernel_ids, (uintptr_t)kernel);
+    *id = (uint32_t)(found ? *found : device->kernels.count);
+    if (found) return true;
+    const char *name = demangle(&device->arena, kernel->name, NAME_FUNCTION);
+    if (!name || !vec_reserve(&device->kernels, *id + 1)) return error_no_memory(error);
+    const KernelRecord record = {*id, kernel->name, kernel->sites, kernel->site_count};
+    if (!journal_add_kernel(device->journal, &record, error)) return false;
+    device->kernels.items[device->kernels.count++] =
+        (KnownKernel){module, kernel, name, selection_matches(&device->selection, name)};
+    uint64_t *slot = map_insert(&device->kernel_ids, (uintptr_t)kernel);
+    if (!slot) return error_no_memory(error);
+    *slot = *id;
+    return true;
+}
+
+void device_unload(Device *device, Module *module) {
+    VEC_FOR_EACH (known, &device->kernels) {
+        if (known->module != module) continue;
+        map_remove(&device->kernel_ids, (uintptr_t)known->kernel);
+        known->module = NULL;
+    }
+    module_free(module);
+}
+
+// A launch on its way through this file.
+typedef struct Run {
+    uint32_t kernel;  // Its id.
+    const LaunchConfig *config;
+    Launch *launch;
+    Progress progress;
+} Run;
+
+static bool run_untimed(Device *device, Run *run, Error *error) {
+    UntimedRun untimed = {.start_cycle = engine_cycle(device->engine),
+                          .progress = progress_update,
+                          .context = &run->progress};
+    return journal_add_skipped(device->journal, run->kernel, error) &&
+           launch_run(run->launch, &untimed, error);
+}
+
+static bool run_timed(Device *device, Run *run, Error *error) {
+    const LaunchControl control = {.launch_id = device->launch_count++,
+                                   .progress = progress_update,
+                                   .context = &run->progress};
+    LaunchCounts counts = {0};
+    LaunchRecord record = {.id = control.launch_id, .kernel = run->kernel, .counts = &counts};
+    if (device->settings.flush_caches) engine_flush(device->engine);
+    bool ok = engine_launch(device->engine, launch_workload(run->launch), &control, &counts, error);
+    if (!ok) record.status = error->code == ERROR_STOPPED ? LAUNCH_STOPPED : LAUNCH_FAULTED;
+    // The launch's own failure matters more than a failure to record it.
+    Error ignored;
+    ok &= device_record_launch(device, &device->kernels.items[run->kernel], run->config, record,
+                               ok ? error : &ignored);
+    counts_free(&counts);
+    return ok;
+}
+
+static bool run_watched(Device *device, Run *run, Error *error) {
+    const KnownKernel *known = &device->kernels.items[run->kernel];
+    run->progress = (Progress){.kernel = known->name,
+                               .block_count = dim3_volume(run->config->grid),
+                               .max_instructions = device->settings.max_instructions,
+                               .interrupted = &device->interrupted,
+                               .show = device->settings.show_progress};
+    const bool timed =
+        known->matches_filter && !device->profiling_off && selection_take(&device->selection);
+    device->interrupted = false;
+    device->running = true;
+    const bool ok = timed ? run_timed(device, run, error) : run_untimed(device, run, error);
+    device->running = false;
+    progress_finish(&run->progress, ok ? NULL : error);
+    return ok;
+}
+
+static bool check_fit(const Device *device, const Run *run, Error *error) {
+    const KnownKernel *known = &device->kernels.items[run->kernel];
+    const LaunchConfig *config = run->config;
+    const BlockNeeds needs = {(uint32_t)dim3_volume(config->block), config->registers,
+                              known->kernel->shared_bytes + config->dynamic_shared_bytes, -1};
+    if (gpu_occupancy(device->gpu, needs).blocks) return true;
+    return error_set(error, ERROR_RESOURCES,
+                     "kernel %s: a block of %u threads, with %u registers each and %u bytes of "
+                     "shared memory, does not fit on an SM of the %s",
+                     known->name, needs.threads, needs.thread_registers, needs.shared_bytes,
+                     device->gpu->chip.name);
+}
+
+// An estimate that is too high must not refuse a launch that a GPU would take.
+static uint32_t launch_registers(const Device *device, const Kernel *kernel,
+                                 const LaunchConfig *config) {
+    const uint32_t registers = device_registers(device, kernel, config->registers);
+    if (device->settings.registers || config->registers) return registers;
+    const Gpu *gpu = device->gpu;
+    const uint64_t threads =
+        round_up(max_u64(dim3_volume(config->block), 1), gpu->sm.schedulers * WARP_LANES);
+    return min_u32(registers, gpu->sm.registers / threads / REGISTER_UNIT * REGISTER_UNIT);
+}
+
+bool device_launch(Device *device, const Module *module, const Kernel *kernel,
+                   const LaunchConfig *config, Error *error) {
+    LaunchConfig complete = *config;
+    complete.registers = launch_registers(device, kernel, config);
+    Run run = {.config = &complete,
+               .launch = launch_create(device->executor, kernel, &complete, error)};
+    if (!run.launch) return false;
+    const bool ok = identify(device, module, kernel, &run.kernel, error) &&
+                    check_fit(device, &run, error) && run_watched(device, &run, error);
+    launch_destroy(run.launch);
+    return ok;
+}
+
+bool device_interrupt(Device *device) {
+    device->interrupted = true;
+    return device->running;
+}

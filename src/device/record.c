@@ -1,0 +1,78 @@
+// Puts a launch in the journal, and works out what to call the allocations that it touched.
+#include <string.h>
+
+#include "device/state.h"
+#include "profile/demangle.h"
+
+typedef struct Naming {
+    Device *device;
+    const KnownKernel *known;
+    const char *parameters;
+    Arena arena;
+} Naming;
+
+static bool name_by_parameter(const Naming *naming, AllocationRecord *record) {
+    const Kernel *kernel = naming->known->kernel;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        uint64_t pointer = 0;
+        if (kernel->parameters[i].bytes != sizeof pointer) continue;
+        memcpy(&pointer, naming->parameters + kernel->parameters[i].offset, sizeof pointer);
+        const Allocation *allocation = memory_find(naming->device->memory, pointer);
+        if (!allocation || allocation->id != record->id) continue;
+        record->parameter = (int32_t)i;
+        record->bytes = allocation->bytes;
+        return true;
+    }
+    return false;
+}
+
+static bool name_by_variable(Naming *naming, AllocationRecord *record) {
+    const ModuleVariable *variable;
+    for (size_t i = 0; (variable = module_variable_at(naming->known->module, i)); i++) {
+        if (variable->allocation != record->id) continue;
+        record->name = record->name ? "constant memory"
+                                    : demangle(&naming->arena, variable->name, NAME_FUNCTION);
+        record->bytes += variable->bytes;
+    }
+    return record->name != NULL;
+}
+
+static AllocationRecord describe(Naming *naming, uint32_t id) {
+    const Device *device = naming->device;
+    AllocationRecord record = {.id = id, .parameter = NO_PARAMETER};
+    if (!name_by_parameter(naming, &record) && !name_by_variable(naming, &record) && device->namer)
+        record.name = device->namer(device->namer_context, id, &record.bytes);
+    return record;
+}
+
+static bool describe_all(Naming *naming, LaunchRecord *record) {
+    const LaunchCounts *counts = record->counts;
+    AllocationRecord *records = arena_new(&naming->arena, AllocationRecord, counts->rows.count + 1);
+    Map seen = {0};
+    bool ok = records != NULL;
+    for (size_t i = 0; ok && i < counts->rows.count; i++) {
+        const uint32_t id = counts->rows.items[i].allocation;
+        if (id == NO_ALLOCATION || map_find(&seen, id)) continue;
+        records[record->allocation_count++] = describe(naming, id);
+        ok = map_insert(&seen, id) != NULL;
+    }
+    map_free(&seen);
+    record->allocations = records;
+    return ok;
+}
+
+bool device_record_launch(Device *device, const KnownKernel *known, const LaunchConfig *config,
+                          LaunchRecord record, Error *error) {
+    record.shape = (LaunchShape){.grid = config->grid,
+                                 .block = config->block,
+                                 .registers = config->registers,
+                                 .static_shared_bytes = known->kernel->shared_bytes,
+                                 .dynamic_shared_bytes = config->dynamic_shared_bytes,
+                                 .local_bytes = known->kernel->local_bytes};
+    Naming naming = {.device = device, .known = known, .parameters = config->parameters};
+    const bool ok = describe_all(&naming, &record)
+                        ? journal_add_launch(device->journal, &record, error)
+                        : error_no_memory(error);
+    arena_free(&naming.arena);
+    return ok;
+}

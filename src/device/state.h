@@ -1,0 +1,49 @@
+// What the files of this folder share.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/map.h"
+#include "device/device.h"
+#include "device/selection.h"
+#include "profile/journal.h"
+#include "timing/engine.h"
+
+typedef struct KnownKernel {
+    const Module *module;
+    const Kernel *kernel;
+    const char *name;  // For messages.
+    bool matches_filter;
+} KnownKernel;
+
+struct Device {
+    Settings settings;
+    Gpu *gpu;
+    Engine *engine;
+    DeviceMemory *memory;
+    Executor *executor;
+    Journal *journal;
+
+    Selection selection;
+    bool profiling_off;
+    VEC(KnownKernel) kernels;  // By their ids in the journal.
+    Map kernel_ids;            // By a Kernel's address, while its module is loaded.
+    uint32_t launch_count;
+    atomic_bool running, interrupted;
+
+    AllocationNamer *namer;
+    void *namer_context;
+
+    bool holds_output;
+    VEC(char) output;
+
+    NameMap reported;
+    Arena arena;
+};
+
+// For ExecutorOptions.print.
+void device_print(void *context, const char *text, size_t length, bool is_error);
+
+// Adds a timed launch to the journal, with the names of the allocations that it touched.
+bool device_record_launch(Device *device, const KnownKernel *known, const LaunchConfig *config,
+                          LaunchRecord record, Error *error);
