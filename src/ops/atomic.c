@@ -40,7 +40,7 @@ ATOMIC(add_32, U32, a + b);
 ATOMIC(add_64, U64, a + b);
 ATOMIC(add_f32, float, f32_canonical(a + b));
 ATOMIC(add_f32_flushing, float,
-       f32_finish(f32_flush(a, MODE_FTZ) + f32_flush(b, MODE_FTZ), MODE_FTZ));
+       f32_canonical(f32_flush(f32_flush(a, MODE_FTZ) + f32_flush(b, MODE_FTZ), MODE_FTZ)));
 ATOMIC(add_f64, double, f64_add(a, b));
 ATOMIC(increment, U32, a >= b ? 0 : a + 1);
 ATOMIC(decrement, U32, a == 0 || a > b ? b : a - 1);

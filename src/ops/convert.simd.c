@@ -32,9 +32,11 @@ INLINE S32 f64_to_s32(double x) {
     return (S32)LESSER(low, INT32_MAX);
 }
 
-INLINE U32 f32_to_tf32(float x) {
-    const U32 bits = f32_bits(x);
-    return (fabsf(x) < INFINITY ? bits + 0x1000 : bits) & ~0x1fffU;
+// With .satfinite, even a NaN steps down by one.
+INLINE U32 f32_to_tf32(float x, uint32_t mode) {
+    enum { LAST_BIT = 0x2000 };
+    const U32 bits = (f32_bits(x) + (fabsf(x) < INFINITY ? LAST_BIT / 2 : 0)) & -(U32)LAST_BIT;
+    return bits - (fabsf(f32_of(bits)) < INFINITY ? 0 : flag_mask(mode, MODE_SATFINITE) & LAST_BIT);
 }
 
 OP1(widen_s32, S64, S32, a);
@@ -62,7 +64,7 @@ OP1(f16_to_single, float, U32, f32_canonical(f16_to_f32(a)));
 OP1(bf16_to_single, float, U32, bf16_to_f32(a));
 OP1(single_to_f16, U32, float, f32_to_f16(a));
 OP1(single_to_bf16, U32, float, f32_to_bf16(a));
-OP1(single_to_tf32, U32, float, f32_to_tf32(a));
+OP1(single_to_tf32, U32, float, f32_to_tf32(a, mode));
 OP2(singles_to_f16, U32, float, float, pack_halves(f32_to_f16(b), f32_to_f16(a)));
 OP2(singles_to_bf16, U32, float, float, pack_halves(f32_to_bf16(b), f32_to_bf16(a)));
 
@@ -94,7 +96,7 @@ const OpRow SIMD_NAME(convert_rows)[] = {
     {"cvt.f32.bf16", "0=1", bf16_to_single, ONE(ALU)},
     {"cvt.rn.f16.f32", "0=1", single_to_f16, ONE(ALU)},
     {"cvt.rn.bf16.f32", "0=1", single_to_bf16, ONE(ALU)},
-    {"cvt.rna.tf32.f32", "0=1", single_to_tf32, CHAIN(ALU, 3)},
+    {"cvt.rna.satfinite?.tf32.f32", "0=1", single_to_tf32, CHAIN(ALU, 3)},
     {"cvt.rn.f16x2.f32", "0=11", singles_to_f16, ONE(ALU)},
     {"cvt.rn.bf16x2.f32", "0=11", singles_to_bf16, ONE(ALU)},
     END_OF_ROWS,

@@ -28,7 +28,12 @@ static U64 to_float(Number number, OpType to, OpType from, uint32_t mode) {
 static U64 convert(U64 bits, OpType to, OpType from, uint32_t mode) {
     if (!type_is_float(to) && !type_is_float(from) && !(mode & MODE_SAT))
         return (U64)extend_as((U64)extend_as(bits, from), to);
-    Number number = number_decode(flush_single(bits, from, mode), from);
+    if (to == from && !(mode & (MODE_INTEGRAL | MODE_SAT | MODE_FTZ)) && type_bits(to) >= 32)
+        return bits;
+    // The hardware flushes by multiplying by one, and does not when it converts to f16.
+    const bool flushed = from == TYPE_F32 && mode & MODE_FTZ && to != TYPE_F16;
+    if (flushed) bits = f32_bits(f32_canonical(f32_flush(f32_of((U32)bits), mode)));
+    Number number = number_decode(bits, from);
     if (mode & MODE_INTEGRAL) number = number_round_to_whole(number, mode_rounding(mode));
     return type_is_float(to) ? to_float(number, to, from, mode) : to_integer(number, to, from);
 }
@@ -108,7 +113,7 @@ const OpRow convert_any_rows[] = {
 
     {"cvt.rn|rz.relu?.satfinite?.f16|bf16.f32", "0=1", convert_one, ONE(ALU)},
     {"cvt.rn|rz.relu?.satfinite?.f16x2|bf16x2.f32", "0=11", two_to_pair, ONE(ALU)},
-    {"cvt.rna.satfinite.tf32.f32", "0=1", convert_one, CHAIN(ALU, 3)},
+
     {"cvt.rn|rz.relu?.tf32.f32", "0=1", convert_one, ONE(ALU)},
     {"cvt.rn.satfinite.relu?.e4m3x2|e5m2x2.f32", "0=11", two_to_pair, ONE(ALU)},
     {"cvt.rn.satfinite.relu?.e4m3x2|e5m2x2.f16x2", "0=1", pair_to_pair, ONE(ALU)},

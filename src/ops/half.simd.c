@@ -32,8 +32,10 @@ INLINE float clamp_result(float x, uint32_t mode) {
 INLINE float f16_input(U32 half, uint32_t mode) { return f16_to_f32(f16_flush(half, mode)); }
 INLINE float bf16_input(U32 half, uint32_t mode) { return f32_flush(bf16_to_f32(half), mode); }
 
+// A result is flushed if it would be subnormal even with a normal number's precision.
 INLINE U32 f16_output(float x, uint32_t mode) {
-    return f16_flush(f32_to_f16(clamp_result(x, mode)), mode);
+    const U32 dropped = fabsf(x) < 0x1.ffep-15F ? flag_mask(mode, MODE_FTZ) & ~F32_SIGN : 0;
+    return f32_to_f16(clamp_result(f32_of(f32_bits(x) & ~dropped), mode));
 }
 
 INLINE U32 bf16_output(float x, uint32_t mode) {

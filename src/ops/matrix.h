@@ -3,6 +3,14 @@
 
 #include "ops/mode.h"
 
+enum { MAX_ACCUMULATOR_CELLS = 256 };
+
+// Of an element, in a matrix that is kept in row order.
+static inline unsigned cell_index(const Fragment *fragment, unsigned lane, unsigned element) {
+    const MatrixCell cell = fragment_cell(fragment, lane, element);
+    return (unsigned)cell.row * fragment->columns + cell.column;
+}
+
 // wmma names only D's and C's types when A and B are f16.
 static inline bool matrix_is_f16_wmma(uint32_t mode) { return mode_type(mode, 2) == TYPE_NONE; }
 
@@ -29,3 +37,8 @@ static inline Fragment matrix_fragment(uint32_t mode, char letter) {
 static inline unsigned matrix_products(uint32_t mode) {
     return mode_variant(mode) == SHAPE_M8N8K4 && mode_type(mode, 1) == TYPE_F16 ? 4 : 1;
 }
+
+#define MMA "mma.sync.aligned."
+#define WMMA "wmma.mma.sync.aligned.row|col.row|col."
+// op_bind works out the cost from the shape.
+#define BY_SHAPE ONE(TENSOR)

@@ -222,10 +222,10 @@ HANDLER(add_carry) { add_with_carry(TERMS_SUM, operands, banks, lanes, mode); }
 HANDLER(sub_carry) { add_with_carry(TERMS_DIFFERENCE, operands, banks, lanes, mode); }
 HANDLER(mad_carry) { add_with_carry(TERMS_PRODUCT, operands, banks, lanes, mode); }
 
-#define CARRY_ROWS(opcode, modifiers, sources, handler, ...)               \
-    {opcode ".cc." modifiers, "0c=" sources, handler, __VA_ARGS__},        \
-        {opcode "c." modifiers, "0=" sources "c", handler, __VA_ARGS__}, { \
-        opcode "c.cc." modifiers, "0c=" sources "c", handler, __VA_ARGS__  \
+#define CARRY_ROWS(opcode, part, types, sources, handler, ...)                 \
+    {opcode part ".cc." types, "0c=" sources, handler, __VA_ARGS__},           \
+        {opcode "c" part "." types, "0=" sources "c", handler, __VA_ARGS__}, { \
+        opcode "c" part ".cc." types, "0c=" sources "c", handler, __VA_ARGS__  \
     }
 #define ANY_TYPE ANY_16 "|" ANY_32 "|" ANY_64 "|f32|f64"
 
@@ -233,12 +233,12 @@ const OpRow rare_rows[] = {
     {"add.sat.s32", "0=00", add_sat, CHAIN(ALU, 5)},
     {"sub.sat.s32", "0=00", sub_sat, CHAIN(ALU, 5)},
     {"add.s16x2|u16x2", "0=00", add_pairs, ONE(ALU)},
-    CARRY_ROWS("add", "s32|u32", "00", add_carry, ONE(ALU)),
-    CARRY_ROWS("add", "s64|u64", "00", add_carry, CHAIN(ALU, 2)),
-    CARRY_ROWS("sub", "s32|u32", "00", sub_carry, ONE(ALU)),
-    CARRY_ROWS("sub", "s64|u64", "00", sub_carry, CHAIN(ALU, 2)),
-    CARRY_ROWS("mad", "lo|hi.s32|u32", "000", mad_carry, ONE(IMAD)),
-    CARRY_ROWS("mad", "lo|hi.s64|u64", "000", mad_carry, COST(IMAD, 8, 6, 4)),
+    CARRY_ROWS("add", "", "s32|u32", "00", add_carry, ONE(ALU)),
+    CARRY_ROWS("add", "", "s64|u64", "00", add_carry, CHAIN(ALU, 2)),
+    CARRY_ROWS("sub", "", "s32|u32", "00", sub_carry, ONE(ALU)),
+    CARRY_ROWS("sub", "", "s64|u64", "00", sub_carry, CHAIN(ALU, 2)),
+    CARRY_ROWS("mad", ".lo|hi", "s32|u32", "000", mad_carry, ONE(IMAD)),
+    CARRY_ROWS("mad", ".lo|hi", "s64|u64", "000", mad_carry, COST(IMAD, 8, 6, 4)),
     {"mul.hi.s16|u16", "0=00", mul_hi, COST(IMAD, 4, 1, 2)},
     {"mul.hi.s64|u64", "0=00", mul_hi, COST(IMAD, 7, 8, 4)},
     {"mad.hi.s16|u16|s32|u32", "0=000", mad_hi, COST(IMAD, 2, 2, 0)},

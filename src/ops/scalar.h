@@ -69,12 +69,6 @@ INLINE float f32_select(U32 mask, float set, float clear) {
 // All ones if `mode` has the flag. Compilers vectorise this better than a test inside a loop.
 INLINE U32 flag_mask(uint32_t mode, uint32_t flag) { return mode & flag ? ~0U : 0; }
 
-// Applies .ftz and .sat to a result.
-INLINE float f32_finish(float x, uint32_t mode) {
-    const float flushed = f32_flush(x, mode);
-    return f32_select(flag_mask(mode, MODE_SAT), f32_saturate(flushed), f32_canonical(flushed));
-}
-
 // A NaN loses to a number unless .NaN is given, and -0 is less than +0.
 INLINE float f32_extreme(float a, float b, bool greater, uint32_t mode) {
     const U32 xorsign = flag_mask(mode, MODE_XORSIGN) & F32_SIGN;

@@ -1,28 +1,39 @@
 // Single-precision arithmetic.
 #include "ops/elementary.h"
 
-// Each defines `name`, which has no modifiers, and name_modified, which obeys .ftz and .sat.
-// The expression is on x, y and z.
-#define FLOAT_OP(name, SHAPE, b_or_a, c_or_a, expression)                                      \
-    INLINE float name##_of(float x, float y __attribute__((unused)),                           \
-                           float z __attribute__((unused))) {                                  \
-        return expression;                                                                     \
-    }                                                                                          \
-    SHAPE(name, float, f32_canonical(name##_of(a, b_or_a, c_or_a)));                           \
-    SHAPE(name##_modified, float,                                                              \
-          f32_finish(                                                                          \
-              name##_of(f32_flush(a, mode), f32_flush(b_or_a, mode), f32_flush(c_or_a, mode)), \
-              mode))
+// A result is flushed if it would be subnormal even with a normal number's precision. One that was
+// rounded up to the least normal number shows that when it is worked out at twice the size.
+INLINE float finish(float result, float doubled, uint32_t mode) {
+    const bool tiny =
+        (fabsf(result) < 0x1p-126F) | ((fabsf(result) == 0x1p-126F) & (fabsf(doubled) < 0x1p-125F));
+    const U32 dropped = tiny ? flag_mask(mode, MODE_FTZ) & ~F32_SIGN : 0;
+    const float flushed = f32_of(f32_bits(result) & ~dropped);
+    return f32_select(flag_mask(mode, MODE_SAT), f32_saturate(flushed), f32_canonical(flushed));
+}
 
-FLOAT_OP(add, BINARY, b, a, x + y);
-FLOAT_OP(sub, BINARY, b, a, x - y);
-FLOAT_OP(mul, BINARY, b, a, (x * y));
-FLOAT_OP(fused, TERNARY, b, c, fmaf(x, y, z));
-FLOAT_OP(divide, BINARY, b, a, x / y);
-FLOAT_OP(reciprocal, UNARY, a, a, 1 / x);
-FLOAT_OP(root, UNARY, a, a, sqrtf(x));
-FLOAT_OP(absolute, UNARY, a, a, fabsf(x));
-FLOAT_OP(negate, UNARY, a, a, -x);
+// Each defines `name`, which has no modifiers, and name_modified, which obeys .ftz and .sat.
+// The expression is on x, y and z. It is multiplied by `size` before it is rounded.
+#define FLOAT_OP(name, SHAPE, b_or_a, c_or_a, expression)                                   \
+    INLINE float name##_of(float x, float y __attribute__((unused)),                        \
+                           float z __attribute__((unused)), float size) {                   \
+        return expression;                                                                  \
+    }                                                                                       \
+    INLINE float name##_flushing(float a, float b, float c, uint32_t mode) {                \
+        const float x = f32_flush(a, mode), y = f32_flush(b, mode), z = f32_flush(c, mode); \
+        return finish(name##_of(x, y, z, 1), name##_of(x, y, z, 2), mode);                  \
+    }                                                                                       \
+    SHAPE(name, float, f32_canonical(name##_of(a, b_or_a, c_or_a, 1)));                     \
+    SHAPE(name##_modified, float, name##_flushing(a, b_or_a, c_or_a, mode))
+
+FLOAT_OP(add, BINARY, b, a, (x + y) * size);
+FLOAT_OP(sub, BINARY, b, a, (x - y) * size);
+FLOAT_OP(mul, BINARY, b, a, (size * x * y));
+FLOAT_OP(fused, TERNARY, b, c, fmaf((size * x), y, (size * z)));
+FLOAT_OP(divide, BINARY, b, a, (size * x / y));
+FLOAT_OP(reciprocal, UNARY, a, a, size / x);
+FLOAT_OP(root, UNARY, a, a, (size * sqrtf(x)));
+FLOAT_OP(absolute, UNARY, a, a, (size * fabsf(x)));
+FLOAT_OP(negate, UNARY, a, a, (size * -x));
 
 ROUNDED(add_rounded, add_modified);
 ROUNDED(sub_rounded, sub_modified);
@@ -46,7 +57,7 @@ BINARY(lesser_modified, float, f32_extreme(f32_flush(a, mode), f32_flush(b, mode
 BINARY(greater_modified, float, f32_extreme(f32_flush(a, mode), f32_flush(b, mode), true, mode));
 BINARY(copy_sign, U32, (a & F32_SIGN) | (b & ~F32_SIGN));
 BINARY(divide_fast, float,
-       f32_finish(approximate_quotient(f32_flush(a, mode), f32_flush(b, mode)), mode));
+       finish(approximate_quotient(f32_flush(a, mode), f32_flush(b, mode)), 1, mode));
 UNARY(inverse_root, float, f32_canonical(1 / sqrtf(f32_flush(a, mode))));
 UNARY(exponential, float, f32_canonical(f32_flush(approximate_exp2(a), mode)));
 UNARY(logarithm, float, f32_canonical(approximate_log2(f32_flush(a, mode))));

@@ -1,4 +1,6 @@
 // The video instructions: arithmetic on selected bytes and half-words, singly or several at once.
+// GPUs since Volta have no unit for most of them. Where the code that ptxas emits in their place
+// departs from the ISA's description, these follow the code, since that is what programs get.
 #include "ops/scalar.h"
 
 // The selectors hold a field for each of a and b, then d's, then c's minus sign. A source's field
@@ -79,14 +81,12 @@ static U32 source_field(Video in, unsigned source) {
 
 static U32 destination_field(Video in) { return in.selectors >> DESTINATION_SHIFT & 31; }
 
-// vset names no type for its destination, which is unsigned.
+// vset names no type for its destination, and takes a's.
 static bool source_is_signed(Video in, unsigned source) {
     return type_is_signed(mode_type(in.mode, source + (in.operation != SET)));
 }
 
-static bool result_is_signed(Video in) {
-    return in.operation != SET && type_is_signed(mode_type(in.mode, 0));
-}
+static bool result_is_signed(Video in) { return type_is_signed(mode_type(in.mode, 0)); }
 
 static S64 select_part(Video in, unsigned source) {
     const U32 field = source_field(in, source);
@@ -104,7 +104,7 @@ static S64 operate(Video in, S64 a, S64 b) {
         case DISTANCE: return a < b ? b - a : a - b;
         case MINIMUM: return LESSER(a, b);
         case MAXIMUM: return GREATER(a, b);
-        case LEFT: return extend((U64)a << count, 34, true);
+        case LEFT: return (S64)((U64)a << count);
         case RIGHT: return a >> count;
         default:
             return (mode_variant(in.mode) & (a < b ? IS_LESS : a > b ? IS_GREATER : IS_EQUAL)) != 0;
@@ -116,18 +116,38 @@ static U32 merge(U32 base, S64 value, unsigned part, unsigned bits) {
     return (base & ~mask) | ((U32)((U64)value << part * bits) & mask);
 }
 
+static bool is_shift(Video in) { return in.operation == LEFT || in.operation == RIGHT; }
+
+// An unsigned sum is clamped only from below, and a negative part becomes the largest.
+static S64 saturate_single(Video in, S64 value, unsigned bits) {
+    if (in.operation == LEFT) value = extend((U64)value, 34, true);
+    if (bits < 32 && !is_shift(in))
+        return (S64)min_u64((U64)value, low_mask(bits - result_is_signed(in)));
+    if (result_is_signed(in) || in.operation == LEFT)
+        return saturate_to(value, 32, result_is_signed(in));
+    return GREATER(value, 0);
+}
+
+static U32 choose_extreme(Video in, S64 value) {
+    const bool is_signed = result_is_signed(in);
+    const bool narrowed =
+        in.operation == ADD || in.operation == SUB || (is_shift(in) && in.mode & MODE_SAT);
+    const S64 own = narrowed ? (S32)value : value;
+    const bool less = is_signed ? own < (S32)in.c : (U64)own < in.c;
+    return less == (mode_combine(in.mode) == COMBINE_MIN) ? (U32)own : in.c;
+}
+
 static U32 single(Video in) {
     const U32 field = destination_field(in);
     const unsigned bits = !field ? 32 : field & DESTINATION_IS_HALVES ? 16 : 8;
     S64 value = operate(in, select_part(in, 0), select_part(in, 1));
-    if (in.mode & MODE_SAT) value = saturate_to(value, bits, result_is_signed(in));
-    const S64 c = extend(in.c, 32, result_is_signed(in));
-    switch (mode_combine(in.mode)) {
-        case COMBINE_ADD: return (U32)(value + c);
-        case COMBINE_MIN: return (U32)LESSER(value, c);
-        case COMBINE_MAX: return (U32)GREATER(value, c);
-        default: return field ? merge(in.c, value, lowest_bit(field), bits) : (U32)value;
-    }
+    if (in.mode & MODE_SAT) value = saturate_single(in, value, bits);
+    if (mode_combine(in.mode) == COMBINE_ADD) return (U32)value + in.c;
+    if (mode_combine(in.mode) != COMBINE_NONE) return choose_extreme(in, value);
+    if (!field) return (U32)value;
+    // The upper half-word comes from the upper half of the result.
+    const unsigned part = lowest_bit(field);
+    return merge(in.c, bits == 16 ? value >> part * bits : value, part, bits);
 }
 
 // The parts of b follow those of a, and either source may select any of them.
@@ -156,14 +176,14 @@ static U32 multiply_add(Video in) {
     const bool negate_c = in.selectors >> NEGATED_C_SHIFT;
     const bool is_signed =
         source_is_signed(in, 0) || source_is_signed(in, 1) || negate_product || negate_c;
-    const __int128_t product = (__int128_t)select_part(in, 0) * select_part(in, 1);
-    const S64 c = extend(negate_c ? ~in.c : in.c, 32, is_signed);
-    const __int128_t sum =
-        (negate_product ? -product : product) + c + negate_c + ((in.mode & MODE_PLUS_ONE) != 0);
-    const __int128_t scaled = sum >> mode_variant(in.mode);
-    if (!(in.mode & MODE_SAT)) return (U32)scaled;
-    const S64 high = is_signed ? INT32_MAX : UINT32_MAX, low = is_signed ? INT32_MIN : 0;
-    return (U32)(scaled > high ? high : scaled < low ? low : scaled);
+    // Whole words are multiplied and added as signed, whatever their types.
+    const S64 product = (S64)(S32)select_part(in, 0) * (S32)select_part(in, 1);
+    const S64 c = (S32)in.c;
+    const S64 sum = (negate_product ? -product : product) + (negate_c ? -c : c) +
+                    ((in.mode & MODE_PLUS_ONE) != 0);
+    const unsigned scale = mode_variant(in.mode);
+    const S64 scaled = is_signed ? sum >> scale : (S64)((U64)sum >> scale);
+    return (U32)(in.mode & MODE_SAT ? saturate_to(scaled, 32, is_signed) : scaled);
 }
 
 #define VIDEO(operation, c, selectors) ((Video){{a, b}, c, selectors, mode, operation})

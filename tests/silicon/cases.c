@@ -31,16 +31,6 @@ static unsigned expand(const char *pattern, unsigned number, char *mnemonic) {
     return forms;
 }
 
-// Whether op_bind would stop at this row, and not at an earlier one.
-static bool is_first_match(const OpRow *wanted, const char *mnemonic) {
-    Words words = {0};
-    words_add(&words, mnemonic);
-    for (unsigned index = 0;; index++)
-        for (const OpRow *row = op_table(SIMD_BASELINE, index).rows; row->pattern; row++)
-            if (words_match(&words, row->pattern) && strcmp(row->operands, wanted->operands) == 0)
-                return row == wanted;
-}
-
 #define PICK(seed, ...)     \
     ((const char *const[]){ \
         __VA_ARGS__})[random_next(seed) % COUNT_OF(((const char *const[]){__VA_ARGS__}))]
@@ -106,7 +96,7 @@ static void write_row(FILE *file, const OpRow *row) {
     for (unsigned number = 0; number < forms; number++) {
         expand(row->pattern, number, instruction.mnemonic);
         if (silicon_hash(instruction.mnemonic) % forms >= MAX_ROW_FORMS ||
-            !is_first_match(row, instruction.mnemonic))
+            silicon_row(&instruction) != row)
             continue;
         const bool bulky = strpbrk(row->operands, "Ds") || silicon_is(&instruction, "set");
         const bool plenty = forms <= FEW_ROW_FORMS && !silicon_is_approximate(&instruction);

@@ -12,9 +12,7 @@ bool needs_old_target(const SiliconCase *instruction) {
            !strstr(instruction->mnemonic, ".sync");
 }
 
-static unsigned register_bits(OpType type) {
-    return type == TYPE_PRED ? 32 : max_u32(type_bits(type), 16);
-}
+static unsigned register_bits(OpType type) { return type == TYPE_PRED ? 32 : type_bits(type); }
 
 static void write_loads(FILE *file, const SiliconLayout *layout) {
     for (unsigned i = 0; i < layout->count; i++) {

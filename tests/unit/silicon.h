@@ -37,6 +37,8 @@ typedef struct SiliconLayout {
 } SiliconLayout;
 
 SiliconLayout silicon_layout(const SiliconCase *instruction);
+// The baseline's row at which op_bind stops, or NULL.
+const OpRow *silicon_row(const SiliconCase *instruction);
 bool silicon_is(const SiliconCase *instruction, const char *prefix);
 uint64_t silicon_hash(const char *text);
 bool silicon_read_case(FILE *file, SiliconCase *instruction);
@@ -44,9 +46,6 @@ void silicon_write_case(FILE *file, const SiliconCase *instruction);
 
 // Fills in the sources and the lanes of each vector. Recorded results are void once this changes.
 void silicon_inputs(const SiliconCase *instruction, SiliconVector *inputs);
-
-bool silicon_bind(const SiliconCase *instruction, SimdLevel level, OpBinding *binding,
-                  Error *error);
 
 // With `in_place`, the first destination is the very register of a source of its width. Fails if an
 // inactive lane changes.

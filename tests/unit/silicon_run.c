@@ -44,8 +44,19 @@ SiliconLayout silicon_layout(const SiliconCase *instruction) {
     return layout;
 }
 
-bool silicon_bind(const SiliconCase *instruction, SimdLevel level, OpBinding *binding,
-                  Error *error) {
+const OpRow *silicon_row(const SiliconCase *instruction) {
+    Words words = {0};
+    words_add(&words, instruction->mnemonic);
+    for (unsigned index = 0; op_table(SIMD_BASELINE, index).rows; index++)
+        for (const OpRow *row = op_table(SIMD_BASELINE, index).rows; row->pattern; row++)
+            if (words_match(&words, row->pattern) &&
+                strcmp(row->operands, instruction->operands) == 0)
+                return row;
+    return NULL;
+}
+
+static bool bind_case(const SiliconCase *instruction, SimdLevel level, OpBinding *binding,
+                      Error *error) {
     const SiliconLayout layout = silicon_layout(instruction);
     unsigned written[2] = {0};
     for (unsigned i = 0; i < layout.count; i++)
@@ -120,8 +131,8 @@ static bool run_vector(const SiliconLayout *layout, const OpBinding *binding,
             const OpType type = layout->types[i];
             const uint64_t value = get_lane(operand_at(banks, operands[i]), type, lane);
             const bool active = vector->lanes >> lane & 1;
-            const unsigned bits = type == TYPE_PRED ? 1 : max_u32(type_bits(type), 16);
-            results[i][lane] = active ? value & low_mask(bits) : 0;
+
+            results[i][lane] = active ? value & low_mask(type_bits(type)) : 0;
             kept &= active || value == get_lane(&before[i], type, lane);
         }
     return kept;
@@ -132,7 +143,7 @@ bool silicon_run(const SiliconCase *instruction, SimdLevel level, bool in_place,
     const SiliconLayout layout = silicon_layout(instruction);
     OpBinding binding;
     uint32_t literal;
-    if (!silicon_bind(instruction, level, &binding, error) ||
+    if (!bind_case(instruction, level, &binding, error) ||
         !literal_value(instruction, &literal, error))
         return false;
     Operand operands[MAX_OP_OPERANDS];

@@ -1,0 +1,81 @@
+// Replays what an H200 gave for every row of the operation tables, on every back end.
+#include <stdlib.h>
+
+#include "base/map.h"
+#include "silicon.h"
+#include "unit.h"
+
+static SiliconVector inputs[SILICON_MAX_VECTORS];
+static SiliconResults recorded, ours;
+
+static FILE *open_results(void) {
+    FILE *file = fopen(TESTS_DIR "/silicon/results.txt", "r");
+    assert_non_null(file);
+    return file;
+}
+
+static uint64_t read_hex(FILE *file) {
+    char digits[20];
+    assert_int_equal(fscanf(file, "%19s", digits), 1);
+    return strtoull(digits, NULL, 16);
+}
+
+static uint64_t run_for_digest(const SiliconCase *instruction, SimdLevel level, bool in_place) {
+    Error error;
+    if (!silicon_run(instruction, level, in_place, inputs, &ours, &error))
+        fail_msg("%s", error.message);
+    return silicon_digest(instruction, inputs, &ours);
+}
+
+// Once it is within bounds, the baseline's digest is what every back end must give.
+static uint64_t check_approximate(FILE *file, const SiliconCase *instruction) {
+    for (unsigned i = 0; i < instruction->vectors; i++)
+        FOR_EACH_BIT (lane, inputs[i].lanes) recorded.values[i][0][lane] = read_hex(file);
+    const uint64_t digest = run_for_digest(instruction, SIMD_BASELINE, false);
+    assert_int_equal(silicon_compare(instruction, inputs, &recorded, &ours), 0);
+    return digest;
+}
+
+TEST(every_back_end_gives_what_the_gpu_gave) {
+    FILE *file = open_results();
+    unsigned failures = 0;
+    for (SiliconCase instruction; silicon_read_case(file, &instruction);) {
+        silicon_inputs(&instruction, inputs);
+        const uint64_t expected = silicon_is_approximate(&instruction)
+                                      ? check_approximate(file, &instruction)
+                                      : read_hex(file);
+        for (SimdLevel level = SIMD_BASELINE; level < SIMD_LEVEL_COUNT; level++)
+            for (int in_place = 0; in_place < 2 && simd_supported(level); in_place++) {
+                if (run_for_digest(&instruction, level, in_place) == expected) continue;
+                print_error("%s %s differs on %s%s\n", instruction.mnemonic, instruction.literal,
+                            simd_name(level), in_place ? ", in place" : "");
+                failures++;
+            }
+    }
+    assert_true(feof(file));
+    fclose(file);
+    assert_int_equal(failures, 0);
+}
+
+TEST(every_row_has_been_recorded) {
+    FILE *file = open_results();
+    Map covered = {0};
+    for (SiliconCase instruction; silicon_read_case(file, &instruction);) {
+        assert_non_null(map_insert(&covered, (uintptr_t)silicon_row(&instruction)));
+        assert_int_equal(fscanf(file, "%*[^\n]"), 0);
+    }
+    fclose(file);
+    for (unsigned index = 0; op_table(SIMD_BASELINE, index).rows; index++)
+        for (const OpRow *row = op_table(SIMD_BASELINE, index).rows; row->pattern; row++)
+            if (!map_find(&covered, (uintptr_t)row))
+                fail_msg("run tests/silicon/record.sh for %s %s", row->pattern, row->operands);
+    map_free(&covered);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_back_end_gives_what_the_gpu_gave),
+        cmocka_unit_test(every_row_has_been_recorded),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
