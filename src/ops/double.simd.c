@@ -57,8 +57,8 @@ const OpRow SIMD_NAME(double_rows)[] = {
     {"rsqrt.approx.ftz.f64", "0=0", rough_inverse_root, ONE(SPECIAL)},
     {"abs.f64", "0=0", absolute, FREE},
     {"neg.f64", "0=0", negate, FREE},
-    {"min.f64", "0=00", lesser, COST(DOUBLE, 4, 1, 2)},
-    {"max.f64", "0=00", greater, COST(DOUBLE, 4, 1, 2)},
+    {"min.f64", "0=00", lesser, COST(DOUBLE, 7, 1, 2)},
+    {"max.f64", "0=00", greater, COST(DOUBLE, 7, 1, 2)},
     {"copysign.f64", "0=00", copy_sign, ONE(ALU)},
     END_OF_ROWS,
 };

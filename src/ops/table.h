@@ -35,7 +35,8 @@ typedef struct OperandShape {
 
 OperandShape op_operand_shape(char letter, uint32_t mode);
 
-// Costs follow the machine code that ptxas 13.0 emits for sm_89, on its common path.
+// Costs follow the machine code that ptxas 13.0 emits for sm_89, on its common path, with the
+// operands that are usually constants taken as such.
 #define COST(pipe, issues, units, depth) \
     { PIPE_##pipe, issues, units, depth }
 #define ONE(pipe) COST(pipe, 1, 1, 0)

@@ -214,12 +214,12 @@ OP4(vmad, U32, multiply_add(VIDEO(ADD, c, d)));
 #define TWO_TYPES ".u32|s32.u32|s32"
 #define THREE_TYPES TWO_TYPES ".u32|s32"
 #define SINGLE_ROWS(name, modifiers, b)                                             \
-    {#name modifiers, "r=r" b "s", name, CHAIN(ALU, 2)}, {                          \
-#name modifiers ".add|min|max?", "r=r" b "rs", name##_with_c, CHAIN(ALU, 2) \
+    {#name modifiers, "r=r" b "s", name, CHAIN(ALU, 3)}, {                          \
+#name modifiers ".add|min|max?", "r=r" b "rs", name##_with_c, CHAIN(ALU, 3) \
     }
-#define SEVERAL_ROWS(name, modifiers)                                \
-    {#name "2" modifiers, "r=rrrs", name##2, COST(ALU, 7, 7, 3)}, {  \
-#name "4" modifiers, "r=rrrs", name##4, COST(ALU, 15, 15, 4) \
+#define SEVERAL_ROWS(name, modifiers)                                 \
+    {#name "2" modifiers, "r=rrrs", name##2, COST(ALU, 10, 10, 3)}, { \
+#name "4" modifiers, "r=rrrs", name##4, COST(ALU, 20, 20, 4)  \
     }
 
 const OpRow video_rows[] = {
@@ -232,7 +232,7 @@ const OpRow video_rows[] = {
     SINGLE_ROWS(vshr, TWO_TYPES ".u32.sat?.clamp|wrap", "n"),
     SINGLE_ROWS(vset, TWO_TYPES "." ORDERINGS, "r"),
     {"vmad" THREE_TYPES ".po?.sat?.shr7|shr15?", "r=rrrs", vmad, COST(IMAD, 3, 1, 2)},
-    {"vabsdiff4.u32.u32.u32.add?", "r=rrrs", vabsdiff4, ONE(ALU)},
+    {"vabsdiff4.u32.u32.u32", "r=rrrs", vabsdiff4, ONE(ALU)},
     SEVERAL_ROWS(vadd, THREE_TYPES ".sat|add?"),
     SEVERAL_ROWS(vsub, THREE_TYPES ".sat|add?"),
     SEVERAL_ROWS(vavrg, THREE_TYPES ".sat|add?"),
