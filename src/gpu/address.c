@@ -9,11 +9,6 @@ void address_map_init(AddressMap *map, const Gpu *gpu) {
     map->interleave_shift = lowest_bit(gpu->l2.interleave_bytes);
 }
 
-unsigned address_l1_sets(const Gpu *gpu, uint64_t carveout_bytes) {
-    const uint64_t taken = divide_up(carveout_bytes, (uint64_t)gpu->l1.ways * LINE_BYTES);
-    return taken < gpu->l1.sets ? gpu->l1.sets - (unsigned)taken : 1;
-}
-
 L2Place address_l2(const AddressMap *map, uint64_t physical) {
     const Gpu *gpu = map->gpu;
     L2Place place = {0};

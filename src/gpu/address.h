@@ -38,9 +38,6 @@ typedef struct AddressMap {
 // `gpu` must outlive the map.
 void address_map_init(AddressMap *map, const Gpu *gpu);
 
-// The sets that a carve-out leaves, and at least one.
-unsigned address_l1_sets(const Gpu *gpu, uint64_t carveout_bytes);
-
 // Gives `places` consecutive values of `index` one place each, and starts every such group at a
 // place of its own, so that no stride piles up and a contiguous range fills all places evenly.
 static inline uint32_t address_spread(uint32_t index, uint32_t places) {
@@ -49,10 +46,9 @@ static inline uint32_t address_spread(uint32_t index, uint32_t places) {
     return place < places ? place : place - places;
 }
 
-// The masks say nothing of an L1 that a carve-out has shrunk.
-static inline unsigned address_l1_set(const AddressMap *map, uint64_t address, unsigned sets) {
-    if (sets == 1U << map->gpu->l1.set_masks.count) return parities_of(&map->l1, address);
-    return address_spread((uint32_t)(address / LINE_BYTES), sets);
+static inline unsigned address_l1_set(const AddressMap *map, uint64_t address) {
+    if (map->gpu->l1.set_masks.count) return parities_of(&map->l1, address);
+    return address_spread((uint32_t)(address / LINE_BYTES), map->gpu->l1.sets);
 }
 
 // In a split L2 a line can be at this slice and set of each partition.

@@ -40,7 +40,8 @@ typedef struct Gpu {
         double block_interval, warp_interval;
     } launch;
     struct {
-        uint32_t count, schedulers, max_warps, max_blocks, registers, barrier_latency;
+        uint32_t count, schedulers, max_warps, max_blocks, registers, clusters, barrier_latency;
+        double barrier_interval;
     } sm;
     struct {
         uint32_t latency;
@@ -55,7 +56,8 @@ typedef struct Gpu {
     struct {
         uint32_t sets, ways, latency, lines_per_cycle, max_reads, max_writes;
         GpuList set_masks;
-        double request_interval, store_interval;
+        uint64_t reserved_bytes;
+        double load_interval, store_interval;
     } l1;
     struct {
         uint32_t entries, miss_latency;
@@ -66,14 +68,14 @@ typedef struct Gpu {
         uint32_t placement, seed;
     } pages;
     struct {
-        uint32_t latency, merge_sms, merge_limit;
+        uint32_t latency, merge_limit, mask_bytes;
         double requests_per_cycle, store_bytes_per_cycle, load_bytes_per_cycle, replies_per_cycle;
     } crossbar;
     struct {
         uint32_t slices, sets, ways, slice_function, set_function;
         uint64_t interleave_bytes, fetch_bytes;
         uint32_t latency, latency_spread, read_sectors, write_sectors, max_misses;
-        double interval, atomic_interval;
+        double interval, atomic_interval, atomic_sector_interval;
         uint32_t atomic_latency;
         char policy[GPU_NAME_BYTES];
         uint32_t store_hit_promotes, fifo_fills, dirty_limit, partial_limit;
@@ -92,7 +94,7 @@ typedef struct Gpu {
         double refresh_ns, refresh_period_ns, write_gb_per_s;
     } dram;
     struct {
-        uint32_t block, gpu, system;
+        uint32_t block, gpu, system, after_stores;
     } fence;
     struct {
         uint32_t latency;

@@ -4,7 +4,7 @@
 #include "base/warp.h"
 
 // The units in which CUDA's occupancy calculator hands out registers and shared memory.
-enum { REGISTER_UNIT = 8, SHARED_UNIT = 128, TYPICAL_BLOCK_THREADS = 128 };
+enum { REGISTER_UNIT = 8, SHARED_UNIT = 128 };
 
 static uint64_t largest_carveout(const Gpu *gpu) {
     return gpu->shared.carveouts.items[gpu->shared.carveouts.count - 1];
@@ -30,14 +30,14 @@ static uint64_t blocks_without_shared(const Gpu *gpu, uint32_t threads, uint32_t
     return min_u64(min_u64(fitting, gpu->sm.max_warps) / block_warps, gpu->sm.max_blocks);
 }
 
-// Left to itself, the driver makes room for full occupancy, and some more in case of small blocks.
+// Left to itself, the driver makes room for full occupancy, and for as many blocks again if that is
+// little.
 static uint64_t wanted_carveout(const Gpu *gpu, BlockNeeds needs, uint64_t block_bytes,
                                 uint64_t blocks) {
     if (needs.carveout_percent >= 0)
         return max_u64(largest_carveout(gpu) * (uint64_t)needs.carveout_percent / 100, block_bytes);
-    const uint64_t small_blocks =
-        blocks_without_shared(gpu, TYPICAL_BLOCK_THREADS, needs.thread_registers);
-    const uint64_t generous = min_u64(small_blocks * block_bytes, gpu->shared.generous_carveout);
+    const uint64_t generous = min_u64(min_u64(2 * blocks, gpu->sm.max_blocks) * block_bytes,
+                                      gpu->shared.generous_carveout);
     return max_u64(max_u64(blocks * block_bytes, generous), gpu->shared.least_carveout);
 }
 
@@ -53,4 +53,10 @@ Occupancy gpu_occupancy(const Gpu *gpu, BlockNeeds needs) {
     const uint64_t carveout =
         carveout_holding(gpu, wanted_carveout(gpu, needs, block_bytes, blocks));
     return (Occupancy){(uint32_t)min_u64(blocks, carveout / block_bytes), carveout};
+}
+
+unsigned gpu_l1_lines(const Gpu *gpu, uint64_t carveout_bytes) {
+    const uint64_t all = (uint64_t)gpu->l1.sets * gpu->l1.ways,
+                   taken = (carveout_bytes + gpu->l1.reserved_bytes) / LINE_BYTES;
+    return (unsigned)(max_u64(all, taken + gpu->l1.ways) - taken);
 }

@@ -14,3 +14,5 @@ typedef struct Occupancy {
 } Occupancy;
 
 Occupancy gpu_occupancy(const Gpu *gpu, BlockNeeds needs);
+// The lines that L1 has room for beside a carve-out: never fewer than one set has.
+unsigned gpu_l1_lines(const Gpu *gpu, uint64_t carveout_bytes);

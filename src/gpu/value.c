@@ -63,6 +63,7 @@ static bool parse_text(const GpuKey *key, const char *text, char *field, Error *
     if (key->choices && !parse_choice(key, text, &choice, error)) return false;
     if (strlen(text) >= GPU_NAME_BYTES || strpbrk(text, ";#\r\n"))
         return refuse(key, text, "one line of under 64 bytes, without ; or #", error);
+    memset(field, 0, GPU_NAME_BYTES);
     snprintf(field, GPU_NAME_BYTES, "%s", key->choices ? key->choices[choice] : text);
     return true;
 }

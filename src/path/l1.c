@@ -7,10 +7,10 @@
 
 enum { TAG_BITS = 44 };
 
-bool l1_init(L1 *l1, unsigned most_sets, unsigned ways, Error *error) {
-    *l1 = (L1){.sets = most_sets, .ways = ways, .is_empty = true};
-    l1->lines = calloc((size_t)most_sets * ways, sizeof *l1->lines);
-    l1->partial_bytes = malloc((size_t)most_sets * ways * sizeof *l1->partial_bytes);
+bool l1_init(L1 *l1, unsigned sets, unsigned ways, Error *error) {
+    *l1 = (L1){.sets = sets, .ways = ways, .capacity = sets * ways};
+    l1->lines = calloc((size_t)sets * ways, sizeof *l1->lines);
+    l1->partial_bytes = malloc((size_t)sets * ways * sizeof *l1->partial_bytes);
     return (l1->lines && l1->partial_bytes) || error_no_memory(error);
 }
 
@@ -20,8 +20,8 @@ void l1_free(L1 *l1) {
 }
 
 void l1_invalidate(L1 *l1) {
-    if (!l1->is_empty) memset(l1->lines, 0, (size_t)l1->sets * l1->ways * sizeof *l1->lines);
-    l1->is_empty = true;
+    if (l1->count > 0) memset(l1->lines, 0, (size_t)l1->sets * l1->ways * sizeof *l1->lines);
+    l1->count = l1->next_to_pay = 0;
 }
 
 static uint64_t tag_of(const LineRequest *request) {
@@ -62,6 +62,24 @@ static void make_oldest(L1Line *set, unsigned ways, unsigned way) {
     }
 }
 
+// Returns the tag of the line that had to go, or 0.
+static uint64_t take_room(L1 *l1) {
+    if (l1->count < l1->capacity) {
+        l1->count++;
+        return 0;
+    }
+    for (;;) {
+        L1Line *set = &l1->lines[l1->next_to_pay * l1->ways], *oldest = NULL;
+        if (++l1->next_to_pay == l1->sets) l1->next_to_pay = 0;
+        for (L1Line *line = set; line < set + l1->ways; line++)
+            if (line->tag && (!oldest || line->age > oldest->age)) oldest = line;
+        if (!oldest) continue;
+        const uint64_t tag = oldest->tag;
+        *oldest = (L1Line){0};
+        return tag;
+    }
+}
+
 // Finds or allocates the request's line, and puts it in its place in the LRU order.
 static inline L1Line *claim(L1 *l1, unsigned set_index, const LineRequest *request,
                             Eviction eviction, L1Result *result) {
@@ -72,10 +90,10 @@ static inline L1Line *claim(L1 *l1, unsigned set_index, const LineRequest *reque
     if (way == ways) {
         if (eviction == EVICT_NO_ALLOCATE) return NULL;
         way = least_recent(set, ways);
-        result->evicted_tag = set[way].tag;
+        result->evicted_tag = set[way].tag ? set[way].tag : take_room(l1);
         make_newest(set, ways, way);
         set[way] = (L1Line){.tag = tag};
-        l1->is_empty = false;
+
     } else if (eviction != EVICT_UNCHANGED) {
         make_newest(set, ways, way);
     }
@@ -118,7 +136,7 @@ L1Result l1_store(L1 *l1, unsigned set, const LineRequest *request, Eviction evi
 }
 
 void l1_forget(L1 *l1, unsigned set_index, const LineRequest *request) {
-    if (l1->is_empty) return;
+    if (l1->count == 0) return;
     L1Line *set = &l1->lines[set_index * l1->ways];
     const unsigned way = find(set, l1->ways, tag_of(request));
     if (way == l1->ways) return;

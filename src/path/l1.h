@@ -1,4 +1,7 @@
 // One SM's L1: sectored, write-through, LRU, and indexed and tagged by virtual address.
+//
+// A carve-out leaves every tag in place, but room for fewer lines. When that room is full, a line
+// that finds a free way takes the room of another set's oldest line, the sets paying in turn.
 #pragma once
 
 #include "base/error.h"
@@ -13,7 +16,8 @@ typedef struct L1Line {
 
 typedef struct L1 {
     unsigned sets, ways;
-    bool is_empty;
+    unsigned capacity, count;  // Of lines.
+    unsigned next_to_pay;
     L1Line *lines;
     uint32_t (*partial_bytes)[LINE_SECTORS];
 } L1;
@@ -26,7 +30,7 @@ typedef struct L1Result {
     uint64_t evicted_tag;  // 0 if none.
 } L1Result;
 
-bool l1_init(L1 *l1, unsigned most_sets, unsigned ways, Error *error);
+bool l1_init(L1 *l1, unsigned sets, unsigned ways, Error *error);
 void l1_free(L1 *l1);
 void l1_invalidate(L1 *l1);
 

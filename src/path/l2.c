@@ -169,10 +169,9 @@ bool l2_load(L2 *l2, const L2Request *request, L2Result *result) {
 
 static void merge_bytes(const Visit *visit, unsigned way, const L2Request *request) {
     L2Way *line = &visit->ways[way];
-    const unsigned whole = whole_sectors(request->bytes);
     visit->result->hit =
-        (uint8_t)(request->sectors & (whole | line->valid | line->partial | line->pending));
-    unsigned valid = line->valid | whole;
+        (uint8_t)(request->sectors & (line->valid | line->partial | line->pending));
+    unsigned valid = line->valid | whole_sectors(request->bytes);
     FOR_EACH_BIT (sector, request->sectors & ~valid) {
         uint32_t *bytes = &visit->l2->partial_bytes[visit->first_line + way][sector];
         *bytes = request->bytes[sector] | (line->partial >> sector & 1 ? *bytes : 0);

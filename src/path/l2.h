@@ -52,7 +52,7 @@ typedef struct WriteBack {
 
 typedef struct L2Result {
     uint8_t way;
-    uint8_t hit, pending;  // Of the sectors asked for. A store hits what it need not read.
+    uint8_t hit, pending;  // Of the sectors asked for. A store hits what held anything.
     uint8_t fetch;         // May have more than were asked for.
     bool had_pending;      // The line had a fetch in flight, named by `pending_ticket`.
     uint16_t pending_ticket;

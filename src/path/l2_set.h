@@ -41,7 +41,6 @@ typedef enum L2Touch { TOUCH_LOAD, TOUCH_STORE, TOUCH_EVICT_FIRST, TOUCH_EVICT_L
 // The cache keeps `by_use` itself. A policy is told of each hit and fill, and picks victims.
 typedef struct L2Policy {
     const char *name;
-    bool parks_dirty_victims;  // In the write-back FIFO. Otherwise they leave at once.
     void (*on_hit)(L2Set *set, unsigned way, L2Touch touch);
     void (*on_fill)(L2Set *set, unsigned way, L2Touch touch);
     // Narrows the candidates, of which the least recently used is then the victim.

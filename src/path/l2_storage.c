@@ -39,7 +39,7 @@ void l2_init(L2 *l2, const Gpu *gpu, void *storage) {
     *l2 = (L2){
         .sets = gpu->l2.sets,
         .ways = gpu->l2.ways,
-        .fifo_fills = policy->parks_dirty_victims ? gpu->l2.fifo_fills : 0,
+        .fifo_fills = gpu->l2.fifo_fills,
         .dirty_limit = gpu->l2.dirty_limit,
         .partial_limit = gpu->l2.partial_limit,
         .fetch_sectors = (unsigned)(gpu->l2.fetch_bytes / SECTOR_BYTES),

@@ -10,4 +10,4 @@ static WayMask narrow(L2Set *set, WayMask candidates) {
     return candidates & set->rrpv_2 ? candidates & set->rrpv_2 : candidates;
 }
 
-const L2Policy l2_policy_lru = {"lru", .parks_dirty_victims = false, on_touch, on_touch, narrow};
+const L2Policy l2_policy_lru = {"lru", on_touch, on_touch, narrow};

@@ -26,4 +26,4 @@ static WayMask narrow(L2Set *set, WayMask candidates) {
     return candidates & set->rrpv_2;
 }
 
-const L2Policy l2_policy_rrpv = {"rrpv", .parks_dirty_victims = true, on_hit, on_fill, narrow};
+const L2Policy l2_policy_rrpv = {"rrpv", on_hit, on_fill, narrow};

@@ -90,11 +90,13 @@ static void check_fence(Sm *sm, Warp *warp) {
 
     // A fence goes down the same pipe as stores do, after them.
     const uint64_t start =
-        max_u64(warp->time - warp->waiting_step->cost.issues, warp->next_store / TICKS_PER_CYCLE);
+        max_u64(warp->time - warp->waiting_step->cost.issues, warp->next_access / TICKS_PER_CYCLE);
     const uint32_t least = !is_far_release      ? gpu->fence.block
                            : scope == SCOPE_GPU ? gpu->fence.gpu
                                                 : gpu->fence.system;
-    const uint64_t done = max_u64(start + least, warp->last_store + gpu->fence.block);
+    const uint64_t stored =
+        is_far_release ? warp->last_acknowledgement + gpu->fence.after_stores : warp->last_store;
+    const uint64_t done = max_u64(start + least, stored);
     if (scope != SCOPE_BLOCK && argument & FENCE_ACQUIRE) sm_invalidate_l1(sm, done);
     resume_after(sm, warp, done);
 }
@@ -127,7 +129,7 @@ void sm_recheck(Sm *sm, Warp *warp) {
                 resume_after(sm, warp, block->ready[warp->awaited]);
             break;
         case WAIT_RETIRE:
-            if (warp->loads == 0) sm_retire(sm, warp, max_u64(warp->time, sm->now));
+            if (warp->loads + warp->stores == 0) sm_retire(sm, warp, max_u64(warp->time, sm->now));
             break;
         default: break;
     }
@@ -143,10 +145,16 @@ static void attach_token(Sm *sm, const Warp *warp, unsigned token) {
     }
 }
 
-static void wake_from_barrier(Sm *sm, const Warp *waker, uint32_t wake, uint64_t cycle) {
+// Returns when the last of them goes on.
+static uint64_t wake_from_barrier(Sm *sm, const Warp *waker, uint32_t wake, uint64_t cycle) {
     Warp *block_warps = &sm->warps[waker->block * sm->model->block_warps];
-    FOR_EACH_BIT (index, wake)
-        if (block_warps[index].wait == WAIT_BARRIER) resume_after(sm, &block_warps[index], cycle);
+    Ticks release = (cycle + sm->model->gpu->sm.barrier_latency) * TICKS_PER_CYCLE;
+    FOR_EACH_BIT (index, wake) {
+        if (block_warps[index].wait != WAIT_BARRIER) continue;
+        release += sm->model->barrier_interval;
+        resume_after(sm, &block_warps[index], release / TICKS_PER_CYCLE);
+    }
+    return (release + sm->model->barrier_interval) / TICKS_PER_CYCLE;
 }
 
 // What the step that ends a run does to time, apart from its accesses. May set the warp waiting.
@@ -162,10 +170,6 @@ static void follow_kind(Sm *sm, Warp *warp, const Step *step, const Effect *effe
             if (step->argument & FENCE_ACQUIRE && (step->argument & SCOPE_MASK) != SCOPE_BLOCK)
                 warp->wait = WAIT_ACQUIRE;
             break;
-        case STEP_BARRIER:
-            if (step->cost.issues)
-                warp->time = issued + (effect->wake ? gpu->sm.barrier_latency : step->cost.issues);
-            break;
         case STEP_FENCE: warp->wait = WAIT_FENCE; break;
         case STEP_ASYNC_COMMIT: warp->groups.open++; break;
         case STEP_ASYNC_WAIT: warp->wait = WAIT_ASYNC; break;
@@ -175,6 +179,7 @@ static void follow_kind(Sm *sm, Warp *warp, const Step *step, const Effect *effe
             warp->awaited = effect->token;
             break;
         case STEP_COMPUTE:
+        case STEP_BARRIER:
         case STEP_ASYNC_COPY: break;
     }
 }
@@ -207,7 +212,7 @@ static bool finish_run(Sm *sm, Warp *warp) {
     if (UNLIKELY(effect.sleep)) warp->time += (uint64_t)gpu_cycles_of_ns(model->gpu, effect.sleep);
     follow_kind(sm, warp, step, &effect, issued);
     if (effect.wake)
-        wake_from_barrier(sm, warp, effect.wake, issued + model->gpu->sm.barrier_latency);
+        warp->time = max_u64(warp->time, wake_from_barrier(sm, warp, effect.wake, issued));
 
     if (effect.outcome != OUTCOME_CONTINUE)
         warp->wait = effect.outcome == OUTCOME_BLOCKED ? WAIT_BARRIER : WAIT_RETIRE;

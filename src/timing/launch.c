@@ -275,7 +275,7 @@ static bool prepare(Run *run, Workload *workload, LaunchCounts *counts) {
                                    max_u64(divide_up(workload->block_count, run->sm_count), 1));
     for (unsigned i = 0; i < run->group_count; i++) engine->groups[i].due = NEVER;
     for (unsigned i = 0; i < run->sm_count; i++)
-        if (!sm_prepare(&engine->sms[i], run->slots, address_l1_sets(gpu, occupancy.carveout_bytes),
+        if (!sm_prepare(&engine->sms[i], run->slots, gpu_l1_lines(gpu, occupancy.carveout_bytes),
                         run->error))
             return false;
 

@@ -205,7 +205,7 @@ static unsigned issue_line(Issue *issue, const LineRequest *line, uint64_t cycle
     Sm *sm = issue->sm;
     const Model *model = sm->model;
     const Access *access = issue->access;
-    const unsigned set = address_l1_set(&model->map, line->address, sm->l1.sets);
+    const unsigned set = address_l1_set(&model->map, line->address);
     const bool reads = access->op == ACCESS_LOAD || access->op == ACCESS_PREFETCH;
     L1Result result = {.slot = L1_NO_SLOT};
     if (!access->policy.bypass_l1 && reads) {
@@ -254,9 +254,10 @@ static void issue_lines(Issue *issue, const L1Counters *counters, const LineRequ
     const unsigned lookups =
         count == 1 ? 1
                    : (count + model->gpu->l1.lines_per_cycle - 1) / model->gpu->l1.lines_per_cycle;
-    const Ticks wavefronts =
-        (Ticks)max_u32(lookups, banks_of_lines(lines, count)) * TICKS_PER_CYCLE;
-    const uint64_t last = take_l1(issue, max_u64(wavefronts, model->l1_request));
+    const unsigned passes = max_u32(
+        issue->access->space == SPACE_GLOBAL ? issue->access->width / WORD_BYTES : 1, lookups);
+    const uint64_t last =
+        take_l1(issue, (Ticks)max_u32(passes, banks_of_lines(lines, count)) * TICKS_PER_CYCLE);
     issue->ready = max_u64(issue->ready, last + model->gpu->l1.latency);
     if (carries_data(issue->access->op))
         issue->warp->last_store = max_u64(issue->warp->last_store, last);
@@ -305,11 +306,13 @@ static void issue_through_l1(Issue *issue) {
     }
 }
 
-// A warp's stores leave its registers no faster than one in l1.store_interval.
-static void pace_store(Issue *issue) {
+// The unit reads a warp's registers for one access at a time, and a store has more to read.
+static void pace(Issue *issue) {
     Warp *warp = issue->warp;
-    const Ticks start = max_u64(warp->next_store, issue->arrival * TICKS_PER_CYCLE);
-    warp->next_store = start + issue->sm->model->store_interval;
+    const Model *model = issue->sm->model;
+    const Ticks start = max_u64(warp->next_access, issue->arrival * TICKS_PER_CYCLE);
+    warp->next_access =
+        start + (carries_data(issue->access->op) ? model->store_interval : model->load_interval);
     warp->time = max_u64(warp->time, start / TICKS_PER_CYCLE + 1);
 }
 
@@ -323,7 +326,6 @@ static void issue_access(Issue *issue) {
     } else if (access->space == SPACE_SHARED) {
         (issue->step->kind == STEP_ASYNC_COPY ? issue_async_fill : issue_shared)(issue);
     } else {
-        if (access->op == ACCESS_STORE) pace_store(issue);
         issue_through_l1(issue);
     }
 }
@@ -359,6 +361,7 @@ void lsu_issue(Sm *sm, Warp *warp, const Step *step, const Effect *effect) {
         issue.access = &effect->accesses[i];
         issue_access(&issue);
     }
+    pace(&issue);
     if (issue.load != NO_INDEX) {
         leave_pending(&issue, effect->token);
     } else {

@@ -14,7 +14,7 @@ typedef struct Request {
     uint8_t partition;
     uint8_t slice, home;  // Within the partition: the one it enters by, and the one it belongs to.
     uint8_t op;           // AccessOp.
-    uint8_t sectors;
+    uint8_t sectors, cluster;
     CachePolicy policy;
 } Request;
 

@@ -20,7 +20,8 @@ static void work_out_legs(Model *model, const Gpu *gpu) {
 static void work_out_rates(Model *model, const Gpu *gpu) {
     for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++)
         model->pipe_intervals[pipe] = ticks_of(gpu->pipes[pipe].interval);
-    model->l1_request = ticks_of(gpu->l1.request_interval);
+    model->load_interval = ticks_of(gpu->l1.load_interval);
+    model->barrier_interval = ticks_of(gpu->sm.barrier_interval);
     model->store_interval = ticks_of(gpu->l1.store_interval);
     model->shared_atomic = ticks_of(gpu->shared.atomic_interval);
     for (unsigned sectors = 0; sectors <= LINE_SECTORS; sectors++) {
@@ -33,8 +34,10 @@ static void work_out_rates(Model *model, const Gpu *gpu) {
             ticks_of(gpu->l2.interval) * max_u64(divide_up(sectors, gpu->l2.read_sectors), 1);
         model->slice_write[sectors] =
             ticks_of(gpu->l2.interval) * divide_up(sectors, gpu->l2.write_sectors);
+        model->slice_atomic[sectors] =
+            ticks_of(gpu->l2.atomic_interval + sectors * gpu->l2.atomic_sector_interval);
     }
-    model->slice_atomic = ticks_of(gpu->l2.atomic_interval);
+    model->mask = ticks_of(gpu->crossbar.mask_bytes / gpu->crossbar.store_bytes_per_cycle);
     model->fabric_sector = sector_ticks(gpu, gpu->fabric.gb_per_s / model->partition_count);
     model->host_sector = sector_ticks(gpu, gpu->host.gb_per_s);
 }

@@ -37,11 +37,12 @@ typedef struct Model {
     } routes[512];  // By L2Place.slice.
 
     Ticks pipe_intervals[PIPE_COUNT];
-    Ticks l1_request, store_interval, shared_atomic;
+    Ticks load_interval, store_interval, shared_atomic, barrier_interval;
     // By the number of sectors that move.
     Ticks exit_port[LINE_SECTORS + 1], return_port[LINE_SECTORS + 1];
     Ticks slice_read[LINE_SECTORS + 1], slice_write[LINE_SECTORS + 1];
-    Ticks slice_atomic, fabric_sector, host_sector;
+    Ticks slice_atomic[LINE_SECTORS + 1];
+    Ticks mask, fabric_sector, host_sector;
     struct {
         Ticks sector, row, activate, turnaround, write_sector;
         uint32_t refresh, refresh_period, backlog;
@@ -55,9 +56,8 @@ bool model_init(Model *model, const Gpu *gpu, Error *error);
 void model_free(Model *model);
 void model_tell(const Model *model, const Event *event);
 
-// Which half of a split L2 an SM is next to.
-static inline unsigned model_side_of_sm(const Model *model, unsigned sm) {
-    return sm / model->gpu->crossbar.merge_sms & (model->gpu->fabric.partitions - 1);
+static inline unsigned model_cluster_of_sm(const Model *model, unsigned sm) {
+    return sm / 2 % model->gpu->sm.clusters;
 }
 
 // Fills in where a request for device memory goes, from `side`.

@@ -76,23 +76,23 @@ static void serve_from_host(Partition *partition, Worker *worker, const Request 
 static uint64_t serve_or_merge(Partition *partition, Slice *slice, Worker *worker,
                                const Request *request) {
     const Model *model = partition->model;
-    const unsigned neighbourhood = request->sm / model->gpu->crossbar.merge_sms;
-    const uint64_t hash = (request->physical + neighbourhood) * 0x9e3779b97f4a7c15ULL;
+
+    const uint64_t hash = (request->physical + request->cluster) * 0x9e3779b97f4a7c15ULL;
     MergedRead *read = &partition->merged_reads[hash >> (64 - MERGED_READ_BITS)];
-    if (read->physical == request->physical && read->neighbourhood == neighbourhood &&
+    if (read->physical == request->physical && read->cluster == request->cluster &&
         request->cycle < read->ready && !(request->sectors & ~read->sectors) &&
         read->readers < model->gpu->crossbar.merge_limit) {
         read->readers++;
         return max_u64(read->ready, request->cycle + model->slice_latency);
     }
-    *read = (MergedRead){request->physical, slice_serve(slice, worker, request),
-                         (uint16_t)neighbourhood, request->sectors, 1};
+    *read = (MergedRead){request->physical, slice_serve(slice, worker, request), request->cluster,
+                         request->sectors, 1};
     return read->ready;
 }
 
-// How much farther than the nearest slice this one is from the SM.
-static uint32_t detour(const Model *model, const Slice *slice, unsigned sm) {
-    const uint32_t hash = (slice->number * MAX_GROUPS + sm / GROUP_SMS + 1) * 0x9e3779b9U;
+// How much farther than the nearest slice this one is from the cluster.
+static uint32_t detour(const Model *model, const Slice *slice, unsigned cluster) {
+    const uint32_t hash = (slice->number * MAX_GROUPS + cluster + 1) * 0x9e3779b9U;
     return (uint32_t)((uint64_t)hash * (model->gpu->l2.latency_spread + 1) >> 32);
 }
 
@@ -102,7 +102,7 @@ static void serve_front(Partition *partition, Slice *slice, Worker *worker) {
     const bool may_merge = partition->merged_reads && request->op == ACCESS_LOAD;
     const uint64_t leaves = may_merge ? serve_or_merge(partition, slice, worker, request)
                                       : slice_serve(slice, worker, request);
-    reply(partition, worker, request, leaves, detour(partition->model, slice, request->sm));
+    reply(partition, worker, request, leaves, detour(partition->model, slice, request->cluster));
     queue->head++;
 }
 

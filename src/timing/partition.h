@@ -4,11 +4,10 @@
 
 #include "timing/slice.h"
 
-// A read that later ones from neighbouring SMs may still join.
+// A read that later ones from the same cluster of SMs may still join.
 typedef struct MergedRead {
     uint64_t physical, ready;
-    uint16_t neighbourhood;
-    uint8_t sectors, readers;
+    uint8_t cluster, sectors, readers;
 } MergedRead;
 
 typedef struct Partition {

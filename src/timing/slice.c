@@ -177,7 +177,7 @@ static uint64_t serve_write(Slice *slice, const Journey *journey) {
     const uint64_t written = write_line(slice, journey, &access);
     journey->counts[COUNT_L2_WRITE_REQUESTS]++;
     journey->counts[COUNT_L2_WRITE_SECTORS] += count;
-    journey->counts[COUNT_L2_WRITE_HITS] += bit_count(access.result.hit);
+    journey->counts[COUNT_L2_WRITE_HITS] += count;  // As ncu counts: no store waits for a read.
     if (is_home(request)) {
         drop_copy(slice, request);
         return written;
@@ -187,7 +187,7 @@ static uint64_t serve_write(Slice *slice, const Journey *journey) {
         cross_fabric(slice, journey, slice->fabric_out, request->sectors, access.start);
     begin(slice->twin, &access, request, request->sectors, access.start, model->slice_write[count]);
     const uint64_t written_home = write_line(slice->twin, journey, &access);
-    journey->counts[COUNT_L2_FABRIC_HITS] += bit_count(access.result.hit);
+    journey->counts[COUNT_L2_FABRIC_HITS] += count;
     return max_u64(written_home, crossing + model->slice_latency) + model->gpu->fabric.latency;
 }
 
@@ -205,8 +205,8 @@ static uint64_t serve_atomic(Slice *slice, const Journey *journey) {
     }
 
     SliceAccess access;
-    begin(home, &access, request, request->sectors, arrival, count * model->slice_atomic);
-    home->atomic_busy += count * model->slice_atomic;
+    begin(home, &access, request, request->sectors, arrival, model->slice_atomic[count]);
+    home->atomic_busy += model->slice_atomic[count];
     journey->counts[COUNT_L2_ATOMIC_WAIT_CYCLES] += access.start - request->cycle;
     const uint64_t ready = read_line(home, journey, &access, true);
     const unsigned hits = bit_count(access.result.hit | access.result.pending);

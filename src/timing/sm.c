@@ -6,7 +6,7 @@ void sm_init(Sm *sm, const Model *model, Group *group, uint32_t index) {
     sm->model = model;
     sm->group = group;
     sm->index = index;
-    sm->side = model_side_of_sm(model, index);
+    sm->cluster = model_cluster_of_sm(model, index);
     sm->due = NEVER;
 }
 
@@ -34,7 +34,7 @@ static bool allocate_caches(Sm *sm, Error *error) {
     return sm->miss_of_sector || error_no_memory(error);
 }
 
-bool sm_prepare(Sm *sm, unsigned slots, unsigned l1_sets, Error *error) {
+bool sm_prepare(Sm *sm, unsigned slots, unsigned l1_lines, Error *error) {
     const Model *model = sm->model;
     const unsigned warp_count = slots * model->block_warps;
     const size_t registers = model->workload->scoreboard_registers;
@@ -48,7 +48,8 @@ bool sm_prepare(Sm *sm, unsigned slots, unsigned l1_sets, Error *error) {
                               .scheduler = (uint8_t)(i % model->gpu->sm.schedulers),
                               .scoreboard = sm->scoreboards.items + i * registers};
     }
-    sm->l1.sets = l1_sets;
+    sm->l1.capacity = l1_lines;
+    sm->max_reads = min_u32(model->gpu->l1.max_reads, l1_lines);  // Each needs a line to land in.
     sm->last_page = sm->first_release = NEVER;
     pool_clear(&sm->loads);
     pool_clear(&sm->misses);

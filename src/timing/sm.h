@@ -25,7 +25,7 @@ typedef enum Wait {
     WAIT_ACQUIRE,
     WAIT_ASYNC,
     WAIT_TOKEN,
-    WAIT_RETIRE,  // It has exited, but loads still name its registers.
+    WAIT_RETIRE,  // It has exited, but has loads or stores in flight.
 } Wait;
 
 typedef struct Warp {
@@ -39,8 +39,9 @@ typedef struct Warp {
     bool has_issued;  // `step` ends a run, and issues at `time`.
     uint8_t index, block, scheduler;
     uint32_t loads, stores;  // In flight.
-    Ticks next_store;
-    uint64_t last_store;  // When the latest reached L1 or, once it has been, was acknowledged.
+    Ticks next_access;       // When the load/store unit can take another from it.
+    uint64_t last_store;     // When the latest reached L1.
+    uint64_t last_acknowledgement;
     const Step *waiting_step;
     uint64_t started;
     struct {
@@ -128,7 +129,7 @@ typedef struct Sm {
     Group *group;
     Worker *worker;  // Whichever runs it in this window.
     uint64_t now, due;
-    uint32_t index, side;
+    uint32_t index, cluster;
     uint64_t sleeping;  // Warps that wake in a later window.
     uint32_t starting;  // Blocks that have been placed, and have not started.
     uint64_t instructions, accesses, warp_cycles, read_cycles, last_cycle;
@@ -143,7 +144,7 @@ typedef struct Sm {
     RequestQueue exit_queue;
     uint64_t queue_waiters;  // Warps in WAIT_EXIT_QUEUE.
     uint64_t first_release;  // The least of their `awaited`.
-    uint32_t reads_in_flight, writes_in_flight;
+    uint32_t reads_in_flight, writes_in_flight, max_reads;
     POOL(Load) loads;
     POOL(Miss) misses;
     POOL(Waiter) waiters;
@@ -170,7 +171,7 @@ static inline void sm_wake(Sm *sm, Warp *warp, uint64_t cycle) {
 // sm.c
 void sm_init(Sm *sm, const Model *model, Group *group, uint32_t index);
 void sm_free(Sm *sm);
-bool sm_prepare(Sm *sm, unsigned slots, unsigned l1_sets, Error *error);
+bool sm_prepare(Sm *sm, unsigned slots, unsigned l1_lines, Error *error);
 void sm_place_block(Sm *sm, unsigned slot, uint64_t block, uint64_t cycle);
 void sm_run(Sm *sm, Worker *worker);
 void sm_retire(Sm *sm, Warp *warp, uint64_t cycle);

@@ -39,10 +39,11 @@ void traffic_send(Sm *sm, Request *request, uint64_t address) {
     const uint64_t arrival = request->cycle;
     request->cycle += hit ? 0 : gpu->tlb.miss_latency;
     request->physical = translation.physical;
+    request->cluster = (uint8_t)sm->cluster;
     if (translation.is_host)
         request->partition = (uint8_t)model->partition_count;
     else
-        model_route(model, request, sm->side);
+        model_route(model, request, sm->cluster & (gpu->fabric.partitions - 1));
     if (UNLIKELY(model->observers)) {
         Event event = event_of(EVENT_TLB, request, arrival, arrival, request->cycle);
         event.address = address;
@@ -54,9 +55,15 @@ void traffic_send(Sm *sm, Request *request, uint64_t address) {
 }
 
 static bool has_credit(const Sm *sm, const Request *request) {
-    const Gpu *gpu = sm->model->gpu;
-    return returns_data(request->op) ? sm->reads_in_flight < gpu->l1.max_reads
-                                     : sm->writes_in_flight < gpu->l1.max_writes;
+    return returns_data(request->op) ? sm->reads_in_flight < sm->max_reads
+                                     : sm->writes_in_flight < sm->model->gpu->l1.max_writes;
+}
+
+static Ticks exit_service(const Model *model, const Request *request) {
+    if (!carries_data(request->op)) return model->exit_port[0];
+    const bool needs_mask =
+        request->op == ACCESS_STORE && whole_sectors(request->bytes) != request->sectors;
+    return model->exit_port[bit_count(request->sectors)] + (needs_mask ? model->mask : 0);
 }
 
 uint64_t traffic_due(const Sm *sm) {
@@ -96,9 +103,8 @@ void traffic_drain(Sm *sm) {
     RequestQueue *queue = &sm->exit_queue;
     while (traffic_due(sm) < model->window_end) {
         const Request *request = request_queue_at(queue, queue->head++);
-        const Ticks service =
-            model->exit_port[carries_data(request->op) ? bit_count(request->sectors) : 0];
-        const uint64_t start = port_take(&sm->exit_port, max_u64(request->cycle, sm->now), service);
+        const uint64_t start = port_take(&sm->exit_port, max_u64(request->cycle, sm->now),
+                                         exit_service(model, request));
         ++*(returns_data(request->op) ? &sm->reads_in_flight : &sm->writes_in_flight);
         if (UNLIKELY(model->observers)) tell_departure(model, request, start);
 
@@ -125,8 +131,8 @@ void traffic_throttle(Sm *sm, Warp *warp) {
 
 static void receive_acknowledgement(Sm *sm, Warp *warp) {
     sm->writes_in_flight--;
-    warp->last_store = max_u64(warp->last_store, sm->now);
-    if (--warp->stores == 0 && warp->wait == WAIT_FENCE) sm_recheck(sm, warp);
+    warp->last_acknowledgement = sm->now;
+    if (--warp->stores == 0) sm_recheck(sm, warp);
 }
 
 static void tell_return(const Sm *sm, const Miss *miss, const Reply *reply, uint64_t done) {

@@ -27,7 +27,7 @@ TEST(the_published_values_are_reproduced) {
     for (; fgets(line, sizeof line, table); rows++) {
         char *at = line;
         const uint64_t address = strtoull(at, &at, 16);
-        assert_int_equal(address_l1_set(rtx4090, address, 256), strtoull(at + 1, &at, 10));
+        assert_int_equal(address_l1_set(rtx4090, address), strtoull(at + 1, &at, 10));
         assert_int_equal(address_l2(rtx4090, address).slice, strtoull(at + 1, &at, 10));
         assert_int_equal(address_l2(l40s, address).slice, strtoull(at + 1, &at, 10));
         assert_int_equal(address_l2(rtx4090, address).set, strtoull(at + 1, &at, 10));

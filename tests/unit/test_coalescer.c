@@ -1,0 +1,117 @@
+#include "path/banks.h"
+#include "unit.h"
+
+static Access strided(uint64_t *addresses, uint64_t base, uint64_t stride,
+                      unsigned lanes_per_address, unsigned width) {
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        addresses[lane] = base + lane / lanes_per_address * stride;
+    return (Access){.width = (uint8_t)width, .lanes = ALL_LANES, .addresses = addresses};
+}
+
+static Access random_access(uint64_t *seed, uint64_t *addresses) {
+    const unsigned width = 1U << random_next(seed) % 6, spread = 1U << random_next(seed) % 12;
+    const LaneMask run = (LaneMask)(low_mask(1 + random_next(seed) % 32) << random_next(seed) % 32);
+    const LaneMask masks[] = {ALL_LANES, run, (LaneMask)random_next(seed) | 1};
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        addresses[lane] = 4096 + random_next(seed) % spread * width;
+    return (Access){.pattern = (uint8_t)(random_next(seed) % 3),
+                    .width = (uint8_t)width,
+                    .lanes = masks[random_next(seed) % 3],
+                    .base = addresses[0],
+                    .addresses = addresses};
+}
+
+static unsigned coalesce_byte_by_byte(const Access *access, LineRequest *lines) {
+    unsigned count = 0;
+    FOR_EACH_BIT (lane, access->lanes) {
+        for (unsigned byte = 0; byte < access->width; byte++) {
+            const uint64_t address = access_address(access, (unsigned)lane) + byte;
+            unsigned i = 0;
+            while (i < count && lines[i].address != address / 128 * 128) i++;
+            if (i == count) lines[count++] = (LineRequest){.address = address / 128 * 128};
+            lines[i].bytes[address % 128 / 32] |= 1U << address % 32;
+            lines[i].sectors |= (uint8_t)(1U << address % 128 / 32);
+            lines[i].lanes |= 1U << lane;
+        }
+    }
+    return count;
+}
+
+static unsigned deepest_bank_of(const LineRequest *lines, unsigned count) {
+    unsigned deepest = 0;
+    for (unsigned bank = 0; bank < 32; bank++) {
+        unsigned depth = 0;
+        for (unsigned i = 0; i < count; i++)
+            depth += (lines[i].bytes[bank / 8] >> bank % 8 * 4 & 0xf) != 0;
+        deepest = max_u32(deepest, depth);
+    }
+    return deepest;
+}
+
+TEST(every_pattern_agrees_with_a_walk_over_bytes) {
+    uint64_t seed = 1, addresses[WARP_LANES];
+    for (int round = 0; round < 20000; round++) {
+        const Access access = random_access(&seed, addresses);
+        LineRequest got[WARP_LANES], expected[WARP_LANES];
+        const unsigned count = coalesce_byte_by_byte(&access, expected);
+        assert_int_equal(coalesce(&access, got), count);
+        for (unsigned i = 0; i < count; i++)
+            assert_memory_equal(&got[i], &expected[i], offsetof(LineRequest, sectors) + 1);
+        assert_int_equal(banks_of_lines(got, count), deepest_bank_of(expected, count));
+        if (access.width <= WORD_BYTES)
+            assert_int_equal(banks_shared(&access).count, deepest_bank_of(expected, count));
+    }
+}
+
+TEST(shared_wavefronts_are_as_measured) {
+    static const struct {
+        AccessOp op;
+        unsigned width, stride, lanes_per_address, count, ideal;
+    } rows[] = {
+        {ACCESS_LOAD, 4, 4, 1, 1, 1},    {ACCESS_LOAD, 4, 8, 1, 2, 1},
+        {ACCESS_LOAD, 4, 128, 1, 32, 1}, {ACCESS_LOAD, 4, 132, 1, 1, 1},
+        {ACCESS_LOAD, 4, 0, 1, 1, 1},    {ACCESS_LOAD, 1, 1, 1, 1, 1},
+        {ACCESS_LOAD, 8, 8, 1, 2, 2},    {ACCESS_LOAD, 8, 8, 2, 1, 1},
+        {ACCESS_LOAD, 16, 16, 1, 4, 4},  {ACCESS_LOAD, 16, 0, 1, 2, 2},
+        {ACCESS_STORE, 16, 0, 1, 4, 4},  {ACCESS_LOAD, 16, 128, 1, 32, 4},
+        {ACCESS_ATOMIC, 4, 0, 1, 32, 1}, {ACCESS_ATOMIC, 4, 4, 1, 1, 1},
+    };
+    uint64_t addresses[WARP_LANES];
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        Access access =
+            strided(addresses, 0, rows[i].stride, rows[i].lanes_per_address, rows[i].width);
+        access.op = (uint8_t)rows[i].op;
+        assert_int_equal(banks_shared(&access).count, rows[i].count);
+        assert_int_equal(banks_shared(&access).ideal, rows[i].ideal);
+    }
+}
+
+TEST(local_memory_interleaves_threads_by_word) {
+    const Access access = {
+        .pattern = PATTERN_BROADCAST, .width = 8, .lanes = ALL_LANES, .base = 16};
+    LineRequest lines[MAX_ACCESS_LINES];
+    assert_int_equal(coalesce_local(&access, 4096, lines), 2);
+    assert_int_equal(lines[0].address, 4096 + 4 * LINE_BYTES);
+    assert_int_equal(lines[1].address, 4096 + 5 * LINE_BYTES);
+    assert_int_equal(whole_sectors(lines[1].bytes), 0xf);
+}
+
+TEST(lanes_with_one_address_take_a_pass_each) {
+    uint64_t addresses[WARP_LANES];
+    const Access access = strided(addresses, 0, 4, 2, 4);
+    LaneMask rest = ALL_LANES;
+    assert_int_equal(coalesce_atomic_pass(&access, &rest), 0x55555555);
+    assert_int_equal(coalesce_atomic_pass(&access, &rest), 0xaaaaaaaa);
+    assert_int_equal(rest, 0);
+    assert_int_equal(banks_constant(&access), 16);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_pattern_agrees_with_a_walk_over_bytes),
+        cmocka_unit_test(shared_wavefronts_are_as_measured),
+        cmocka_unit_test(local_memory_interleaves_threads_by_word),
+        cmocka_unit_test(lanes_with_one_address_take_a_pass_each),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,235 @@
+#include "gpus.h"
+#include "script.h"
+#include "unit.h"
+
+#define BASE (16 * GIB)
+
+typedef struct Rig {
+    Gpu *gpu;
+    Engine *engine;
+    LaunchCounts counts;
+} Rig;
+
+static Rig rig_of(Gpu *gpu, unsigned threads) {
+    Error error;
+    Rig rig = {gpu, engine_create(gpu, threads, &error), {0}};
+    assert_true(rig.engine && engine_map(rig.engine, BASE, GIB, false, &error));
+    return rig;
+}
+
+static void rig_free(Rig *rig) {
+    counts_free(&rig->counts);
+    engine_destroy(rig->engine);
+    gpu_free(rig->gpu);
+}
+
+// Returns warp 0's cycles from its first timed turn to its exit.
+static uint64_t run(Rig *rig, Script script) {
+    Error error;
+    counts_free(&rig->counts);
+    if (!script_launch(rig->engine, &script, &rig->counts, &error)) fail_msg("%s", error.message);
+    return script.last_cycle - script.first_cycle;
+}
+
+static double gb_per_s(const Rig *rig, Counter sectors) {
+    const double ns = (double)(rig->counts.cycles - rig->counts.overhead_cycles) /
+                      rig->gpu->chip.clock_mhz * 1000;
+    return (double)rig->counts.totals[sectors] * SECTOR_BYTES / ns;
+}
+
+static Script stream(AccessOp op, uint64_t bytes) {
+    return (Script){.blocks = bytes / LINE_BYTES / 64,
+                    .block_warps = 8,
+                    .turns = 8,
+                    .step = LINE_BYTES,
+                    .pattern = {.op = op, .address = BASE, .stride = 4, .is_independent = true}};
+}
+
+TEST(a_lone_load_takes_the_published_times) {
+    static const struct {
+        uint64_t step, period;
+        bool bypass_l1;
+        unsigned cycles;
+    } rows[] = {{128, 4, false, 40},
+                {128, 4, true, 330},
+                {2 * MIB, 16, true, 330},
+                {2 * MIB, 17, true, 341},
+                {128, 0, false, 660}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        Rig rig = rig_of(test_gpu("rtx4090", "dram.refresh_ns=0"), 1);
+        const Script chase = {
+            .turns = 140,
+            .first_timed_turn = 40,
+            .step = rows[i].step,
+            .period = rows[i].period,
+            .pattern = {.address = BASE, .lanes = 1, .bypass_l1 = rows[i].bypass_l1}};
+        assert_int_equal(run(&rig, chase), 100 * rows[i].cycles);
+        rig_free(&rig);
+    }
+}
+
+TEST(warps_that_miss_one_line_share_the_fetch) {
+    Rig rig = rig_of(test_gpu("rtx4090"), 1);
+    run(&rig, (Script){.block_warps = 8, .turns = 1, .pattern = {.address = BASE, .stride = 4}});
+    assert_int_equal(rig.counts.totals[COUNT_GLOBAL_LOAD_SECTORS], 32);
+    assert_int_equal(rig.counts.totals[COUNT_GLOBAL_LOAD_HITS], 28);
+    assert_int_equal(rig.counts.totals[COUNT_DRAM_READ_SECTORS], 4);
+    rig_free(&rig);
+}
+
+TEST(streams_run_at_the_published_rates) {
+    Rig rig = rig_of(test_gpu("rtx4090", "l2.sets=64", "l2.set_function=hashed"), 1);
+    run(&rig, stream(ACCESS_LOAD, 32 * MIB));
+    assert_in_range(gb_per_s(&rig, COUNT_DRAM_READ_SECTORS), 860, 958);
+    run(&rig, stream(ACCESS_STORE, 32 * MIB));
+    assert_in_range(gb_per_s(&rig, COUNT_DRAM_WRITE_SECTORS), 12 * 55 * 0.95, 12 * 55 * 1.05);
+    assert_int_equal(rig.counts.dirty_bytes_after, gpu_l2_bytes(rig.gpu) / 2);
+
+    Script one_sm = stream(ACCESS_STORE, MIB);
+    one_sm.blocks = 1;
+    one_sm.turns = 1024;
+    run(&rig, one_sm);
+    assert_in_range(gb_per_s(&rig, COUNT_L2_WRITE_SECTORS), 80, 84);
+    rig_free(&rig);
+}
+
+TEST(l2_keeps_copies_and_stores_until_a_flush) {
+    Rig rig = rig_of(test_gpu("rtx4090"), 1);
+    engine_copy_write(rig.engine, BASE, MIB);
+    run(&rig, stream(ACCESS_LOAD, MIB));
+    assert_int_equal(rig.counts.totals[COUNT_L2_READ_HITS], MIB / SECTOR_BYTES);
+    assert_int_equal(rig.counts.dirty_bytes_before, MIB);
+    engine_flush(rig.engine);
+    run(&rig, stream(ACCESS_LOAD, MIB));
+    assert_int_equal(rig.counts.totals[COUNT_DRAM_READ_SECTORS], MIB / SECTOR_BYTES);
+    assert_int_equal(rig.counts.dirty_bytes_after, 0);
+    rig_free(&rig);
+}
+
+TEST(write_backs_name_the_store_that_dirtied_the_line) {
+    Rig rig = rig_of(test_gpu("rtx4090", "l2.sets=8", "l2.set_function=hashed"), 1);
+    engine_copy_write(rig.engine, BASE + 64 * MIB, 64 * KIB);
+    run(&rig, stream(ACCESS_LOAD, 4 * MIB));
+    assert_int_equal(rig.counts.write_backs.count, 1);
+    assert_int_equal(rig.counts.write_backs.items[0].launch_id, LAUNCH_OF_COPIES);
+    assert_int_equal(rig.counts.write_backs.items[0].sectors, 64 * KIB / SECTOR_BYTES);
+    rig_free(&rig);
+}
+
+static Action load_store_fence_load(const Script *script, uint64_t warp, unsigned turn) {
+    (void)warp;
+    const Action actions[] = {{DO_ACCESS, ACCESS_LOAD, .address = BASE},
+                              {DO_ACCESS, ACCESS_STORE, .address = BASE + 128},
+                              {DO_FENCE, .scope = script->pattern.scope},
+                              {DO_ACCESS, ACCESS_LOAD, .address = BASE},
+                              {.what = DO_EXIT}};
+    return actions[turn];
+}
+
+TEST(fences_wait_and_the_far_ones_invalidate_l1) {
+    static const struct {
+        Scope scope;
+        unsigned fence, load;
+    } rows[] = {{SCOPE_BLOCK, 3, 40}, {SCOPE_GPU, 364, 330}, {SCOPE_SYSTEM, 2260, 330}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        Rig rig = rig_of(test_gpu("rtx4090"), 1);
+        const unsigned store = 6;
+        assert_int_equal(run(&rig, (Script){load_store_fence_load, .first_timed_turn = 1,
+                                            .pattern.scope = rows[i].scope}),
+                         store + rows[i].fence + rows[i].load);
+        rig_free(&rig);
+    }
+}
+
+TEST(half_of_a_stream_crosses_a_split_l2) {
+    Rig rig = rig_of(test_gpu("h100"), 1);
+    run(&rig, stream(ACCESS_LOAD, 8 * MIB));
+    const uint64_t sectors = 8 * MIB / SECTOR_BYTES;
+    assert_int_equal(rig.counts.totals[COUNT_DRAM_READ_SECTORS], sectors);
+    assert_in_range(rig.counts.totals[COUNT_L2_FABRIC_SECTORS], sectors * 0.47, sectors * 0.53);
+    rig_free(&rig);
+}
+
+static Action anything(const Script *script, uint64_t warp, unsigned turn) {
+    const uint64_t random = mix_bits(warp << 16 | turn);
+    if (turn == script->turns) return (Action){.what = DO_EXIT};
+    return (Action){random % 16 ? DO_ACCESS : DO_FENCE,
+                    (AccessOp)(random / 16 % 6),
+                    BASE + (random >> 32) % (2 * MIB) * 4,
+                    4ULL << (random >> 10) % 8,
+                    .bypass_l1 = random >> 20 & 1,
+                    .is_independent = true,
+                    .scope = SCOPE_GPU};
+}
+
+TEST(threads_change_no_count) {
+    static const char *const gpus[] = {"rtx4090", "h100"};
+    for (size_t i = 0; i < COUNT_OF(gpus); i++) {
+        Rig rigs[2];
+        for (unsigned j = 0; j < 2; j++) {
+            rigs[j] = rig_of(test_gpu(gpus[i], "l2.sets=16", "l2.set_function=hashed"), 1 + 2 * j);
+            run(&rigs[j], (Script){anything, .blocks = 1200, .block_warps = 4, .turns = 5});
+        }
+        assert_true(rigs[0].counts.totals[COUNT_DRAM_WRITE_SECTORS] > 0);
+        assert_memory_equal(&rigs[0].counts, &rigs[1].counts, offsetof(LaunchCounts, rows));
+        assert_memory_equal(rigs[0].counts.rows.items, rigs[1].counts.rows.items,
+                            rigs[0].counts.rows.count * sizeof(CountRow));
+        rig_free(&rigs[0]);
+        rig_free(&rigs[1]);
+    }
+}
+
+static Action one_warp_goes_wrong(const Script *script, uint64_t warp, unsigned turn) {
+    return warp == 77 && turn == 3 ? script->pattern : anything(script, warp, turn);
+}
+
+TEST(a_fault_or_a_deadlock_names_its_warp_and_leaves_the_engine_usable) {
+    Rig rig = rig_of(test_gpu("rtx4090"), 1);
+    for (int what = DO_FAULT; what <= DO_BLOCK; what++) {
+        Error error;
+        Script script = {one_warp_goes_wrong, .blocks = 200, .block_warps = 2, .turns = 6,
+                         .pattern.what = what};
+        counts_free(&rig.counts);
+        assert_false(script_launch(rig.engine, &script, &rig.counts, &error));
+        assert_string_equal(error.message, "warp 77");
+        assert_int_equal(error.code, what == DO_FAULT ? ERROR_TRAP : ERROR_DEADLOCK);
+        run(&rig, stream(ACCESS_LOAD, MIB));
+        assert_int_equal(rig.counts.totals[COUNT_L2_READ_SECTORS], MIB / SECTOR_BYTES);
+    }
+    rig_free(&rig);
+}
+
+TEST(the_engine_survives_failed_allocations) {
+    Gpu *gpu = test_gpu("h100", "sm.count=2", "l2.slices=4", "dram.controllers=2", "l2.sets=2",
+                        "dram.bytes=64MiB");
+    bool finished = false;
+    for (long count = 0; !finished; count++) {
+        Error error = {0};
+        LaunchCounts counts = {0};
+        fail_allocation_after(count);
+        Engine *engine = engine_create(gpu, 1, &error);
+        finished = engine && script_launch(engine, &(Script){anything, .blocks = 4, .turns = 8},
+                                           &counts, &error);
+        fail_allocation_after(-1);
+        assert_true(finished || error.code == ERROR_NO_MEMORY);
+        counts_free(&counts);
+        engine_destroy(engine);
+    }
+    gpu_free(gpu);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_lone_load_takes_the_published_times),
+        cmocka_unit_test(warps_that_miss_one_line_share_the_fetch),
+        cmocka_unit_test(streams_run_at_the_published_rates),
+        cmocka_unit_test(l2_keeps_copies_and_stores_until_a_flush),
+        cmocka_unit_test(write_backs_name_the_store_that_dirtied_the_line),
+        cmocka_unit_test(fences_wait_and_the_far_ones_invalidate_l1),
+        cmocka_unit_test(half_of_a_stream_crosses_a_split_l2),
+        cmocka_unit_test(threads_change_no_count),
+        cmocka_unit_test(a_fault_or_a_deadlock_names_its_warp_and_leaves_the_engine_usable),
+        cmocka_unit_test(the_engine_survives_failed_allocations),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

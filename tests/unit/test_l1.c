@@ -1,0 +1,185 @@
+// L1, the TLB and the page table.
+#include "gpus.h"
+#include "path/l1.h"
+#include "path/pages.h"
+#include "path/tlb.h"
+#include "unit.h"
+
+#define WHOLE UINT32_MAX
+
+typedef enum Action { LOAD, LOAD_AND_FILL, FILL, STORE, FORGET, INVALIDATE } Action;
+
+typedef struct Row {
+    Action action;
+    unsigned line, sectors;
+    uint32_t bytes;  // Of each of the sectors.
+    unsigned hit, pending, fetch;
+    Eviction eviction;
+} Row;
+
+static LineRequest request_for(unsigned line, unsigned sectors, uint32_t bytes) {
+    LineRequest request = {.address = (uint64_t)line * LINE_BYTES, .sectors = (uint8_t)sectors};
+    FOR_EACH_BIT (sector, sectors) request.bytes[sector] = bytes;
+    return request;
+}
+
+// All rows go to one set of four ways. A FILL is for the slot of the latest LOAD.
+static void play(const Row *rows, size_t count) {
+    L1 l1;
+    Error error;
+    assert_true(l1_init(&l1, 1, 4, &error));
+    uint32_t slot = 0;
+    for (const Row *row = rows; row < rows + count; row++) {
+        const LineRequest request = request_for(row->line, row->sectors, row->bytes);
+        L1Result result = {0};
+        if (row->action <= LOAD_AND_FILL) result = l1_load(&l1, 0, &request, row->eviction);
+        if (row->action == LOAD) slot = result.slot;
+        if (row->action == LOAD_AND_FILL) l1_fill(&l1, result.slot, result.fetch);
+        if (row->action == FILL) l1_fill(&l1, slot, row->sectors);
+        if (row->action == STORE) result = l1_store(&l1, 0, &request, row->eviction);
+        if (row->action == FORGET) l1_forget(&l1, 0, &request);
+        if (row->action == INVALIDATE) l1_invalidate(&l1);
+        if (result.hit != row->hit || result.pending != row->pending || result.fetch != row->fetch)
+            fail_msg("row %d: hit %x, pending %x, fetch %x", (int)(row - rows), result.hit,
+                     result.pending, result.fetch);
+    }
+    l1_free(&l1);
+}
+
+#define PLAY(...) play((const Row[]){__VA_ARGS__}, COUNT_OF(((const Row[]){__VA_ARGS__})))
+#define MISS(line) \
+    { LOAD_AND_FILL, line, 1, WHOLE, .fetch = 1 }
+#define HIT(line) \
+    { LOAD_AND_FILL, line, 1, WHOLE, .hit = 1 }
+
+TEST(a_miss_asks_only_for_missing_sectors_and_merges_with_pending_ones) {
+    PLAY({LOAD, 0, 0x3, WHOLE, .fetch = 0x3}, {LOAD, 0, 0x6, WHOLE, .pending = 0x2, .fetch = 0x4},
+         {FILL, .sectors = 0x3}, {LOAD, 0, 0xf, WHOLE, .hit = 0x3, .pending = 0x4, .fetch = 0x8});
+}
+
+TEST(four_lines_of_a_set_hit_and_five_miss) {
+    PLAY(MISS(0), MISS(1), MISS(2), MISS(3), HIT(0), HIT(1), HIT(2), HIT(3), MISS(4), MISS(0),
+         MISS(1), MISS(2), MISS(3), MISS(4));
+}
+
+TEST(replacement_is_strict_lru) {
+    PLAY(MISS(0), MISS(1), MISS(2), MISS(3), HIT(0), MISS(4), HIT(0), HIT(2), HIT(3), MISS(1));
+}
+
+TEST(stores_allocate_and_update) {
+    PLAY({STORE, 0, 1, WHOLE, .hit = 0}, HIT(0), {STORE, 0, 1, 0xf, .hit = 1}, HIT(0),
+         {LOAD, 0, 2, WHOLE, .fetch = 2});
+}
+
+TEST(a_partly_stored_sector_serves_only_its_bytes) {
+    PLAY({STORE, 0, 3, 0xffff, .hit = 0}, {LOAD, 0, 1, 0xff, .hit = 1},
+         {LOAD, 0, 1, 0x1ffff, .fetch = 1}, {STORE, 0, 2, 0xffff0000, .hit = 2},
+         {LOAD, 0, 2, WHOLE, .hit = 2});
+}
+
+TEST(invalidation_also_drops_fills_in_flight) {
+    PLAY(MISS(1), {LOAD, 0, 1, WHOLE, .fetch = 1}, {INVALIDATE, .line = 0}, {FILL, .sectors = 1},
+         MISS(0), MISS(1));
+}
+
+TEST(going_past_l1_makes_it_forget) { PLAY(MISS(0), {FORGET, 0, 1, .bytes = WHOLE}, MISS(0)); }
+
+TEST(eviction_priorities_act) {
+    PLAY(MISS(0), MISS(1), MISS(2),
+         {LOAD_AND_FILL, 3, 1, WHOLE, .fetch = 1, .eviction = EVICT_FIRST}, MISS(4), HIT(0),
+         MISS(3));
+    PLAY({LOAD, 0, 1, WHOLE, .fetch = 1, .eviction = EVICT_NO_ALLOCATE}, MISS(0));
+    PLAY(MISS(0), MISS(1), MISS(2), MISS(3),
+         {LOAD, 0, 1, WHOLE, .hit = 1, .eviction = EVICT_UNCHANGED}, MISS(4), MISS(0));
+}
+
+static unsigned misses_of_a_pass(L1 *l1, unsigned lines) {
+    unsigned misses = 0;
+    for (unsigned line = 0; line < lines; line++) {
+        const LineRequest request = request_for(line, 1, WHOLE);
+        misses += l1_load(l1, line % l1->sets, &request, EVICT_NORMAL).fetch;
+    }
+    return misses;
+}
+
+TEST(a_carve_out_limits_the_lines_held) {
+    L1 l1;
+    Error error;
+    assert_true(l1_init(&l1, 16, 4, &error));
+    l1.capacity = 41;
+    assert_int_equal(misses_of_a_pass(&l1, 41), 41);
+    assert_int_equal(misses_of_a_pass(&l1, 41), 0);
+    misses_of_a_pass(&l1, 64);
+    assert_true(misses_of_a_pass(&l1, 64) >= 64 - 41);
+    l1_free(&l1);
+}
+
+TEST(the_tlb_holds_sixteen_pages_in_lru_order) {
+    Tlb tlb;
+    Error error;
+    assert_true(tlb_init(&tlb, 16, &error));
+    for (unsigned i = 0; i < 48; i++) assert_int_equal(tlb_access(&tlb, i % 16), i >= 16);
+    assert_true(tlb_access(&tlb, 0));
+    assert_false(tlb_access(&tlb, 16));
+    assert_true(tlb_access(&tlb, 0));
+    assert_false(tlb_access(&tlb, 1));
+    tlb_flush(&tlb);
+    for (unsigned i = 0; i < 51; i++) assert_false(tlb_access(&tlb, i % 17));
+    tlb_free(&tlb);
+}
+
+TEST(pages_take_the_lowest_free_frames) {
+    Gpu *gpu = test_gpu("rtx4090", "dram.bytes=64MiB");
+    Pages pages;
+    Error error;
+    assert_true(pages_init(&pages, gpu, &error) && pages_map(&pages, GIB, 3 * MIB, false, &error));
+    assert_true(pages_map(&pages, 2 * GIB, 1, false, &error) &&
+                pages_map(&pages, 3 * GIB, GIB, true, &error));
+    assert_int_equal(pages_translate(&pages, GIB + 2 * MIB + 5).physical, 2 * MIB + 5);
+    assert_int_equal(pages_translate(&pages, 2 * GIB).physical, 4 * MIB);
+    assert_true(pages_translate(&pages, 3 * GIB).is_host);
+
+    assert_true(pages_alias(&pages, 5 * GIB, GIB, 2 * MIB, &error));
+    pages_unmap(&pages, GIB, 4 * MIB);
+    assert_false(pages_translate(&pages, GIB).is_mapped);
+    assert_int_equal(pages_translate(&pages, 5 * GIB).physical, 0);
+    assert_false(pages_map(&pages, 6 * GIB, 62 * MIB, false, &error));
+    assert_true(pages_map(&pages, 6 * GIB, 60 * MIB, false, &error));
+    assert_int_equal(pages_translate(&pages, 6 * GIB).physical, 2 * MIB);
+    pages_free(&pages);
+    gpu_free(gpu);
+}
+
+TEST(scattered_pages_use_each_frame_once) {
+    Gpu *gpu = test_gpu("rtx4090", "dram.bytes=64MiB", "pages.placement=scattered");
+    Pages pages;
+    Error error;
+    assert_true(pages_init(&pages, gpu, &error) && pages_map(&pages, 0, 64 * MIB, false, &error));
+    uint32_t frames = 0, in_place = 0;
+    for (uint64_t address = 0; address < 64 * MIB; address += 2 * MIB) {
+        frames |= 1U << pages_translate(&pages, address).physical / (2 * MIB);
+        in_place += pages_translate(&pages, address).physical == address;
+    }
+    assert_int_equal(frames, UINT32_MAX);
+    assert_true(in_place < 8);
+    pages_free(&pages);
+    gpu_free(gpu);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_miss_asks_only_for_missing_sectors_and_merges_with_pending_ones),
+        cmocka_unit_test(four_lines_of_a_set_hit_and_five_miss),
+        cmocka_unit_test(replacement_is_strict_lru),
+        cmocka_unit_test(stores_allocate_and_update),
+        cmocka_unit_test(a_partly_stored_sector_serves_only_its_bytes),
+        cmocka_unit_test(invalidation_also_drops_fills_in_flight),
+        cmocka_unit_test(going_past_l1_makes_it_forget),
+        cmocka_unit_test(eviction_priorities_act),
+        cmocka_unit_test(a_carve_out_limits_the_lines_held),
+        cmocka_unit_test(the_tlb_holds_sixteen_pages_in_lru_order),
+        cmocka_unit_test(pages_take_the_lowest_free_frames),
+        cmocka_unit_test(scattered_pages_use_each_frame_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
