@@ -16,6 +16,11 @@ typedef enum AccessOp {
     ACCESS_DISCARD,    // Drops a line from L2 without writing it back.
 } AccessOp;
 
+static inline bool returns_data(AccessOp op) { return op == ACCESS_LOAD || op == ACCESS_ATOMIC; }
+static inline bool carries_data(AccessOp op) {
+    return op == ACCESS_STORE || op == ACCESS_ATOMIC || op == ACCESS_REDUCTION;
+}
+
 typedef enum Eviction {
     EVICT_NORMAL,
     EVICT_FIRST,

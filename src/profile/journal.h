@@ -45,6 +45,9 @@ typedef struct LaunchRecord {
 // A kernel is added once, before the first record of one of its launches.
 bool journal_add_kernel(Journal *journal, const KernelRecord *kernel, Error *error);
 bool journal_add_launch(Journal *journal, const LaunchRecord *launch, Error *error);
+// Replaces a section of a launch that has been added.
+bool journal_amend_section(Journal *journal, uint32_t launch_id, const Section *section,
+                           Error *error);
 // A launch that ran without the model.
 bool journal_add_skipped(Journal *journal, uint32_t kernel, Error *error);
 // A fault or a refusal, which its finder has printed already. The run's exit status will not be 0.

@@ -27,6 +27,7 @@ typedef struct Reader {
     NameMap definitions;  // From a kernel's record to its index: every process repeats them.
     Map kernels;          // From writer and kernel id to the kernel's index.
     Map launches;         // From writer and launch id to its kernel's index.
+    Map launch_places;    // The same, to its own index.
     Map buffers;          // From allocation id to buffer, for the launch being read.
     Map sharers;          // From parameter to the allocations it points into, likewise.
     Arena arena;
@@ -250,6 +251,7 @@ static bool read_launch(Reader *reader, uint32_t kernel_index) {
     for (size_t i = 0; i < COUNT_OF(shape); i++) shape[i] = (uint32_t)record_get(record);
     memcpy(&launch.shape, shape, sizeof shape);
     if (!remember(&reader->launches, key_of(reader, id), kernel_index) ||
+        !remember(&reader->launch_places, key_of(reader, id), reader->profile->launches.count) ||
         !read_allocations(reader, kernel_index))
         return false;
     record_add_sparse(record, (uint64_t *)&launch.counts, LAUNCH_NUMBERS);
@@ -259,6 +261,20 @@ static bool read_launch(Reader *reader, uint32_t kernel_index) {
            read_tally(record, &kernel->controller_sectors) &&
            read_sections(record, &launch, &reader->profile->arena) &&
            vec_push(&reader->profile->launches, launch);
+}
+
+static bool read_amendment(Reader *reader) {
+    Record *record = &reader->record;
+    const uint64_t *place = map_find(&reader->launch_places, key_of(reader, record_get(record)));
+    const char *name = record_get_text(record), *json = record_get_text(record);
+    const ProfileLaunch *launch = place ? &reader->profile->launches.items[*place] : NULL;
+    for (size_t i = 0; launch && i < launch->section_count; i++) {
+        Section *section = (Section *)&launch->sections[i];
+        if (strcmp(section->name, name) != 0) continue;
+        section->json = arena_string(&reader->profile->arena, json);
+        return section->json != NULL;
+    }
+    return true;
 }
 
 static bool read_problem(Reader *reader) {
@@ -285,6 +301,7 @@ static bool read_record(Reader *reader) {
     const uint64_t kind = record_get(&reader->record);
     reader->writer = record_get(&reader->record);
     if (kind == RECORD_KERNEL) return read_kernel(reader);
+    if (kind == RECORD_AMENDMENT) return read_amendment(reader);
     if (kind == RECORD_PROBLEM) return read_problem(reader);
     const uint64_t *kernel =
         map_find(&reader->kernels, key_of(reader, record_get(&reader->record)));
@@ -330,6 +347,7 @@ static void reader_free(Reader *reader) {
     name_map_free(&reader->definitions);
     map_free(&reader->kernels);
     map_free(&reader->launches);
+    map_free(&reader->launch_places);
     map_free(&reader->buffers);
     map_free(&reader->sharers);
     arena_free(&reader->arena);

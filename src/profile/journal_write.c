@@ -137,6 +137,15 @@ bool journal_add_launch(Journal *journal, const LaunchRecord *launch, Error *err
     return append(journal, error);
 }
 
+bool journal_amend_section(Journal *journal, uint32_t launch_id, const Section *section,
+                           Error *error) {
+    Record *record = begin(journal, RECORD_AMENDMENT);
+    record_put(record, launch_id);
+    record_put_text(record, section->name);
+    record_put_text(record, section->json);
+    return append(journal, error);
+}
+
 bool journal_add_skipped(Journal *journal, uint32_t kernel, Error *error) {
     record_put(begin(journal, RECORD_SKIPPED), kernel);
     return append(journal, error);

@@ -12,6 +12,7 @@ typedef enum RecordKind {
     RECORD_LAUNCH,
     RECORD_SKIPPED,
     RECORD_PROBLEM,
+    RECORD_AMENDMENT,
 } RecordKind;
 
 // Zero-initialise one to start it. After a failure, writes do nothing and reads give zeros.

@@ -108,6 +108,7 @@ void engine_flush(Engine *engine) {
     for (unsigned i = 0; i < engine->model.partition_count; i++)
         for (unsigned j = 0; j < engine->partitions[i].slice_count; j++)
             slice_flush(&engine->partitions[i].slices[j], engine->cycle);
+    model_tell(&engine->model, &(Event){.kind = EVENT_FLUSH, .done = engine->cycle});
 }
 
 uint64_t engine_cycle(const Engine *engine) { return engine->cycle; }

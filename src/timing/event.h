@@ -4,7 +4,7 @@
 // the order is exact only to within a window, and an event's times may lie in the future.
 #pragma once
 
-#include "path/coalescer.h"
+#include "path/l1.h"
 #include "path/l2.h"
 
 typedef enum EventKind {
@@ -23,9 +23,13 @@ typedef enum EventKind {
     EVENT_RETURN,      // Data or an acknowledgement crosses back and enters the SM.
     EVENT_COMPLETE,    // The result of the access is in registers, at `done`.
     EVENT_L1_INVALIDATE,  // The whole L1 of `sm`.
+    EVENT_L2_UPDATE,  // An atomic stores its result in `way`, or with NO_WAY the line is dropped.
+    EVENT_COMMIT,     // A window ends, and the stores so far become visible to other SMs.
+    EVENT_FLUSH,      // L2 has been written back and emptied.
 } EventKind;
 
 #define NO_LINE UINT64_MAX
+#define NO_WAY UINT32_MAX
 
 typedef struct Event {
     EventKind kind;
@@ -37,14 +41,17 @@ typedef struct Event {
 
     const Access *access;
     uint64_t block;
-    uint32_t warp, wavefronts;
+    uint32_t warp, warp_slot;  // Within its block, and among the warps of its SM.
+    uint32_t wavefronts;
 
     const LineRequest *line;
     uint64_t address, physical;  // Of the line. From EVENT_L2 on there is only `physical`.
     uint64_t evicted;            // The line that lost its way, or NO_LINE.
-    uint32_t set, way;           // `way` is UINT32_MAX if the request went past the cache.
+    uint32_t set, way;           // `way` is NO_WAY if the request went past the cache.
     uint8_t sectors, hit_sectors, pending_sectors, fetched_sectors;
     bool hit, met_refresh;
+    const L1 *l1;  // The caches themselves, as the event leaves them.
+    const L2 *l2;
 
     uint32_t slice;
     const L2View *l2_before, *l2_after;  // Only if the observer's `wants_l2_views` is set.

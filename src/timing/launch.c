@@ -63,6 +63,8 @@ static void commit(Run *run) {
             sms[count++] = (uint16_t)(group * GROUP_SMS + sm);
     Workload *workload = run->engine->model.workload;
     run->commit_failed = count > 0 && !workload->ops->commit(workload, sms, count, run->error);
+    if (UNLIKELY(run->engine->model.observers))
+        model_tell(&run->engine->model, &(Event){.kind = EVENT_COMMIT});
 }
 
 static void run_memory_task(void *context, unsigned task, unsigned member) {

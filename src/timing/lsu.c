@@ -59,6 +59,7 @@ static Event event_of_issue(EventKind kind, const Issue *issue, uint64_t start, 
                    .access = issue->access,
                    .block = sm->blocks[issue->warp->block].index,
                    .warp = issue->warp->index % sm->model->block_warps,
+                   .warp_slot = issue->warp->index,
                    .evicted = NO_LINE};
 }
 
@@ -74,8 +75,10 @@ static void tell_l1(const Issue *issue, const LineRequest *line, unsigned set, L
     Event event = event_of_issue(EVENT_L1, issue, issue->start, done);
     event.line = line;
     event.address = line->address;
+    event.physical = traffic_translate(issue->sm, line->address).physical;
+    event.l1 = &issue->sm->l1;
     event.set = set;
-    event.way = result.slot == L1_NO_SLOT ? UINT32_MAX : result.slot % issue->sm->l1.ways;
+    event.way = result.slot == L1_NO_SLOT ? NO_WAY : result.slot % issue->sm->l1.ways;
     event.evicted = result.evicted_tag ? l1_address_of_tag(result.evicted_tag) : NO_LINE;
     event.sectors = line->sectors;
     event.hit_sectors = result.hit;

@@ -28,11 +28,6 @@ typedef struct Reply {
 typedef VEC(Request) Requests;
 typedef VEC(Reply) Replies;
 
-static inline bool returns_data(AccessOp op) { return op == ACCESS_LOAD || op == ACCESS_ATOMIC; }
-static inline bool carries_data(AccessOp op) {
-    return op == ACCESS_STORE || op == ACCESS_ATOMIC || op == ACCESS_REDUCTION;
-}
-
 // First in, first out. `head` and `tail` count the requests that left and entered.
 typedef struct RequestQueue {
     Request *items;

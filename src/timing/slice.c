@@ -143,8 +143,13 @@ static uint64_t write_line(Slice *slice, const Journey *journey, SliceAccess *ac
     return looked_up(slice, access);
 }
 
+static void drop_line(Slice *slice, const Request *request) {
+    l2_discard(&slice->cache, request->set, request->physical);
+    if (UNLIKELY(slice->model->observers)) slice_tell_update(slice, request, NO_WAY);
+}
+
 static void drop_copy(Slice *home, const Request *request) {
-    if (home->twin) l2_discard(&home->twin->cache, request->set, request->physical);
+    if (home->twin) drop_line(home->twin, request);
 }
 
 static unsigned with_prefetch(const Request *request) {
@@ -217,6 +222,7 @@ static uint64_t serve_atomic(Slice *slice, const Journey *journey) {
 
     access.request.eviction = EVICT_UNCHANGED;
     l2_store(&home->cache, &access.request, &access.result);
+    if (UNLIKELY(model->observers)) slice_tell_update(home, request, access.result.way);
     send_write_backs(home, journey, &access);
     drop_copy(home, request);
     return max_u64(ready, crossing) + model->gpu->l2.atomic_latency +
@@ -224,7 +230,7 @@ static uint64_t serve_atomic(Slice *slice, const Journey *journey) {
 }
 
 static uint64_t serve_discard(Slice *slice, const Request *request) {
-    l2_discard(&slice->cache, request->set, request->physical);
+    drop_line(slice, request);
     drop_copy(slice, request);
     return port_take(&slice->port, request->cycle, slice->model->slice_read[0]) +
            slice->model->slice_latency;

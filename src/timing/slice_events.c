@@ -11,6 +11,7 @@ void slice_tell_access(const Slice *slice, const Request *request, const SliceAc
     Event event = event_of(EVENT_L2, request, access->arrival, access->start,
                            access->start + slice->model->slice_latency);
     event.slice = slice->number;
+    event.l2 = &slice->cache;
     event.set = request->set;
     event.way = access->result.way;
     event.evicted = access->result.evicted;
@@ -25,6 +26,16 @@ void slice_tell_access(const Slice *slice, const Request *request, const SliceAc
         event.l2_before = &access->before;
         event.l2_after = &after;
     }
+    model_tell(slice->model, &event);
+}
+
+void slice_tell_update(const Slice *slice, const Request *request, uint32_t way) {
+    Event event =
+        event_of(EVENT_L2_UPDATE, request, request->cycle, request->cycle, request->cycle);
+    event.slice = slice->number;
+    event.l2 = &slice->cache;
+    event.set = request->set;
+    event.way = way;
     model_tell(slice->model, &event);
 }
 

@@ -190,6 +190,7 @@ void lsu_issue(Sm *sm, Warp *warp, const Step *step, const Effect *effect);
 void lsu_deliver(Sm *sm, uint32_t load, uint64_t cycle);
 
 // traffic.c
+Translation traffic_translate(Sm *sm, uint64_t address);
 // Translates the line's address and queues the request, which has all but its route filled in.
 void traffic_send(Sm *sm, Request *request, uint64_t address);
 // Sends on what can leave in this window.

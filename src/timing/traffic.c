@@ -5,7 +5,7 @@
 enum { QUEUE_REQUESTS = 32, QUEUE_CYCLES = 128 };
 
 // Local memory takes the top of physical memory, away from the program's allocations.
-static Translation translate(Sm *sm, uint64_t address) {
+static inline Translation translate(Sm *sm, uint64_t address) {
     const Model *model = sm->model;
     const uint64_t offset = address & low_mask(model->pages.shift);
     if (address - offset != sm->last_page) {
@@ -21,6 +21,8 @@ static Translation translate(Sm *sm, uint64_t address) {
     translation.physical += offset;
     return translation;
 }
+
+Translation traffic_translate(Sm *sm, uint64_t address) { return translate(sm, address); }
 
 void traffic_send(Sm *sm, Request *request, uint64_t address) {
     const Model *model = sm->model;

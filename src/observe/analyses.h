@@ -1,0 +1,22 @@
+// The analyses. Each of these gives NULL when memory runs out, and `gpu` must outlive the result.
+#pragma once
+
+#include "gpu/gpu.h"
+#include "observe/analysis.h"
+
+// Loads that hit in L1 on bytes that another SM has overwritten.
+Analysis *visibility_create(const Gpu *gpu);
+// The site of a load on which a warp of the last launch would have waited for ever, if there is
+// one.
+bool visibility_hang(const Analysis *visibility, uint32_t *site);
+
+// Splits the misses of reads into cold, capacity and conflict, in the launch's own counters.
+Analysis *misses_create(const Gpu *gpu);
+// Which sites pushed which others' lines out of L1 and L2.
+Analysis *evictions_create(const Gpu *gpu);
+
+// Recordings: one access of each site, the whole chip over time, and the first L2 set to be
+// touched.
+Analysis *samples_create(const Gpu *gpu);
+Analysis *replay_create(const Gpu *gpu);
+Analysis *set_steps_create(const Gpu *gpu);

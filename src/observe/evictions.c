@@ -1,0 +1,149 @@
+// A line belongs to the site that brought it into the cache, in this launch or an earlier one.
+#include "base/map.h"
+#include "observe/analyses.h"
+
+enum { KEPT_PAIRS = 64 };
+
+// Owners number the sites of all kernels, one after another, from 1.
+enum { OWNER_COPIES = 0 };
+
+typedef struct Owners {
+    const char *symbol;
+    uint32_t first;
+} Owners;
+
+// One way of a cache. The tag is 0 if it is free.
+typedef struct Slot {
+    uint32_t tag, owner;
+} Slot;
+
+typedef struct Pair {
+    uint32_t level, site, victim;
+    uint64_t lines;
+} Pair;
+
+typedef struct Evictions {
+    Analysis analysis;
+    const Gpu *gpu;
+    VEC(Owners) kernels;
+    uint32_t first_owner, next_owner;  // The first is this launch's.
+    Slot *l1_slots, *l2_slots;
+    VEC(Pair) pairs;
+    Map pair_places;  // Places in `pairs`, plus 1.
+} Evictions;
+
+static size_t l2_slot_count(const Gpu *gpu) {
+    return (size_t)gpu->l2.slices * gpu->l2.sets * gpu->l2.ways;
+}
+
+static void count_eviction(Evictions *evictions, uint32_t level, uint32_t site, uint32_t victim) {
+    uint64_t *place =
+        map_insert(&evictions->pair_places, (uint64_t)victim << 32 | site << 2 | level);
+    if (place && *place == 0 && vec_push(&evictions->pairs, (Pair){level, site, victim, 0}))
+        *place = evictions->pairs.count;
+    if (place && *place)
+        evictions->pairs.items[*place - 1].lines++;
+    else
+        evictions->analysis.failed = true;
+}
+
+static void see_l1(Evictions *evictions, const Event *event) {
+    const Gpu *gpu = evictions->gpu;
+    Slot *slot =
+        &evictions->l1_slots[((size_t)event->sm * gpu->l1.sets + event->set) * gpu->l1.ways +
+                             event->way];
+    if (event->evicted != NO_LINE) count_eviction(evictions, 1, event->site, slot->owner);
+    const uint32_t tag = (uint32_t)(event->address / LINE_BYTES) + 1;
+    if (slot->tag != tag || event->fetched_sectors == event->sectors)
+        *slot = (Slot){tag, evictions->first_owner + event->site};
+}
+
+// One fill can free two ways, the victim's and the FIFO's oldest, so the whole set is compared.
+static void see_l2(Evictions *evictions, const Event *event) {
+    const Gpu *gpu = evictions->gpu;
+    const uint32_t *tags = l2_set(event->l2, event->set)->tags;
+    Slot *slots =
+        &evictions->l2_slots[((size_t)event->slice * gpu->l2.sets + event->set) * gpu->l2.ways];
+    const bool of_kernel = event_is_of_kernel(event);
+    for (uint32_t way = 0; way < gpu->l2.ways; way++) {
+        if (slots[way].tag == tags[way]) continue;
+        if (slots[way].tag && of_kernel && event->evicted != NO_LINE)
+            count_eviction(evictions, 2, event->site, slots[way].owner);
+        slots[way] =
+            (Slot){tags[way], of_kernel ? evictions->first_owner + event->site : OWNER_COPIES};
+    }
+}
+
+static void see(Observer *observer, const Event *event) {
+    Evictions *evictions = (Evictions *)observer;
+    if (event->kind == EVENT_L1 && event->way != NO_WAY) see_l1(evictions, event);
+    if (event->kind == EVENT_L2 || event->kind == EVENT_L2_UPDATE) see_l2(evictions, event);
+}
+
+static void begin(Analysis *analysis) {
+    Evictions *evictions = (Evictions *)analysis;
+    evictions->pairs.count = 0;
+    map_clear(&evictions->pair_places);
+    VEC_FOR_EACH (kernel, &evictions->kernels) {
+        evictions->first_owner = kernel->first;
+        if (kernel->symbol == analysis->launch->symbol) return;
+    }
+    evictions->first_owner = evictions->next_owner;
+    evictions->next_owner += analysis->launch->site_count;
+    analysis->failed |=
+        !vec_push(&evictions->kernels, (Owners){analysis->launch->symbol, evictions->first_owner});
+}
+
+static int compare_pairs(const void *a, const void *b) {
+    const Pair *x = a, *y = b;
+    if (x->level != y->level) return x->level < y->level ? -1 : 1;
+    if (x->lines != y->lines) return x->lines > y->lines ? -1 : 1;
+    if (x->site != y->site) return x->site < y->site ? -1 : 1;
+    return (x->victim > y->victim) - (x->victim < y->victim);
+}
+
+static json_t *pair_json(const Evictions *evictions, const Pair *pair) {
+    json_t *object = json_with_count(json_object(), "level", pair->level);
+    object = json_with_count(json_with_count(object, "site", pair->site), "lines", pair->lines);
+    if (pair->victim == OWNER_COPIES) return object;
+    const Owners *kernel = &vec_last(&evictions->kernels);
+    while (kernel->first > pair->victim) kernel--;
+    object = json_with_text(object, "victim_kernel", kernel->symbol);
+    return json_with_count(object, "victim_site", pair->victim - kernel->first);
+}
+
+static json_t *findings(Analysis *analysis) {
+    Evictions *evictions = (Evictions *)analysis;
+    if (evictions->pairs.count == 0) return json_null();
+    qsort(evictions->pairs.items, evictions->pairs.count, sizeof(Pair), compare_pairs);
+    json_t *array = json_array();
+    unsigned kept[3] = {0};
+    VEC_FOR_EACH (pair, &evictions->pairs)
+        if (kept[pair->level]++ < KEPT_PAIRS)
+            array = json_append(array, pair_json(evictions, pair));
+    return array;
+}
+
+static void destroy(Analysis *analysis) {
+    Evictions *evictions = (Evictions *)analysis;
+    vec_free(&evictions->kernels);
+    vec_free(&evictions->pairs);
+    map_free(&evictions->pair_places);
+    free(evictions->l1_slots);
+    free(evictions->l2_slots);
+    free(evictions);
+}
+
+Analysis *evictions_create(const Gpu *gpu) {
+    static const AnalysisOps ops = {"evictions", .begin = begin, .findings = findings,
+                                    .destroy = destroy};
+    Evictions *evictions = analysis_new(sizeof *evictions, &ops, see);
+    if (!evictions) return NULL;
+    evictions->gpu = gpu;
+    evictions->next_owner = OWNER_COPIES + 1;
+    evictions->l1_slots = calloc((size_t)gpu->sm.count * gpu->l1.sets * gpu->l1.ways, sizeof(Slot));
+    evictions->l2_slots = calloc(l2_slot_count(gpu), sizeof(Slot));
+    if (evictions->l1_slots && evictions->l2_slots) return &evictions->analysis;
+    destroy(&evictions->analysis);
+    return NULL;
+}

@@ -1,0 +1,40 @@
+// Every event of one access, sorted by the line request that it belongs to.
+#pragma once
+
+#include "observe/afterlife.h"
+#include "observe/footprint.h"
+
+typedef struct Stop {
+    Event event;  // Its pointers are dead.
+    bool has_views;
+    L2View before, after;
+} Stop;
+
+typedef VEC(Stop) Stops;
+
+typedef struct LineJourney {
+    uint64_t physical;
+    uint32_t kinds;  // A bit for each EventKind among its stops.
+    Stops stops;
+    bool has_afterlife;
+    Afterlife afterlife;
+} LineJourney;
+
+typedef struct Journey {
+    Event issue;
+    Footprint footprint;
+    Stops stops;  // Those of the access as a whole.
+    VEC(LineJourney) lines;
+    size_t at_slice;  // The line that a slice is serving, plus 1.
+} Journey;
+
+// From an EVENT_ISSUE.
+void journey_start(Journey *journey, const Event *issue);
+// Takes in any later event, also of other accesses, and sets `changed` if it kept something.
+// `launch` may be NULL. False when memory runs out.
+bool journey_see(Journey *journey, const Event *event, const ObservedLaunch *launch, bool *changed);
+// Whether any line that it wrote is still in L2.
+bool journey_lives_on(const Journey *journey);
+// Times count from its issue. `now` is how far the clock has got.
+json_t *journey_json(const Journey *journey, uint64_t launch_start, uint64_t now);
+void journey_free(Journey *journey);

@@ -1,0 +1,146 @@
+#include "observe/observers.h"
+
+#include "base/map.h"
+#include "observe/analyses.h"
+#include "observe/explainer.h"
+
+enum { MOST_ANALYSES = 8, FREELY_RECORDED_LAUNCHES = 48 };
+
+struct Observers {
+    Engine *engine;
+    Journal *journal;
+    Analysis *analyses[MOST_ANALYSES], *visibility, *explainer;
+    size_t count;
+
+    ObservedLaunch launch;
+    Section sections[MOST_ANALYSES];
+    size_t section_count;
+
+    Map recorded_cycles;  // From a kernel's symbol, by its address, to its longest recorded launch.
+    uint64_t recorded_launches, longest_recorded;
+};
+
+static bool add(Observers *observers, Analysis *analysis) {
+    if (analysis) observers->analyses[observers->count++] = analysis;
+    return analysis != NULL;
+}
+
+static bool add_all(Observers *observers, const ObserveOptions *options, const Target *target,
+                    const Gpu *gpu) {
+    static Analysis *(*const analyzers[])(const Gpu *) = {
+        misses_create, evictions_create, samples_create, replay_create, set_steps_create};
+    for (size_t i = 0; options->analyze && i < COUNT_OF(analyzers); i++)
+        if (!add(observers, analyzers[i](gpu))) return false;
+    return (!options->check_visibility ||
+            add(observers, observers->visibility = visibility_create(gpu))) &&
+           (!options->explain || add(observers, observers->explainer = explainer_create(target)));
+}
+
+Observers *observers_create(const ObserveOptions *options, const Gpu *gpu, Engine *engine,
+                            Journal *journal, Error *error) {
+    Target target;
+    if (!target_parse(&options->target, &target, error)) return NULL;
+    Observers *observers = calloc(1, sizeof *observers);
+    if (!observers || !add_all(observers, options, &target, gpu)) {
+        observers_destroy(observers);
+        (void)error_no_memory(error);
+        return NULL;
+    }
+    observers->engine = engine;
+    observers->journal = journal;
+    for (size_t i = 0; i < observers->count; i++)
+        engine_add_observer(engine, &observers->analyses[i]->observer);
+    return observers;
+}
+
+static void free_sections(Observers *observers) {
+    while (observers->section_count > 0)
+        free((char *)observers->sections[--observers->section_count].json);
+}
+
+void observers_destroy(Observers *observers) {
+    if (!observers) return;
+    for (size_t i = 0; i < observers->count; i++)
+        observers->analyses[i]->ops->destroy(observers->analyses[i]);
+    free_sections(observers);
+    map_free(&observers->recorded_cycles);
+    free(observers);
+}
+
+bool observers_need_every_launch(const Observers *observers) {
+    return observers->explainer && explainer_is_waiting(observers->explainer);
+}
+
+void observers_begin(Observers *observers, const ObservedLaunch *launch) {
+    free_sections(observers);
+    observers->launch = *launch;
+    for (size_t i = 0; i < observers->count; i++) {
+        observers->analyses[i]->launch = &observers->launch;
+        observers->analyses[i]->ops->begin(observers->analyses[i]);
+    }
+}
+
+// A kernel's first launch is recorded, and then any that is half as long again as the last. Once
+// many have been, a launch must outlast all others by that much, so their number stays small.
+static bool keeps_recordings(Observers *observers, uint64_t cycles) {
+    uint64_t *longest =
+        map_insert(&observers->recorded_cycles, (uintptr_t)observers->launch.symbol);
+    if (!longest) return false;
+    const bool crowded = observers->recorded_launches >= FREELY_RECORDED_LAUNCHES;
+    const uint64_t to_beat = crowded ? observers->longest_recorded : *longest;
+    if (cycles <= to_beat + to_beat / 2) return false;
+    *longest = cycles;
+    observers->longest_recorded = max_u64(observers->longest_recorded, cycles);
+    observers->recorded_launches++;
+    return true;
+}
+
+// Takes over the findings. `*json` is NULL if there are none. False when memory runs out.
+static bool dump(json_t *findings, const char **json) {
+    const bool is_empty =
+        json_is_null(findings) || (json_is_array(findings) && json_array_size(findings) == 0);
+    *json = findings && !is_empty ? json_dumps(findings, JSON_COMPACT) : NULL;
+    json_decref(findings);
+    return is_empty || *json;
+}
+
+static bool add_section(Observers *observers, Analysis *analysis) {
+    Section section = {.name = analysis->ops->section};
+    if (!dump(analysis->ops->findings(analysis), &section.json)) return false;
+    if (section.json) observers->sections[observers->section_count++] = section;
+    return true;
+}
+
+bool observers_end(Observers *observers, LaunchCounts *counts, LaunchRecord *record, Error *error) {
+    const bool records = observers->count > 0 && keeps_recordings(observers, counts->cycles);
+    bool ok = true;
+    for (size_t i = 0; i < observers->count; i++) {
+        Analysis *analysis = observers->analyses[i];
+        const AnalysisOps *ops = analysis->ops;
+        if (ops->end) ops->end(analysis, counts);
+        const bool reports = ops->findings && (records || !ops->is_recording);
+        ok &= !analysis->failed && (!reports || add_section(observers, analysis));
+        analysis->launch = NULL;
+    }
+    record->sections = observers->sections;
+    record->section_count = observers->section_count;
+    return ok || error_no_memory(error);
+}
+
+bool observers_found_hang(const Observers *observers, uint32_t *site) {
+    return observers->visibility && visibility_hang(observers->visibility, site);
+}
+
+bool observers_update(Observers *observers, bool last, Error *error) {
+    Analysis *explainer = observers->explainer;
+    if (!explainer) return true;
+    uint32_t launch_id = 0;
+    Section section = {.name = explainer->ops->section};
+    if (!dump(explainer_amendment(explainer, engine_cycle(observers->engine), last, &launch_id),
+              &section.json))
+        return error_no_memory(error);
+    const bool ok =
+        !section.json || journal_amend_section(observers->journal, launch_id, &section, error);
+    free((char *)section.json);
+    return ok;
+}
