@@ -1,28 +1,16 @@
 // One kernel's screen: its time and limit, its stations, buffers and lines, and advice.
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
 
 #include "base/bits.h"
 #include "report/advice.h"
 #include "report/figure.h"
+#include "report/phrase.h"
 #include "report/report.h"
 
-enum { SHOWN_LINES = 6, SHOWN_BUFFERS = 5, SHOWN_STATIONS = 4, PHRASE_BYTES = 200 };
+enum { SHOWN_LINES = 6, SHOWN_BUFFERS = 5, SHOWN_STATIONS = 4 };
 
 static const double least_line_cost = 0.01;
-
-typedef struct Phrase {
-    char text[PHRASE_BYTES];
-} Phrase;
-
-__attribute__((format(printf, 2, 3))) static void append(Phrase *phrase, const char *format, ...) {
-    const size_t length = strlen(phrase->text);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(phrase->text + length, sizeof phrase->text - length, format, arguments);
-    va_end(arguments);
-}
 
 static void print_time(const Summary *summary, const Page *page) {
     const double clock = summary->profile->clock_mhz;
@@ -30,15 +18,16 @@ static void print_time(const Summary *summary, const Page *page) {
     const Figure shortest = figure_time((double)summary->shortest_cycles, clock);
     const Figure longest = figure_time((double)summary->longest_cycles, clock);
     Phrase time = {0};
-    append(&time, "%s%s", summary->total.sampled_blocks ? "about " : "", figure_time(cycles, clock).text);
+    phrase_add(&time, "%s%s", summary->total.sampled_blocks ? "about " : "",
+               figure_time(cycles, clock).text);
     if (summary->launches == 1) {
-        append(&time, " (%s cycles)", figure_grouped(cycles, 0).text);
+        phrase_add(&time, " (%s cycles)", figure_grouped(cycles, 0).text);
     } else {
-        append(&time, " in %s launches, %s each", figure_count(summary->launches).text,
-               figure_time(cycles / (double)summary->launches, clock).text);
+        phrase_add(&time, " in %s launches, %s each", figure_count(summary->launches).text,
+                   figure_time(cycles / (double)summary->launches, clock).text);
         if (strcmp(shortest.text, longest.text) != 0)
-            append(&time, " (%s to %s)", shortest.text, longest.text);
-        append(&time, "; the counts below are totals");
+            phrase_add(&time, " (%s to %s)", shortest.text, longest.text);
+        phrase_add(&time, "; the counts below are totals");
     }
     page_paragraph(page, "  Time        ", "%s", time.text);
 }
@@ -49,10 +38,12 @@ static void print_shape(const Summary *summary, const Page *page) {
     const uint64_t warps =
         summary->total.counts.blocks_per_sm * divide_up(dim3_volume(shape->block), WARP_LANES);
     Phrase text = {0};
-    append(&text, "%sgrid %s, block %s, %u registers", summary->shapes_differ ? "the longest has " : "",
-           figure_dim3(shape->grid).text, figure_dim3(shape->block).text, shape->registers);
-    if (shared) append(&text, ", %s shared", figure_binary_bytes(shared).text);
-    append(&text, "; room for %s of %u warps an SM", figure_count(warps).text, summary->profile->sm_warps);
+    phrase_add(&text, "%sgrid %s, block %s, %u registers",
+               summary->shapes_differ ? "the longest has " : "", figure_dim3(shape->grid).text,
+               figure_dim3(shape->block).text, shape->registers);
+    if (shared) phrase_add(&text, ", %s shared", figure_binary_bytes(shared).text);
+    phrase_add(&text, "; room for %s of %u warps an SM", figure_count(warps).text,
+               summary->profile->sm_warps);
     page_paragraph(page, "  Launch      ", "%s", text.text);
 }
 
@@ -62,11 +53,12 @@ static void print_busy(const Limit *limit, const Page *page) {
     for (unsigned place = 0; place < SHOWN_STATIONS; place++) {
         Station next = STATION_COUNT;
         for (Station i = 0; i < STATION_COUNT; i++)
-            if (!shown[i] && (next == STATION_COUNT || limit->busy[i] > limit->busy[next])) next = i;
+            if (!shown[i] && (next == STATION_COUNT || limit->busy[i] > limit->busy[next]))
+                next = i;
         if (limit->busy[next] < 0.005) break;
         shown[next] = true;
-        append(&text, "%s%s %s", place ? ", " : "", station_titles[next],
-               figure_percent(limit->busy[next]).text);
+        phrase_add(&text, "%s%s %s", place ? ", " : "", station_titles[next],
+                   figure_percent(limit->busy[next]).text);
     }
     page_paragraph(page, "  Busy        ", "%s", text.text);
 }
@@ -91,12 +83,16 @@ typedef struct StationRow {
 } StationRow;
 
 static const StationRow station_rows[] = {
-    {"L1 loads", COUNT_GLOBAL_LOAD_REQUESTS, COUNT_GLOBAL_LOAD_SECTORS, COUNT_GLOBAL_LOAD_HITS, true},
-    {"L1 stores", COUNT_GLOBAL_STORE_REQUESTS, COUNT_GLOBAL_STORE_SECTORS, COUNT_GLOBAL_STORE_HITS, true},
+    {"L1 loads", COUNT_GLOBAL_LOAD_REQUESTS, COUNT_GLOBAL_LOAD_SECTORS, COUNT_GLOBAL_LOAD_HITS,
+     true},
+    {"L1 stores", COUNT_GLOBAL_STORE_REQUESTS, COUNT_GLOBAL_STORE_SECTORS, COUNT_GLOBAL_STORE_HITS,
+     true},
     {"L1 atomics", COUNT_ATOMIC_REQUESTS, COUNT_ATOMIC_SECTORS, NO_COUNTER, false},
     {"L1 reductions", COUNT_REDUCTION_REQUESTS, COUNT_REDUCTION_SECTORS, NO_COUNTER, false},
-    {"L1 local loads", COUNT_LOCAL_LOAD_REQUESTS, COUNT_LOCAL_LOAD_SECTORS, COUNT_LOCAL_LOAD_HITS, false},
-    {"L1 local stores", COUNT_LOCAL_STORE_REQUESTS, COUNT_LOCAL_STORE_SECTORS, COUNT_LOCAL_STORE_HITS, false},
+    {"L1 local loads", COUNT_LOCAL_LOAD_REQUESTS, COUNT_LOCAL_LOAD_SECTORS, COUNT_LOCAL_LOAD_HITS,
+     false},
+    {"L1 local stores", COUNT_LOCAL_STORE_REQUESTS, COUNT_LOCAL_STORE_SECTORS,
+     COUNT_LOCAL_STORE_HITS, false},
     {"L1 textures", COUNT_TEXTURE_REQUESTS, COUNT_TEXTURE_SECTORS, COUNT_TEXTURE_HITS, false},
     {"L2 reads", COUNT_L2_READ_REQUESTS, COUNT_L2_READ_SECTORS, COUNT_L2_READ_HITS, true},
     {"L2 writes", COUNT_L2_WRITE_REQUESTS, COUNT_L2_WRITE_SECTORS, COUNT_L2_WRITE_HITS, true},
@@ -107,7 +103,8 @@ static const StationRow station_rows[] = {
     {"DRAM writes", NO_COUNTER, COUNT_DRAM_WRITE_SECTORS, NO_COUNTER, true},
 };
 
-static void add_station(Table *table, const StationRow *row, const uint64_t *totals, double seconds) {
+static void add_station(Table *table, const StationRow *row, const uint64_t *totals,
+                        double seconds) {
     const uint64_t sectors = totals[row->sectors];
     if (sectors == 0 && !row->always) return;
     const double bytes = (double)sectors * SECTOR_BYTES;
@@ -122,7 +119,8 @@ static void add_station(Table *table, const StationRow *row, const uint64_t *tot
 
 static void add_shared(Table *table, const char *title, uint64_t requests, uint64_t wavefronts) {
     if (requests == 0) return;
-    table_add(table, title, figure_count(requests).text, "", figure_count(wavefronts).text, "", "", "");
+    table_add(table, title, figure_count(requests).text, "", figure_count(wavefronts).text, "", "",
+              "");
 }
 
 static bool print_stations(const Summary *summary, const Page *page) {
@@ -130,9 +128,12 @@ static bool print_stations(const Summary *summary, const Page *page) {
     const double seconds = (double)summary->total.counts.cycles / summary->profile->clock_mhz / 1e6;
     Table table = page_table(page, "lrrRrrr");
     table_add(&table, "Station", "Requests", "Sectors", "Wavefronts", "Hit rate", "Bytes", "Rate");
-    add_shared(&table, "Shared loads", totals[COUNT_SHARED_LOAD_REQUESTS], totals[COUNT_SHARED_LOAD_WAVEFRONTS]);
-    add_shared(&table, "Shared stores", totals[COUNT_SHARED_STORE_REQUESTS], totals[COUNT_SHARED_STORE_WAVEFRONTS]);
-    add_shared(&table, "Shared atomics", totals[COUNT_SHARED_ATOMIC_REQUESTS], totals[COUNT_SHARED_ATOMIC_WAVEFRONTS]);
+    add_shared(&table, "Shared loads", totals[COUNT_SHARED_LOAD_REQUESTS],
+               totals[COUNT_SHARED_LOAD_WAVEFRONTS]);
+    add_shared(&table, "Shared stores", totals[COUNT_SHARED_STORE_REQUESTS],
+               totals[COUNT_SHARED_STORE_WAVEFRONTS]);
+    add_shared(&table, "Shared atomics", totals[COUNT_SHARED_ATOMIC_REQUESTS],
+               totals[COUNT_SHARED_ATOMIC_WAVEFRONTS]);
     for (size_t i = 0; i < COUNT_OF(station_rows); i++) {
         const uint64_t lookups = totals[COUNT_TLB_LOOKUPS];
         if (station_rows[i].sectors == COUNT_L2_READ_SECTORS && lookups > 0)
@@ -146,15 +147,15 @@ static bool print_stations(const Summary *summary, const Page *page) {
 static void print_dirty(const Summary *summary, const Page *page) {
     const ProfileLaunch *total = &summary->total;
     Phrase text = {0};
-    append(&text, "Dirty in L2: %s before, %s left after.",
-           figure_bytes((double)total->counts.dirty_bytes_before).text,
-           figure_bytes((double)total->counts.dirty_bytes_after).text);
+    phrase_add(&text, "Dirty in L2: %s before, %s left after.",
+               figure_bytes((double)total->counts.dirty_bytes_before).text,
+               figure_bytes((double)total->counts.dirty_bytes_after).text);
     if (total->inherited_sectors)
-        append(&text, " Earlier launches dirtied %s of the DRAM writes.",
-               figure_sectors(total->inherited_sectors).text);
+        phrase_add(&text, " Earlier launches dirtied %s of the DRAM writes.",
+                   figure_sectors(total->inherited_sectors).text);
     if (total->copied_sectors)
-        append(&text, " Copies and memsets dirtied %s of the DRAM writes.",
-               figure_sectors(total->copied_sectors).text);
+        phrase_add(&text, " Copies and memsets dirtied %s of the DRAM writes.",
+                   figure_sectors(total->copied_sectors).text);
     page_paragraph(page, "  ", "%s", text.text);
 }
 
@@ -174,7 +175,8 @@ static bool print_buffers(const Summary *summary, const Page *page) {
     size_t buffer = next_buffer(summary, 0);
     if (buffer == 0) return true;
     Table table = page_table(page, "lrrrrrRR");
-    table_add(&table, "Buffer", "Size", "Sectors", "Ideal", "L1 hits", "L2 hits", "From DRAM", "To DRAM");
+    table_add(&table, "Buffer", "Size", "Sectors", "Ideal", "L1 hits", "L2 hits", "From DRAM",
+              "To DRAM");
     for (unsigned shown = 0; buffer && shown < SHOWN_BUFFERS; shown++) {
         const Buffer *about = &summary->kernel->buffers.items[buffer];
         const uint64_t *counts = summary->buffers[buffer].counts;
@@ -196,7 +198,8 @@ static void add_line(Table *table, const Summary *summary, const LineCharge *lin
     const uint64_t wavefronts = counts_shared_wavefronts(counts);
     table_add(table, line_name(summary, line).text, figure_percent(line->charge.cost).text,
               figure_unless_zero(counts_l1_sectors(counts)).text,
-              figure_unless_zero(counts[COUNT_IDEAL_SECTORS]).text, figure_unless_zero(wavefronts).text,
+              figure_unless_zero(counts[COUNT_IDEAL_SECTORS]).text,
+              figure_unless_zero(wavefronts).text,
               figure_unless_zero(wavefronts - counts_shared_conflicts(counts)).text,
               line_text(summary, line));
     const SourcePlace *caller = line->place ? line->place->inlined_at : NULL;
@@ -212,7 +215,7 @@ static bool print_lines(const Summary *summary, const Page *page) {
     table_add(&table, "Line", "Cost", "Sectors", "Ideal", "Wavefronts", "Ideal", "Source");
     bool placed = false;
     size_t shown = 0;
-    VEC_FOR_EACH(line, &summary->lines) {
+    VEC_FOR_EACH (line, &summary->lines) {
         const uint64_t *counts = line->charge.counts;
         const bool accesses = counts_l1_requests(counts) + counts_shared_requests(counts) > 0;
         const bool costly = line->charge.cost >= least_line_cost * summary->limit.running;
@@ -233,11 +236,13 @@ static bool print_advice(const Summary *summary, const Page *page) {
     for (size_t i = 0; i < advice.count; i++) {
         const Finding *finding = &advice.findings[i];
         Phrase heading = {0};
-        append(&heading, "  %zu. %s at %s", i + 1, finding->title, line_name(summary, finding->line).text);
+        phrase_add(&heading, "  %zu. %s at %s", i + 1, finding->title,
+                   line_name(summary, finding->line).text);
         if (finding->other_lines)
-            append(&heading, " and %s", figure_counted(finding->other_lines, "other line", "other lines").text);
-        append(&heading, " (%s%s of the time)", finding->cost < 0.005 ? "" : "about ",
-               figure_percent(fmax(finding->cost, 0.001)).text);
+            phrase_add(&heading, " and %s",
+                       figure_counted(finding->other_lines, "other line", "other lines").text);
+        phrase_add(&heading, " (%s%s of the time)", finding->cost < 0.005 ? "" : "about ",
+                   figure_percent(fmax(finding->cost, 0.001)).text);
         fputs("\n", page->stream);
         page_heading(page, heading.text);
         page_paragraph(page, "     ", "%s", finding->evidence);
@@ -256,5 +261,6 @@ bool report_screen(const Summary *summary, const Page *page) {
     fputs("\n", page->stream);
     if (!print_stations(summary, page)) return false;
     print_dirty(summary, page);
-    return print_buffers(summary, page) && print_lines(summary, page) && print_advice(summary, page);
+    return print_buffers(summary, page) && print_lines(summary, page) &&
+           print_advice(summary, page);
 }
