@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "gpu/address.h"
-#include "gpu/occupancy.h"
 #include "observe/script.h"
 
 enum {
@@ -64,8 +63,8 @@ static bool take_unused(Bench *bench, uint64_t bytes, uint64_t *address) {
 }
 
 // Lines are in one set if their keys are equal.
-static uint64_t set_key(const Bench *bench, TrafficKind kind, unsigned l1_sets, uint64_t address) {
-    if (kind == TRAFFIC_L1_SET) return address_l1_set(&bench->map, address, l1_sets);
+static uint64_t set_key(const Bench *bench, TrafficKind kind, uint64_t address) {
+    if (kind == TRAFFIC_L1_SET) return address_l1_set(&bench->map, address);
     uint64_t physical = 0;
     engine_physical(bench->engine, address, &physical);
     const L2Place place = address_l2(&bench->map, physical);
@@ -78,12 +77,9 @@ static bool take_line(Bench *bench, TrafficKind kind, uint64_t *address) {
         *address = bench->unused - LINE_BYTES;
         return taken;
     }
-    const BlockNeeds needs = {WARP_LANES, 1, 0, -1};
-    const unsigned sets =
-        address_l1_sets(bench->gpu, gpu_occupancy(bench->gpu, needs).carveout_bytes);
-    const uint64_t wanted = set_key(bench, kind, sets, bench->first_line);
+    const uint64_t wanted = set_key(bench, kind, bench->first_line);
     while (take_unused(bench, LINE_BYTES, address))
-        if (set_key(bench, kind, sets, *address) == wanted) return true;
+        if (set_key(bench, kind, *address) == wanted) return true;
     return false;
 }
 
