@@ -129,8 +129,8 @@ bool code_add(Code *code, Bytes image, const char *name, Error *error) {
     return add_ptx(code, image, name, error);
 }
 
-bool code_add_registers(Code *code, Bytes fatbin, Error *error) {
-    return add_fatbin(code, fatbin, "", false, error);
+bool code_add_registers(Code *code, Bytes image, Error *error) {
+    return (elf_has_magic(image) ? add_cubin : add_fatbin)(code, image, "", false, error);
 }
 
 Bytes code_pack(Code *code) {

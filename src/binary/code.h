@@ -22,8 +22,8 @@ size_t code_measure(const void *image);
 // Adds a fat binary, a cubin, a PTX text or a host object file, none of which need outlive the
 // call. Finding no PTX in it is not an error.
 bool code_add(Code *code, Bytes image, const char *name, Error *error);
-// Adds only the register counts of a fat binary, and they win over those added later.
-bool code_add_registers(Code *code, Bytes fatbin, Error *error);
+// Adds only the register counts of a fat binary or cubin. They win over those added later.
+bool code_add_registers(Code *code, Bytes image, Error *error);
 
 // A fat binary with the sources and nothing else, which lasts as long as they do.
 Bytes code_pack(Code *code);

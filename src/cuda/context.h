@@ -48,6 +48,7 @@ typedef struct Context {
     VEC(Library *) libraries;
     Map functions;  // From the address of a kernel's stub on the host to its Function.
     Map symbols;    // From the address of a variable's twin on the host to its Symbol.
+    Map origins;    // From the hash of a cubin to a fat binary of its PTX.
 
     Map blocks;  // From an Allocation's id to its Block.
     struct Block *newest_block;

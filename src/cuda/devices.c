@@ -173,3 +173,10 @@ API Status cudaProfilerStop(void) {
     return STATUS_OK;
 }
 ALIAS(cuProfilerStop, cudaProfilerStop);
+
+// For Python's waystation module.
+API Status waystationFlushCaches(void) {
+    ENTER_DRIVER();
+    device_flush(cuda.device);
+    return STATUS_OK;
+}

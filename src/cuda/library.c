@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "cuda/origins.h"
 #include "profile/demangle.h"
 
 Library *library_create(void) {
@@ -133,13 +134,18 @@ static bool is_wrapper(Bytes image) {
     return bytes_read(image, 0, &wrapper, sizeof wrapper) && wrapper.magic == FATBIN_WRAPPER_MAGIC;
 }
 
+static bool add_image(Code *code, Bytes image, const char *name, Error *error) {
+    if (is_wrapper(image)) return add_wrapped(code, (const FatbinWrapper *)image.data, name, error);
+    const Bytes origin = origin_of(image);
+    if (!origin.data) return code_add(code, image, name, error);
+    return code_add_registers(code, image, error) && code_add(code, origin, name, error);
+}
+
 static Status load(Library *library, Bytes image, const char *name, Error *error) {
     Code *code = &library->code;
     code->arch = device_gpu(cuda.device)->chip.arch;
-    const bool found = is_wrapper(image)
-                           ? add_wrapped(code, (const FatbinWrapper *)image.data, name, error)
-                           : code_add(code, image, name, error);
-    const Status status = found ? load_sources(library, error) : STATUS_INVALID_IMAGE;
+    const Status status =
+        add_image(code, image, name, error) ? load_sources(library, error) : STATUS_INVALID_IMAGE;
     code_free_sources(code);
     return status;
 }
@@ -161,7 +167,7 @@ static void point_host_at_managed_variables(const Library *library) {
 Title title_of(const char *symbol) {
     Arena arena = {0};
     Title title;
-    const char *name = demangle(&arena, symbol, NAME_FUNCTION);
+    const char *name = demangle(&arena, symbol, NAME_SHORT);
     snprintf(title.text, sizeof title.text, "%s", name ? name : symbol);
     arena_free(&arena);
     return title;

@@ -1,0 +1,119 @@
+"""Adapts Triton and Numba as they are imported. Until then it costs next to nothing.
+
+Both hand the driver only a cubin, so each is made to say which PTX the cubin came from.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import sys
+
+TYPE_CHECKING = False  # Importing typing would slow the start of every Python.
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from importlib.machinery import ModuleSpec
+    from typing import Any
+
+
+def _run_before(owner: type, method: str, action: Callable[[Any], None]) -> None:
+    original = getattr(owner, method)
+
+    @functools.wraps(original)
+    def wrapper(self: Any, *arguments: Any, **options: Any) -> Any:
+        action(self)
+        return original(self, *arguments, **options)
+
+    setattr(owner, method, wrapper)
+
+
+def _remember_ptx(cubin: bytes, texts: Sequence[str | bytes]) -> None:
+    importlib.import_module("waystation").remember_ptx(cubin, texts)
+
+
+def _adapt_triton_compiler(module: Any) -> None:
+    def remember(kernel: Any) -> None:
+        if kernel.module is None and "ptx" in kernel.asm:
+            _remember_ptx(kernel.kernel, [kernel.asm["ptx"]])
+
+    _run_before(module.CompiledKernel, "_init_handles", remember)
+
+
+def _adapt_triton_testing(module: Any) -> None:
+    do_bench = importlib.import_module("waystation").do_bench
+
+    def do_bench_cudagraph(fn: Callable[[], Any], *arguments: Any, **options: Any) -> Any:
+        return do_bench(fn, 0, *arguments, **options)
+
+    module.do_bench, module.do_bench_cudagraph = do_bench, do_bench_cudagraph
+
+
+def _numba_ptx(library: Any) -> list[str | bytes]:
+    if getattr(library, "_lto", False):
+        return [library.get_lto_ptx()]
+    if not library._linking_files:
+        return [library.get_asm_str()]
+    target = library._ensure_cc(None)
+    linker = importlib.import_module("numba.cuda.cudadrv.driver")._Linker(cc=target, lto=False)
+    library._link_all(linker, target)
+    return [part.code for part in linker._object_codes if part.code_type == "ptx"]
+
+
+def _adapt_numba_codegen(module: Any) -> None:
+    def remember(library: Any) -> None:
+        if not library._cufunc_cache:
+            cubin = library.get_cubin()
+            _remember_ptx(bytes(getattr(cubin, "code", cubin)), _numba_ptx(library))
+
+    _run_before(module.CUDACodeLibrary, "get_cufunc", remember)
+
+
+def _adapt_numba_dispatcher(module: Any) -> None:
+    """Line information changes no code, and lets reports name Python's lines."""
+
+    def ask_for_lines(dispatcher: Any) -> None:
+        if not dispatcher.targetoptions.get("debug"):
+            dispatcher.targetoptions["lineinfo"] = True
+
+    _run_before(module.CUDADispatcher, "compile", ask_for_lines)
+    _run_before(module.CUDADispatcher, "compile_device", ask_for_lines)
+
+
+_ADAPTERS = {
+    "triton.compiler.compiler": _adapt_triton_compiler,
+    "triton.testing": _adapt_triton_testing,
+    "numba.cuda.codegen": _adapt_numba_codegen,
+    "numba.cuda.dispatcher": _adapt_numba_dispatcher,
+}
+
+
+class _AdaptingLoader:
+    def __init__(self, loader: Any, adapt: Callable[[Any], None]) -> None:
+        self._loader, self._adapt = loader, adapt
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: Any) -> None:
+        self._loader.exec_module(module)
+        try:
+            self._adapt(module)
+        except AttributeError as error:
+            print(f"waystation: warning: cannot adapt {module.__name__}: {error}", file=sys.stderr)
+
+
+class _AdaptingFinder:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name not in _ADAPTERS:
+            return None
+        for finder in sys.meta_path:
+            spec = None if finder is self else finder.find_spec(name, path, target)
+            if spec is not None:
+                loader: Any = _AdaptingLoader(spec.loader, _ADAPTERS[name])
+                spec.loader = loader
+                return spec
+        return None
+
+
+def install() -> None:
+    sys.meta_path.insert(0, _AdaptingFinder())
