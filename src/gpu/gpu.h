@@ -54,10 +54,10 @@ typedef struct Gpu {
         double atomic_interval;
     } shared;
     struct {
-        uint32_t sets, ways, latency, lines_per_cycle, max_reads, max_writes;
+        uint32_t sets, ways, latency, lines_per_cycle, max_writes;
         GpuList set_masks;
         uint64_t reserved_bytes;
-        double load_interval, store_interval;
+        double load_interval, store_interval, miss_interval, read_share;
     } l1;
     struct {
         uint32_t entries, miss_latency;

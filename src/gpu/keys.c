@@ -64,7 +64,8 @@ const GpuKey gpu_keys[] = {
     KEY(COUNT, l1.lines_per_cycle, 1, 32, "Tags looked up in a cycle"),
     KEY(REAL, l1.load_interval, 0, 1000, "Cycles between one warp's loads"),
     KEY(REAL, l1.store_interval, 0, 1000, "Cycles between one warp's stores"),
-    KEY(COUNT, l1.max_reads, 1, 8192, "Line reads that an SM can have in flight"),
+    KEY(REAL, l1.miss_interval, 0, 1000, "The fewest cycles for which a load that misses holds L1"),
+    KEY(REAL, l1.read_share, 0.001, 1, "The share of its lines that reads in flight can take"),
     KEY(COUNT, l1.max_writes, 1, 8192, "Line writes that can await acknowledgement"),
 
     KEY(COUNT, tlb.entries, 1, 1024, "Entries of each SM's fully associative LRU TLB"),

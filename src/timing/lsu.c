@@ -259,8 +259,8 @@ static void issue_lines(Issue *issue, const L1Counters *counters, const LineRequ
                    : (count + model->gpu->l1.lines_per_cycle - 1) / model->gpu->l1.lines_per_cycle;
     const unsigned passes = max_u32(
         issue->access->space == SPACE_GLOBAL ? issue->access->width / WORD_BYTES : 1, lookups);
-    const uint64_t last =
-        take_l1(issue, (Ticks)max_u32(passes, banks_of_lines(lines, count)) * TICKS_PER_CYCLE);
+    const Ticks service = (Ticks)max_u32(passes, banks_of_lines(lines, count)) * TICKS_PER_CYCLE;
+    const uint64_t last = take_l1(issue, service);
     issue->ready = max_u64(issue->ready, last + model->gpu->l1.latency);
     if (carries_data(issue->access->op))
         issue->warp->last_store = max_u64(issue->warp->last_store, last);
@@ -268,6 +268,8 @@ static void issue_lines(Issue *issue, const L1Counters *counters, const LineRequ
     unsigned hits = 0;
     for (unsigned i = 0; i < count; i++)
         hits += bit_count(issue_line(issue, &lines[i], issue->start));
+    if (issue->load != NO_INDEX && service < model->miss_interval)
+        port_take(&issue->sm->l1_port, last, model->miss_interval - service);
     if (counters) count_lines(issue, counters, lines, count, hits);
 }
 

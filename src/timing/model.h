@@ -37,7 +37,7 @@ typedef struct Model {
     } routes[512];  // By L2Place.slice.
 
     Ticks pipe_intervals[PIPE_COUNT];
-    Ticks load_interval, store_interval, shared_atomic, barrier_interval;
+    Ticks miss_interval, load_interval, store_interval, shared_atomic, barrier_interval;
     // By the number of sectors that move.
     Ticks exit_port[LINE_SECTORS + 1], return_port[LINE_SECTORS + 1];
     Ticks slice_read[LINE_SECTORS + 1], slice_write[LINE_SECTORS + 1];

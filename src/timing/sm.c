@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+// Tickets have 16 bits, and also name the misses that have not left yet.
+enum { MOST_READS = 8192 };
+
 void sm_init(Sm *sm, const Model *model, Group *group, uint32_t index) {
     sm->model = model;
     sm->group = group;
@@ -49,7 +52,7 @@ bool sm_prepare(Sm *sm, unsigned slots, unsigned l1_lines, Error *error) {
                               .scoreboard = sm->scoreboards.items + i * registers};
     }
     sm->l1.capacity = l1_lines;
-    sm->max_reads = min_u32(model->gpu->l1.max_reads, l1_lines);  // Each needs a line to land in.
+    sm->max_reads = (uint32_t)fmin(ceil(model->gpu->l1.read_share * l1_lines), MOST_READS);
     sm->last_page = sm->first_release = NEVER;
     pool_clear(&sm->loads);
     pool_clear(&sm->misses);
