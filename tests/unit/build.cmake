@@ -9,11 +9,13 @@ target_compile_definitions(unit_helpers PUBLIC TESTS_DIR="${PROJECT_SOURCE_DIR}/
 target_link_libraries(unit_helpers PUBLIC core PkgConfig::CMOCKA)
 target_link_options(unit_helpers PUBLIC "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,-u,fail_allocation_after")
 
+add_custom_target(unit_tests)
 foreach(source IN LISTS unit_tests)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/unit)
   target_link_libraries(${name} PRIVATE unit_helpers)
+  add_dependencies(unit_tests ${name})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 

@@ -1,0 +1,81 @@
+# The everyday commands. CMake and Ninja do the building.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+CMAKE_FLAGS ?=
+PYTEST_FLAGS ?=
+# PACKAGES=no leaves the system's packages alone.
+PACKAGES ?= yes
+
+TOOLS := .tools
+VENV := $(TOOLS)/venv
+PYTHON := $(VENV)/bin/python
+WAYSTATION := $(BUILD)/waystation
+JOBS := $(shell nproc)
+need = $(if $(filter no,$(PACKAGES)),true,scripts/packages.sh $(1))
+configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $(1) >/dev/null
+
+# The machine's own toolkit comes before a fetched one.
+export PATH := $(PATH):/usr/local/cuda/bin:$(CURDIR)/$(TOOLS)/cuda/bin
+
+.NOTPARALLEL:
+.PHONY: all demo test test-tools lint lint-tools format nvcc examples install package clean help
+
+all: ## Build build/waystation
+	@$(call need,build)
+	@$(call configure)
+	@cmake --build $(BUILD) --target waystation
+
+demo: all ## Profile the bundled examples, with no CUDA toolkit
+	@examples/demo.sh $(WAYSTATION)
+
+test: test-tools ## Run the unit and end-to-end tests
+	@$(call configure,-DWAYSTATION_TESTS=ON)
+	@cmake --build $(BUILD)
+	@cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure
+	@WAYSTATION=$(WAYSTATION) $(PYTHON) -m pytest --numprocesses $(JOBS) $(PYTEST_FLAGS)
+
+lint: lint-tools ## Check formatting and run the linters
+	@$(call configure,-DWAYSTATION_TESTS=ON)
+	@$(PYTHON) scripts/lint.py $(BUILD)
+
+format: lint-tools ## Format the sources
+	@$(PYTHON) scripts/lint.py --format $(BUILD)
+
+nvcc: $(VENV)/installed ## Fetch nvcc into .tools/, unless the machine has one
+	@command -v nvcc >/dev/null || { $(call need,nvcc) && echo "Fetching nvcc" && \
+	    scripts/fetch-nvcc.sh $(PYTHON) $(TOOLS)/cuda; }
+
+examples: nvcc ## Compile the examples' checked-in PTX again
+	@for source in $(patsubst %.ptx,%.cu,$(wildcard examples/*.ptx)); do \
+	    nvcc -O2 -lineinfo -arch=sm_89 -ptx $$source -o - | \
+	        sed 's|"$(CURDIR)/|"|' >$${source%.cu}.ptx || exit; \
+	done
+
+install: all ## Install under PREFIX, as a tree that can be moved
+	@cmake --install $(BUILD) --prefix "$(PREFIX)" --strip
+
+package: all ## Make a .deb and a tarball in build/
+	@$(call need,package)
+	@cd $(BUILD) && cpack
+
+clean: ## Remove what was built
+	rm -rf $(BUILD)
+
+help: ## List these targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
+
+test-tools:
+	@$(call need,build nvcc test)
+	@$(MAKE) --no-print-directory nvcc
+
+lint-tools:
+	@$(call need,build nvcc test lint)
+	@$(MAKE) --no-print-directory $(VENV)/installed
+
+$(VENV)/installed: scripts/requirements.txt
+	@$(call need,nvcc)
+	@echo "Installing the Python tools into $(VENV)"
+	@python3 -m venv --clear $(VENV)
+	@$(PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
