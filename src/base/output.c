@@ -140,3 +140,9 @@ void output_abandon(Output *output) {
     output->stream = NULL;
     output->temporary[0] = '\0';
 }
+
+bool output_close(Output *output, bool whole, Error *error) {
+    if (whole) return output_commit(output, error);
+    output_abandon(output);
+    return false;
+}

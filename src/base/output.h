@@ -23,3 +23,5 @@ bool output_open_stream(Output *output, FILE *stream, const char *name, Error *e
 // Fails if any write to the stream did.
 bool output_commit(Output *output, Error *error);
 void output_abandon(Output *output);
+// Commits it if its contents are `whole`, and otherwise abandons it and leaves the error alone.
+bool output_close(Output *output, bool whole, Error *error);

@@ -24,6 +24,11 @@ int cli_fail(const Error *error) {
     return STATUS_ERROR;
 }
 
+int cli_fail_no_memory(void) {
+    cli_note("out of memory");
+    return STATUS_ERROR;
+}
+
 int cli_misuse(const char *command, const char *format, ...) {
     char text[ERROR_MESSAGE_BYTES];
     va_list arguments;

@@ -17,12 +17,15 @@ enum {
 int run_main(int argc, char **argv);
 int launch_main(int argc, char **argv);
 int report_main(int argc, char **argv);
+int diff_main(int argc, char **argv);
+int sweep_main(int argc, char **argv);
 int gpus_main(int argc, char **argv);
 int metrics_main(int argc, char **argv);
 
-// These print one line on standard error. The last two return STATUS_ERROR.
+// These print one line on standard error. All but the first return STATUS_ERROR.
 void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int cli_fail(const Error *error);
+int cli_fail_no_memory(void);
 // It also points to the command's --help.
 int cli_misuse(const char *command, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

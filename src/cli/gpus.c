@@ -21,9 +21,7 @@ static int list_gpus(void) {
         table_add(&table, figure_binary_bytes(gpu_l2_bytes(gpu)).text, figure_binary_bytes(gpu->dram.bytes).text);
         gpu_free(gpu);
     }
-    if (table_print(&table, stdout)) return STATUS_OK;
-    (void)error_no_memory(&error);
-    return cli_fail(&error);
+    return table_print(&table, stdout) ? STATUS_OK : cli_fail_no_memory();
 }
 
 int gpus_main(int argc, char **argv) {

@@ -18,6 +18,8 @@ static const Command commands[] = {
     {"run", run_main, "Run a CUDA program or a .cu file, and report on its kernels"},
     {"launch", launch_main, "Run one kernel of a PTX file, with no host code or toolkit"},
     {"report", report_main, "Show a saved profile"},
+    {"diff", diff_main, "Compare two profiles or ncu CSV files, and fail on a regression"},
+    {"sweep", sweep_main, "Run a program on every combination of some values of the GPU"},
     {"gpus", gpus_main, "List the built-in GPUs, or print one's description"},
     {"metrics", metrics_main, "List the metrics"},
 };

@@ -22,7 +22,5 @@ int metrics_main(int argc, char **argv) {
     table_add(&table, "Metric", "Unit");
     for (size_t i = 0; i < list.count; i++)
         table_add(&table, metrics[list.items[i]].name, metrics[list.items[i]].unit);
-    if (table_print(&table, stdout)) return STATUS_OK;
-    (void)error_no_memory(&error);
-    return cli_fail(&error);
+    return table_print(&table, stdout) ? STATUS_OK : cli_fail_no_memory();
 }

@@ -153,3 +153,9 @@ int options_parse(const Syntax *syntax, int argc, char **argv, int *status) {
     argv[operands] = NULL;
     return operands;
 }
+
+bool options_choose_metrics(const TextList *given, const char *usual, MetricList *list, Error *error) {
+    for (size_t i = 0; i < given->count; i++)
+        if (!metrics_choose(list, given->items[i], error)) return false;
+    return given->count > 0 || metrics_choose(list, usual, error);
+}

@@ -86,11 +86,8 @@ bool outputs_check(Outputs *outputs, const char *input, Error *error) {
     layout->scaled = outputs->units == UNITS_UNSET ? !outputs->csv : outputs->units == UNITS_AUTO;
     if (outputs->page >= PAGE_SOURCE && (outputs->csv || outputs->metrics.count))
         return error_set(error, ERROR_INPUT, "--csv and --metrics go with --page details or raw");
-    for (size_t i = 0; i < outputs->metrics.count; i++)
-        if (!metrics_choose(&layout->list, outputs->metrics.items[i], error)) return false;
-    if (layout->list.count == 0 && (layout->csv || layout->raw) &&
-        !metrics_choose(&layout->list, "standard", error))
-        return false;
+    const bool wanted = outputs->metrics.count > 0 || layout->csv || layout->raw;
+    if (wanted && !options_choose_metrics(&outputs->metrics, "standard", &layout->list, error)) return false;
     return check_paths(outputs, input, error);
 }
 
@@ -109,9 +106,7 @@ static bool write_file(const Outputs *outputs, const FileOutput *file, const Pro
     Output output;
     if (!(stream ? output_open_stream(&output, stream, "standard error", error) : output_open(&output, path, error)))
         return false;
-    if (write_stream(outputs, file, profile, output.stream, error)) return output_commit(&output, error);
-    output_abandon(&output);
-    return false;
+    return output_close(&output, write_stream(outputs, file, profile, output.stream, error), error);
 }
 
 bool outputs_write(const Outputs *outputs, const Profile *profile, FILE *stream) {

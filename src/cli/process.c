@@ -16,6 +16,19 @@
 
 static const int passed_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
+void process_block_signals(sigset_t *awaited, sigset_t *before) {
+    sigemptyset(awaited);
+    sigaddset(awaited, SIGCHLD);
+    for (size_t i = 0; i < COUNT_OF(passed_signals); i++) sigaddset(awaited, passed_signals[i]);
+    signal(SIGCHLD, SIG_DFL);  // If we inherited it ignored, a child's status would be lost.
+    sigprocmask(SIG_BLOCK, awaited, before);
+}
+
+void process_restore_signals(const sigset_t *awaited, const sigset_t *before) {
+    while (sigtimedwait(awaited, NULL, &(struct timespec){0}) > 0) continue;
+    sigprocmask(SIG_SETMASK, before, NULL);
+}
+
 // Why the program did not start comes back through `report`, which a successful exec closes.
 _Noreturn static void become_program(const Process *process, const sigset_t *mask, int report) {
     Error error = {0};
@@ -38,7 +51,6 @@ static void wait_for(pid_t child, const sigset_t *awaited, Process *process) {
         if (sigwaitinfo(awaited, &sent) > 0 && sent.si_signo != SIGCHLD && sent.si_code != SI_KERNEL)
             kill(child, sent.si_signo);
     }
-    while (sigtimedwait(awaited, NULL, &(struct timespec){0}) > 0) continue;
     process->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     process->status = process->signal ? STATUS_SIGNAL + process->signal : WEXITSTATUS(status);
 }
@@ -49,11 +61,7 @@ bool process_run(Process *process, Error *error) {
     if (pipe2(report, O_CLOEXEC) != 0)
         return error_set(error, ERROR_SYSTEM, "cannot make a pipe: %s", strerror(errno));
     sigset_t awaited, before;
-    sigemptyset(&awaited);
-    sigaddset(&awaited, SIGCHLD);
-    for (size_t i = 0; i < COUNT_OF(passed_signals); i++) sigaddset(&awaited, passed_signals[i]);
-    signal(SIGCHLD, SIG_DFL);  // If we inherited it ignored, the program's status would be lost.
-    sigprocmask(SIG_BLOCK, &awaited, &before);
+    process_block_signals(&awaited, &before);
 
     const pid_t child = fork();
     if (child == 0) become_program(process, &before, report[1]);
@@ -64,7 +72,7 @@ bool process_run(Process *process, Error *error) {
         wait_for(child, &awaited, process);
     }
     close(report[0]);
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    process_restore_signals(&awaited, &before);
     return started;
 }
 

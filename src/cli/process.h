@@ -1,6 +1,8 @@
 // Running another program to its end, with no shell.
 #pragma once
 
+#include <signal.h>
+
 #include "base/error.h"
 
 typedef struct Process {
@@ -16,6 +18,11 @@ typedef struct Process {
 // Meanwhile, signals that would end us end the program instead, so that we live to report on it.
 // False if it could not be started.
 bool process_run(Process *process, Error *error);
+
+// For waiting on children: blocks SIGCHLD and the signals that would end us, for sigwaitinfo.
+void process_block_signals(sigset_t *awaited, sigset_t *before);
+// Drops those that are still pending, since what they were meant to stop has ended.
+void process_restore_signals(const sigset_t *awaited, const sigset_t *before);
 
 // A `prepare` that sends the program's standard output to standard error.
 bool process_output_to_error(void *context, Error *error);

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
+#include <sys/stat.h>
 #include <regex.h>
 #include <signal.h>
 #include <string.h>
@@ -12,13 +12,12 @@
 #include "cli/cli.h"
 #include "cli/compile.h"
 #include "cli/process.h"
+#include "cli/scratch.h"
 #include "device/preload.h"
 #include "profile/journal.h"
 
 #define DEFAULT_GPU "rtx4090"
 #define AT(member) offsetof(SessionOptions, member)
-
-enum { FOLDER_DEPTH = 8 };
 
 const Option gpu_options[] = {
     {"gpu", 0, OPTION_TEXT, AT(gpu), "NAME|FILE",
@@ -57,7 +56,7 @@ Gpu *session_load_gpu(const SessionOptions *options, Error *error) {
                     options->overrides.count, error);
 }
 
-static const char *describe(const Gpu *gpu, Arena *arena) {
+const char *session_describe(const Gpu *gpu, Arena *arena) {
     char *text = NULL;
     size_t length = 0;
     FILE *stream = open_memstream(&text, &length);
@@ -66,18 +65,6 @@ static const char *describe(const Gpu *gpu, Arena *arena) {
     const char *copy = fclose(stream) == 0 ? arena_substring(arena, text, length) : NULL;
     free(text);
     return copy;
-}
-
-// The path is absolute, because the program may change its directory.
-static bool make_folder(Session *session, Error *error) {
-    const char *wanted = getenv("TMPDIR");
-    char parent[PATH_MAX];
-    if (!wanted || !realpath(wanted, parent)) snprintf(parent, sizeof parent, P_tmpdir);
-    char *folder = arena_format(&session->arena, "%s/waystation-XXXXXX", parent);
-    if (!folder) return error_no_memory(error);
-    session->folder = mkdtemp(folder);
-    return session->folder ||
-           error_set(error, ERROR_SYSTEM, "cannot make a temporary folder in %s: %s; set TMPDIR", parent, strerror(errno));
 }
 
 static bool check_filter(const char *filter, Error *error) {
@@ -94,11 +81,12 @@ bool session_open(Session *session, const SessionOptions *options, Error *error)
     *session = (Session){.options = options, .settings = options->settings};
     Settings *settings = &session->settings;
     session->gpu = session_load_gpu(options, error);
-    if (!session->gpu || !check_filter(settings->kernel_filter, error) || !make_folder(session, error))
-        return false;
+    if (!session->gpu || !check_filter(settings->kernel_filter, error) ) return false;
+    session->folder = scratch_create(&session->arena, error);
+    if (!session->folder) return false;
     settings->flush_caches = options->cache_control == CACHE_FLUSH_ALL;
     settings->show_progress = isatty(STDERR_FILENO);
-    settings->description = describe(session->gpu, &session->arena);
+    settings->description = session_describe(session->gpu, &session->arena);
     settings->journal = arena_format(&session->arena, "%s/journal", session->folder);
     if (!settings->description || !settings->journal) return error_no_memory(error);
     const int journal = creat(settings->journal, S_IRUSR | S_IWUSR);
@@ -107,14 +95,8 @@ bool session_open(Session *session, const SessionOptions *options, Error *error)
     return true;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
-    remove(path);
-    return 0;
-}
-
 void session_close(Session *session) {
-    if (session->folder) nftw(session->folder, remove_entry, FOLDER_DEPTH, FTW_DEPTH | FTW_PHYS);
+    if (session->folder) scratch_remove(session->folder);
     if (session->gpu) gpu_free(session->gpu);
     arena_free(&session->arena);
 }
@@ -124,19 +106,23 @@ static bool has_extension(const char *path, const char *extension) {
     return dot && strcasecmp(dot, extension) == 0;
 }
 
-static bool compile(Session *session, char **argv, Error *error) {
+static bool compile(Session *session, uint32_t arch, char **argv, Error *error) {
     const char *name = basename(argv[0]);
     char *program = arena_format(&session->arena, "%s/%.*s.out", session->folder,
                                  (int)(strlen(name) - strlen(".cu")), name);
     if (!program) return error_no_memory(error);
     const char *source = argv[0];
     argv[0] = program;
-    return compile_cuda(source, session->options->nvcc_flags, session->gpu->chip.arch, program, error);
+    return compile_cuda(source, session->options->nvcc_flags, arch, program, error);
 }
 
 bool session_prepare(Session *session, char **argv, Error *error) {
+    return session_prepare_for(session, session->gpu->chip.arch, argv, error);
+}
+
+bool session_prepare_for(Session *session, uint32_t arch, char **argv, Error *error) {
     const char *program = argv[0];
-    if (has_extension(program, ".cu")) return compile(session, argv, error);
+    if (has_extension(program, ".cu")) return compile(session, arch, argv, error);
     if (session->options->nvcc_flags)
         return error_set(error, ERROR_INPUT, "--nvcc-flags is for a .cu file, and %s is not one", program);
     const bool here = access(program, F_OK) == 0;
@@ -186,6 +172,8 @@ bool session_profile(const Session *session, char *const *command, const char *s
     profile->clock_mhz = gpu->chip.clock_mhz;
     profile->sm_count = gpu->sm.count;
     profile->sm_warps = gpu->sm.max_warps;
+    profile->tlb_entries = gpu->tlb.entries;
+    profile->tlb_miss_cycles = (uint32_t)gpu->tlb.miss_latency;
     profile->flushed = session->settings.flush_caches;
     if (!profile->command || !profile->gpu || !profile->description) return error_no_memory(error);
     return journal_read(session->settings.journal, source_folder, profile, error);

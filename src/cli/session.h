@@ -24,6 +24,8 @@ extern const Option model_options[];    // --threads and the like, for whatever 
 extern const Option program_options[];  // -k, -s, -c and the like, for whole programs.
 
 Gpu *session_load_gpu(const SessionOptions *options, Error *error);
+// As gpu_write gives it. NULL when memory runs out.
+const char *session_describe(const Gpu *gpu, Arena *arena);
 
 typedef struct Session {
     const SessionOptions *options;
@@ -39,6 +41,8 @@ void session_close(Session *session);
 
 // Replaces argv[0] with what is to be executed: for a .cu file, the program that nvcc builds.
 bool session_prepare(Session *session, char **argv, Error *error);
+// The same for a session that has only its options and its folder.
+bool session_prepare_for(Session *session, uint32_t arch, char **argv, Error *error);
 // Runs a prepared program on the simulated GPU. `status` gets its exit status as a shell would give
 // it. False if the program did not start.
 bool session_run(Session *session, char *const *argv, int *status, Error *error);

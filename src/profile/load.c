@@ -238,6 +238,8 @@ static void load_gpu(Loader *loader, json_t *object) {
     profile->gpu = get_text(loader, object, "name");
     profile->sm_count = get_small(loader, object, "sm_count");
     profile->sm_warps = get_small(loader, object, "sm_warps");
+    profile->tlb_entries = get_small(loader, object, "tlb_entries");
+    profile->tlb_miss_cycles = get_small(loader, object, "tlb_miss_cycles");
     profile->clock_mhz = json_number_value(member(loader, object, "clock_mhz"));
     if (profile->clock_mhz < 1 || profile->clock_mhz > 1e6)
         FAIL(loader, "'clock_mhz' must be a number from 1 to 1000000");

@@ -1,5 +1,6 @@
 #include "profile/metrics.h"
 
+#include <math.h>
 #include <regex.h>
 #include <stdio.h>
 #include <string.h>
@@ -28,6 +29,11 @@ static double busy_percent(const LaunchCounts *counts, Station station) {
     return 100 * ratio((double)load->busy_cycles, (double)load->units * (double)counts->cycles);
 }
 
+// As ncu prints them, so that a profile and its own CSV agree exactly.
+static double rounded(MetricKind kind, double value) {
+    return kind == METRIC_DECIMAL ? round(100 * value) / 100 : round(value);
+}
+
 void metrics_compute(const Profile *profile, const ProfileLaunch *launch,
                      double values[MOST_METRICS]) {
 #define C(NAME) ((double)totals[COUNT_##NAME])
@@ -42,12 +48,12 @@ void metrics_compute(const Profile *profile, const ProfileLaunch *launch,
     const double l2_sectors = (double)counts_l2_sectors(totals) + C(L2_FABRIC_SECTORS);
     const double l2_hits = (double)counts_l2_hits(totals) + C(L2_FABRIC_HITS);
     const double dram_bytes = (C(DRAM_READ_SECTORS) + C(DRAM_WRITE_SECTORS)) * SECTOR_BYTES;
-#define METRIC(name, unit, KIND, value) *values++ = (double)(value);
+#define METRIC(name, unit, KIND, value) *values++ = rounded(METRIC_##KIND, (double)(value));
 #define STANDARD METRIC
 #include "profile/metrics.def"
 }
 
-static void add(MetricList *list, size_t metric) {
+void metrics_add(MetricList *list, size_t metric) {
     for (size_t i = 0; i < list->count; i++)
         if (list->items[i] == metric) return;
     list->items[list->count++] = metric;
@@ -60,7 +66,7 @@ static bool add_matches(MetricList *list, const char *pattern, Error *error) {
     bool found = false;
     for (size_t i = 0; i < metric_count; i++) {
         if (regexec(&expression, metrics[i].name, 0, NULL, 0) != 0) continue;
-        add(list, i);
+        metrics_add(list, i);
         found = true;
     }
     regfree(&expression);
@@ -74,19 +80,26 @@ static bool add_named(MetricList *list, const char *name, char next) {
     for (size_t i = 0; i < metric_count; i++) {
         if (strncasecmp(metrics[i].name, name, length) != 0 || metrics[i].name[length] != next)
             continue;
-        add(list, i);
+        metrics_add(list, i);
         found = true;
     }
     return found;
+}
+
+size_t metric_find(const char *name) {
+    size_t metric = 0;
+    while (metric < metric_count && strcasecmp(metrics[metric].name, name) != 0) metric++;
+    return metric;
 }
 
 static bool add_item(MetricList *list, const char *item, Error *error) {
     static const char regex_prefix[] = "regex:";
     if (strncmp(item, regex_prefix, strlen(regex_prefix)) == 0)
         return add_matches(list, item + strlen(regex_prefix), error);
+    if (strcasecmp(item, "time") == 0) item = metrics[METRIC_TIME].name;
     const bool all = strcasecmp(item, "all") == 0;
     if (all || strcasecmp(item, "standard") == 0) {
-        for (size_t i = 0; i < metric_count && (all || metrics[i].standard); i++) add(list, i);
+        for (size_t i = 0; i < metric_count && (all || metrics[i].standard); i++) metrics_add(list, i);
         return true;
     }
     if (add_named(list, item, '\0') || add_named(list, item, '.')) return true;

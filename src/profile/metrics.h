@@ -17,7 +17,10 @@ typedef struct Metric {
 
 extern const Metric metrics[];
 extern const size_t metric_count;
-enum { MOST_METRICS = 160 };
+enum { MOST_METRICS = 160, METRIC_TIME = 0 };
+
+// Its place in `metrics`, or `metric_count`.
+size_t metric_find(const char *name);
 
 // Fills in one value for each of `metrics`. The launch may be a sum of launches.
 void metrics_compute(const Profile *profile, const ProfileLaunch *launch,
@@ -29,6 +32,7 @@ typedef struct MetricList {
     size_t count;
 } MetricList;
 
+void metrics_add(MetricList *list, size_t metric);
 // Adds from a list with commas. An item is a name in any letter case, a name without its suffixes,
-// "regex:" and an expression, "standard" or "all".
+// "regex:" and an expression, "time", "standard" or "all".
 bool metrics_choose(MetricList *list, const char *names, Error *error);

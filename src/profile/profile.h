@@ -108,6 +108,7 @@ typedef struct Profile {
     const char *description;  // As gpu_write gave it.
     double clock_mhz;
     uint32_t sm_count, sm_warps;  // How many SMs, and the most warps that one holds.
+    uint32_t tlb_entries, tlb_miss_cycles;
     bool flushed;                // Caches were flushed before each launch.
     VEC(ProfileKernel) kernels;  // In the order of their first launches.
     VEC(ProfileLaunch) launches;

@@ -126,9 +126,12 @@ static json_t *problem_json(const Profile *profile, size_t index) {
 }
 
 static json_t *run_json(const Profile *profile) {
-    json_t *gpu = json_pack("{sssfsIsIss}", "name", profile->gpu, "clock_mhz", profile->clock_mhz,
-                            "sm_count", (json_int_t)profile->sm_count, "sm_warps",
-                            (json_int_t)profile->sm_warps, "description", profile->description);
+    json_t *gpu = json_pack("{sssf}", "name", profile->gpu, "clock_mhz", profile->clock_mhz);
+    gpu = with_count(gpu, "sm_count", profile->sm_count);
+    gpu = with_count(gpu, "sm_warps", profile->sm_warps);
+    gpu = with_count(gpu, "tlb_entries", profile->tlb_entries);
+    gpu = with_count(gpu, "tlb_miss_cycles", profile->tlb_miss_cycles);
+    gpu = with(gpu, "description", json_string(profile->description));
     return json_pack("{sssisssssbso}", "format", PROFILE_FORMAT, "version", PROFILE_VERSION,
                      "written_by", WAYSTATION_VERSION, "command", profile->command, "flushed",
                      profile->flushed, "gpu", gpu);

@@ -10,24 +10,13 @@
 const char *const finding_keys[] = {FINDING_KINDS(FINDING_KEY)};
 
 // A fault is worth a finding if it wastes this share of the time for which warps run.
-static const double least_loss = 0.01, least_cached_loss = 0.04;
+static const double least_loss = 0.03;
 
 typedef struct Search {
     const Summary *summary;
     Suspect *sites;
     double *site_losses, *line_losses;  // To the fault in hand.
 } Search;
-
-// What is left of a site's loss once DRAM is charged only for the bytes that it moved in vain.
-static double net_loss(const Suspect *site, double loss) {
-    const Charge *charge = site->charge;
-    const Prices *prices = &site->summary->prices;
-    const double read = (double)charge->counts[COUNT_DRAM_READ_SECTORS];
-    const double written = (double)charge->dirtied.own_sectors;
-    const double dram = read * prices->counts[COUNT_DRAM_READ_SECTORS] + written * prices->written_back;
-    const double used = share_of((double)charge->counts[COUNT_USED_BYTES], (read + written) * SECTOR_BYTES);
-    return loss * (1 - share_of(dram, charge->cost)) + dram * fmax(1 - used, 0);
-}
 
 static void give_evidence(const Search *search, const Fault *fault, Finding *finding) {
     const Summary *summary = search->summary;
@@ -54,9 +43,9 @@ static bool look_for(const Search *search, const Fault *fault, Finding *finding)
         if (!(loss > 0)) continue;
         lost += loss;
         search->line_losses[summary->site_lines[i]] += loss;
-        finding->cost += fault->cached ? net_loss(&search->sites[i], loss) : loss;
+        finding->cost += fault->saving ? fault->saving(&search->sites[i], loss) : loss;
     }
-    if (lost <= (fault->cached ? least_cached_loss : least_loss) * summary->limit.running) return false;
+    if (lost <= least_loss * summary->limit.running) return false;
 
     size_t worst = 0;
     for (size_t i = 0; i < summary->lines.count; i++)

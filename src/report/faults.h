@@ -13,12 +13,12 @@ typedef struct Suspect {
 typedef struct Fault {
     FindingKind kind;
     const char *title;
-    // The share of the kernel's time that the site loses, or 0 if it does not have the fault.
+    // The share of the kernel's time that the site spends on it, or 0 if it does not have it.
     double (*loss)(const Suspect *site);
     void (*evidence)(const Suspect *line, char text[EVIDENCE_BYTES]);
     const char *remedy;
-    // Caches can keep this fault's waste from DRAM, and then mending it saves no time there.
-    bool cached;
+    // What mending it would gain, if that is less than its loss. Else NULL.
+    double (*saving)(const Suspect *site, double loss);
 } Fault;
 
 extern const Fault faults[];

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/csv.h"
 #include "report/figure.h"
 #include "report/report.h"
 
@@ -19,15 +20,6 @@ typedef struct Pages {
     Scale scales[MOST_METRICS];  // By place in `metrics`.
     FILE *stream;
 } Pages;
-
-void csv_put(const char *text, FILE *stream) {
-    putc_unlocked('"', stream);
-    for (; *text; text++) {
-        if (*text == '"') putc_unlocked('"', stream);
-        putc_unlocked(*text, stream);
-    }
-    putc_unlocked('"', stream);
-}
 
 static void put_next(const char *text, FILE *stream) {
     putc_unlocked(',', stream);

@@ -33,6 +33,3 @@ typedef struct MetricLayout {
 
 // Each launch's metrics, laid out as ncu does.
 bool report_metrics(const Profile *profile, const MetricLayout *layout, FILE *stream, Error *error);
-
-// Quotes a field of a CSV file.
-void csv_put(const char *text, FILE *stream);

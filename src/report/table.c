@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/csv.h"
 #include "base/printable.h"
 #include "report/prose.h"
 
@@ -69,9 +70,13 @@ static void print_row(const Table *table, const char *const *cells, const size_t
     }
 }
 
-static bool finish(Table *table) {
+void table_free(Table *table) {
     vec_free(&table->cells);
     arena_free(&table->arena);
+}
+
+static bool finish(Table *table) {
+    table_free(table);
     return !table->failed;
 }
 
@@ -84,6 +89,15 @@ bool table_print(Table *table, FILE *stream) {
         if (bold) fputs(TERMINAL_BOLD, stream);
         print_row(table, &table->cells.items[i], widths, columns, stream);
         fputs(bold ? TERMINAL_PLAIN "\n" : "\n", stream);
+    }
+    return finish(table);
+}
+
+bool table_print_csv(Table *table, FILE *stream) {
+    const size_t columns = strlen(table->align);
+    for (size_t i = 0; !table->failed && i < table->cells.count; i++) {
+        csv_put(table->cells.items[i], stream);
+        fputs((i + 1) % columns ? "," : "\n", stream);
     }
     return finish(table);
 }

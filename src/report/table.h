@@ -1,4 +1,4 @@
-// Tables whose columns fit their cells, as plain text or Markdown.
+// Tables whose columns fit their cells, as plain text, Markdown or CSV.
 #pragma once
 
 #include <stdio.h>
@@ -28,6 +28,8 @@ void table_cells(Table *table, const char *const *texts, size_t count);
 // These free the table. They are false if memory ran out.
 bool table_print(Table *table, FILE *stream);
 bool table_print_markdown(Table *table, FILE *stream);
+bool table_print_csv(Table *table, FILE *stream);
+void table_free(Table *table);
 
 // Writes text so that Markdown shows it as it is, in a table too.
 void markdown_put(const char *text, FILE *stream);

@@ -1,0 +1,28 @@
+#include "cli/scratch.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { OPEN_FOLDERS = 8 };
+
+const char *scratch_create(Arena *arena, Error *error) {
+    const char *wanted = getenv("TMPDIR");
+    char parent[PATH_MAX];
+    if (!wanted || !realpath(wanted, parent)) snprintf(parent, sizeof parent, P_tmpdir);
+    char *folder = arena_format(arena, "%s/waystation-XXXXXX", parent);
+    if (folder && mkdtemp(folder)) return folder;
+    error_format(error, ERROR_SYSTEM, "cannot make a temporary folder in %s: %s; set TMPDIR", parent, strerror(errno));
+    return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void scratch_remove(const char *folder) { nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS); }
