@@ -53,6 +53,8 @@ foreach(part IN LISTS parts)
   include(${part})
 endforeach()
 
+include(cmake/package.cmake)
+
 if(WAYSTATION_TESTS)
   enable_testing()
   include(tests/unit/build.cmake)

@@ -1,0 +1,19 @@
+# What `make install` and `make package` hold, beyond the parts that install themselves.
+install(FILES packaging/waystation.1 DESTINATION share/man/man1)
+install(FILES packaging/waystation.bash DESTINATION share/bash-completion/completions
+        RENAME waystation)
+install(FILES README.md LICENSE DESTINATION share/doc/waystation)
+install(DIRECTORY docs examples DESTINATION share/doc/waystation USE_SOURCE_PERMISSIONS)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_CONTACT "The Waystation developers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Cachegrind for NVIDIA GPUs")
+set(CPACK_PACKAGE_DESCRIPTION
+    "Runs an unchanged CUDA program on a CPU, and follows every load and\n\
+store through a model of a GPU's memory path.")
+set(CPACK_PACKAGE_FILE_NAME waystation-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+include(CPack)
