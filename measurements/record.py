@@ -3,6 +3,7 @@
 
 record.py probes COUNTERS OUTPUT [EXPERIMENT...]   COUNTERS is probes/counters.cu, built
 record.py workloads LIKE OUTPUT PROGRAM...         takes the metrics of the CSV file LIKE
+record.py warm LIKE OUTPUT PROGRAM...              the same, with no flush between launches
 """
 
 import csv
@@ -56,12 +57,14 @@ EXPERIMENTS = {
 }
 
 
-def profile(command: list[str], cache_control: str, metrics: list[str]) -> tuple[Table, str]:
+def profile(
+    command: list[str], cache_control: str, metrics: list[str], *flags: str
+) -> tuple[Table, str]:
     """Returns the names, the units and a row for each launch, and what the program printed."""
     with tempfile.NamedTemporaryFile("r") as log:
         ncu = ["ncu", "--clock-control", "none", "--cache-control", cache_control, "--csv"]
         ncu += ["--page", "raw", "--print-units", "base", "--log-file", log.name]
-        ncu += ["--metrics", ",".join(metrics)]
+        ncu += ["--metrics", ",".join(metrics), *flags]
         printed = subprocess.check_output([*ncu, *command], text=True, timeout=TIMEOUT_SECONDS)
         rows = list(csv.reader(line for line in log if line.startswith('"')))
     launch = [rows[0].index(name) for name in LAUNCH_COLUMNS]
@@ -91,9 +94,18 @@ def median_row(rows: tuple[list[str], ...]) -> list[str]:
     return rows[0][: len(LAUNCH_COLUMNS)] + medians
 
 
-def record_workloads(like: str, output: Path, programs: list[str]) -> None:
+def metrics_of(like: str) -> list[str]:
     with Path(like).open() as file:
-        metrics = next(csv.reader(file))[len(LAUNCH_COLUMNS) :]
+        return next(csv.reader(file))[len(LAUNCH_COLUMNS) :]
+
+
+def record_warm(metrics: list[str], output: Path, programs: list[str]) -> None:
+    for program in programs:
+        table, _ = profile([program], "none", metrics, "--replay-mode", "application")
+        save(output / f"{Path(program).name}.warm.csv", table)
+
+
+def record_workloads(metrics: list[str], output: Path, programs: list[str]) -> None:
     for program in programs:
         runs = [profile([program], "all", metrics)[0] for _ in range(WORKLOAD_RUNS)]
         launches = [median_row(rows) for rows in zip(*(run[2:] for run in runs), strict=True)]
@@ -105,7 +117,9 @@ def main() -> None:
         case ["probes", counters, output, *names]:
             record_probes(counters, Path(output), names)
         case ["workloads", like, output, *programs]:
-            record_workloads(like, Path(output), programs)
+            record_workloads(metrics_of(like), Path(output), programs)
+        case ["warm", like, output, *programs]:
+            record_warm(metrics_of(like), Path(output), programs)
         case _:
             sys.exit(__doc__)
 
