@@ -49,6 +49,11 @@ EXPERIMENTS = {
             "lts__t_sectors_lookup_hit.sum",
         ],
     ),
+    "store_merging": (
+        "store_merging",
+        "none",
+        [f"{L1}_global_op_st.sum", f"{L2}_write.sum", "lts__t_requests_srcunit_tex_op_write.sum"],
+    ),
     "local": (
         "local",
         "all",

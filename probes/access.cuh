@@ -112,16 +112,19 @@ __device__ __forceinline__ unsigned touch(Address at, unsigned value = 0) {
     return fold(issue<OP, WIDTH>(at, value));
 }
 
+// A plain barrier lets a warp go on to read the clock before the others have arrived.
+__device__ __forceinline__ void await_block() { await(__syncthreads_count(1)); }
+
 // Runs `body` twice and times the second run, which finds its code and data in the caches.
 template <class Body>
 __device__ __forceinline__ unsigned warm_cycles(Body body) {
     unsigned cycles = 0;
 #pragma unroll 1
     for (unsigned pass = 0; pass < 2; pass++) {
-        __syncthreads();
+        await_block();
         const unsigned start = now();
         body();
-        __syncthreads();
+        await_block();
         cycles = now() - start;
     }
     return cycles;
@@ -145,18 +148,6 @@ double cycles_per_round(unsigned rounds, Launch launch) {
 static __global__ void read_lines(const char *base, size_t lines) {
     const size_t line = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
     if (line < lines) await(touch<LOAD_L2>(base + line * LINE));
-}
-
-static __global__ void write_noise(uint4 *base) {
-    const size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
-    const unsigned x = 2 * i * 0x9e3779b1U;
-    base[i] = {x, x * 0x85ebca6bU, x * 0xc2b2ae35U, x * 0x27d4eb2fU};
-}
-
-// Hardware may move zeros faster than other data.
-inline void scramble(const Buffer<> &memory) {
-    if (!setting("zeros", 0))
-        write_noise<<<memory.count / sizeof(uint4) / 256, 256>>>((uint4 *)memory.data);
 }
 
 // Pushes everything else out of L2, by reading much more than it holds.

@@ -10,18 +10,17 @@ static Stream on_sms(Stream stream, const Crew &crew) {
 static void report_port(const char *name, Stream stream, bool cold = false) {
     const Numbers sms = settings("sms");
     stream.crew = sms.empty() ? Crew::first(1) : Crew(sms);
-    stream.shared_bytes = setting("shared", 0);
-    const double units = cold ? 8192 * stream.crew.size
-                              : std::min<double>(stream.layout.units, 65536) * stream.crew.size;
-    if (!cold)
-        on_sms(line_stream<LOAD_L2>(stream.layout.base, resident_bytes()), stream.crew)
-            .run(resident_bytes() / LINE / (stream.crew.size * FULL_BLOCK) + 1);
+    const double units = (cold ? 4096 : 16384) * stream.crew.size * std::min(effort(), 2U);
+    if (!cold) {
+        const Stream warm_up =
+            on_sms(line_stream<LOAD_L2>(stream.layout.base, resident_bytes()), stream.crew);
+        warm_up.run(warm_up.layout.units / warm_up.units_per_round() + 1);
+    }
     report({"port.%s_cycles", name}, stream.per_unit(units, cold).cycles);
 }
 
 static void ports() {
     Buffer<> memory(resident_bytes());
-    scramble(memory);
     report_port("load_line", line_stream<LOAD>(memory.data, memory.count));
     report_port("load_line_by_words", line_stream<LOAD, 4>(memory.data, memory.count));
     report_port("load_line_by_pairs", line_stream<LOAD, 8>(memory.data, memory.count));
@@ -43,16 +42,13 @@ static void ports() {
 // for a limit on it to show.
 static void in_flight() {
     Buffer<> memory(power_of_two_within(gpu.l2CacheSize));
-    scramble(memory);
     report_port("cold_line", line_stream<LOAD>(memory.data, memory.count), true);
+    report_port("cold_line_by_words", line_stream<LOAD, 4>(memory.data, memory.count), true);
+    report_port("cold_line_by_pairs", line_stream<LOAD, 8>(memory.data, memory.count), true);
     report_port("cold_word", word_stream<LOAD>(memory.data, memory.count), true);
-    report_port("cold_word_past_l1", word_stream<LOAD_L2>(memory.data, memory.count), true);
-    Stream few_warps = line_stream<LOAD>(memory.data, memory.count);
-    few_warps.threads = 4 * WARP;
-    report_port("cold_line_four_warps", few_warps, true);
-    Stream one_warp = word_stream<LOAD>(memory.data, memory.count);
-    one_warp.threads = WARP;
-    report_port("cold_word_one_warp", one_warp, true);
+    Stream small_l1 = word_stream<LOAD>(memory.data, memory.count);
+    small_l1.shared_bytes = gpu.sharedMemPerBlockOptin;
+    report_port("cold_word_least_l1", small_l1, true);
 }
 
 static void report_rate(const Key &key, const Stream &stream, double units, double unit_bytes) {
@@ -61,7 +57,6 @@ static void report_rate(const Key &key, const Stream &stream, double units, doub
 
 static void l2() {
     Buffer<> memory(resident_bytes());
-    scramble(memory);
     const double units = 250e3 * effort();
     report_rate("l2.read_gbps", line_stream<LOAD_L2>(memory.data, memory.count), units, LINE);
     for (unsigned bytes : {SECTOR, 2 * SECTOR, LINE})
@@ -107,35 +102,57 @@ static void report_mix(const char *name, const Buffer<> &memory) {
 
 static void dram() {
     Buffer<> memory(streaming_bytes());
-    scramble(memory);
     report_mix<1, 0>("read", memory);
     report_mix<0, 1>("write", memory);
     report_mix<1, 1>("copy", memory);
     report_mix<2, 1>("add", memory);
 }
 
+// Units a nanosecond, for a stream that starts with nothing of its own in L2.
+static double cold_rate(const Stream &stream, double units) {
+    const unsigned rounds = units / stream.units_per_round() + 1;
+    flush_l2();
+    return rounds * stream.units_per_round() / stream.run(rounds).ns;
+}
+
 // So few of these hit that L2 hardly matters.
 static void dram_random() {
     Buffer<> memory(streaming_bytes());
-    scramble(memory);
-    const auto rate = [&](const Key &key, const Stream &stream) {
-        const unsigned rounds = memory.count / LINE / 2 / stream.units_per_round() + 1;
-        flush_l2();
-        report(key, rounds * stream.units_per_round() / stream.run(rounds).ns);
-    };
-    for (unsigned bytes : {SECTOR, 2 * SECTOR, LINE, 2 * LINE, 4 * LINE}) {
-        rate({"dram.random_reads_per_ns.%u", bytes},
-             scattered_stream<LOAD_L2>(memory.data, memory.count, bytes));
-        rate({"dram.random_writes_per_ns.%u", bytes},
-             scattered_stream<STORE>(memory.data, memory.count, bytes));
+    for (unsigned bytes : {2 * SECTOR, LINE, 4 * LINE}) {
+        const double units = memory.count / std::max(bytes, LINE) / 4;
+        report({"dram.random_reads_per_ns.%u", bytes},
+               cold_rate(scattered_stream<LOAD_L2>(memory.data, memory.count, bytes), units));
+        report({"dram.random_writes_per_ns.%u", bytes},
+               cold_rate(scattered_stream<STORE>(memory.data, memory.count, bytes), units));
     }
-    rate("dram.random_word_writes_per_ns", word_stream<STORE>(memory.data, memory.count));
+}
+
+// The same number of random reads over ever more memory, which would show a limit of translation.
+static void dram_reach() {
+    Buffer<> memory(power_of_two_within(std::min(free_device_bytes() / 2, 16 * GIB)));
+    for (size_t bytes = 64 * MIB; bytes <= memory.count; bytes *= 4)
+        report({"dram.random_reads_per_ns.in_%zu_mib", bytes / MIB},
+               cold_rate(scattered_stream<LOAD_L2>(memory.data, bytes, 2 * SECTOR),
+                         16 * MIB / SECTOR));
+}
+
+// Each warp waits for one load of 512 bytes before it makes the next.
+static void dram_under_load() {
+    constexpr unsigned ROUNDS = 16;
+    Buffer<> memory(streaming_bytes());
+    Stream chains = line_stream<LOAD_L2>(memory.data, memory.count);
+    chains.kernel = stream<LOAD_L2, 16, IN_ORDER, 1>, chains.depth = 1;
+    for (unsigned warps : {1, 4, 8, 16, 32}) {
+        chains.threads = warps * WARP;
+        const Elapsed line = chains.per_unit(ROUNDS * chains.units_per_round(), true);
+        report({"dram.loaded.%u_warps.cycles", warps}, line.cycles * chains.units_per_round());
+        report({"dram.loaded.%u_warps.gbps", warps}, LINE / line.ns);
+    }
 }
 
 // Sweeps that use only part of each sector or line, in nanoseconds for each line.
 static void dram_partial() {
     Buffer<> memory(streaming_bytes());
-    scramble(memory);
     const unsigned lines = memory.count / LINE;
     const auto sweep = [&](const char *name, const Stream &stream) {
         const unsigned rounds = lines / stream.units_per_round();
@@ -218,6 +235,8 @@ int main(int argc, char **argv) {
                             {"l2", l2},
                             {"dram", dram},
                             {"dram_random", dram_random},
+                            {"dram_reach", dram_reach},
+                            {"dram_under_load", dram_under_load},
                             {"dram_partial", dram_partial},
                             {"atomics", atomics},
                             {"host", host_link}});

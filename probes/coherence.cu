@@ -28,8 +28,8 @@ static void policy() {
 
 enum Result { SAW_STORE, READER_CYCLES, RESULTS };
 
-// Block 0 caches a word, and block 1, on another SM, stores to it. The store has no fence until
-// block 0 has seen it in L2. Then block 0 times a load of its old copy.
+// Block 0 caches a word. Block 1, on another SM, stores to it and to the next line, with no fence
+// until block 0 has seen that in L2. After the fence, block 0 times a load of its old copy.
 __global__ void pass_message(char *word, char *ready, char *fenced, unsigned zero,
                              unsigned *results) {
     constexpr unsigned POLLS = 2000;
@@ -41,13 +41,13 @@ __global__ void pass_message(char *word, char *ready, char *fenced, unsigned zer
     if (blockIdx.x == 0) {
         await(touch<LOAD>(word));
         touch<REDUCE>(ready, 2);
-        results[SAW_STORE] = comes(word + SECTOR);
+        results[SAW_STORE] = comes(word + LINE);
         touch<REDUCE>(ready + 4, 2);
         comes(fenced);
         results[READER_CYCLES] = time_access<LOAD>((uint64_t)word + zero);
     } else if (comes(ready)) {
         touch<STORE>(word, 2);
-        touch<STORE>(word + SECTOR, 2);
+        touch<STORE>(word + LINE, 2);
         while (!comes(ready + 4)) {
         }
         __threadfence();
@@ -56,11 +56,11 @@ __global__ void pass_message(char *word, char *ready, char *fenced, unsigned zer
 }
 
 static void other_sm() {
-    Buffer<> memory(3 * LINE);
+    Buffer<> memory(4 * LINE);
     Buffer<unsigned> results(RESULTS);
     for (int run = 0; run < 2; run++) {
         memory.clear();
-        pass_message<<<2, 1>>>(memory.data, memory.data + LINE, memory.data + 2 * LINE, 0,
+        pass_message<<<2, 1>>>(memory.data, memory.data + 2 * LINE, memory.data + 3 * LINE, 0,
                                results.data);
     }
     const Numbers values = results.numbers();

@@ -1,5 +1,6 @@
 // Kernels whose results are a profiler's counters. Each measured kernel's name starts with
 // `counted`, and the program prints one `launch` line for each of their launches, in order.
+#include "page_map.cuh"
 #include "traffic.cuh"
 
 static void announce(const Key &label) { printf("launch %s\n", label.text); }
@@ -42,6 +43,37 @@ static void small_add() {
     counted_add<<<a.count / 256, 256>>>(a.data, b.data, sum.data);
     sum.read();
     count_sweep<LOAD, 16>("reread", (char *)sum.data, sum.bytes(), LINE / 16, 16);
+    finish_kernels();
+}
+
+// Reads all of L2's size twice, from a physical address that is a multiple of it.
+static void capacity() {
+    for (const char *label : {"first_pass", "second_pass"})
+        count_sweep<LOAD_L2, 4>({"%s", label}, mapped_memory(), gpu.l2CacheSize, 1, 0);
+    finish_kernels();
+}
+
+// Stores `stores` whole lines, going round the first `ring`, and then loads the `loads` after them.
+__global__ void counted_set(char *base, const unsigned *places, unsigned ring, unsigned stores,
+                            unsigned loads) {
+    for (unsigned i = 0; i < stores; i++) {
+        touch<STORE>(base + (size_t)places[i % ring] * LINE + threadIdx.x * 4);
+        __threadfence();
+    }
+    for (unsigned i = 0; i < loads; i++)
+        await(touch<LOAD_L2>(base + (size_t)places[ring + i] * LINE));
+}
+
+// Each of these needs an empty L2.
+static void write_backs() {
+    const Buffer<unsigned> places(mapped_places("set"));
+    const auto count = [&](const char *label, unsigned ring, unsigned stores, unsigned loads) {
+        announce({"%s", label});
+        counted_set<<<1, WARP>>>(mapped_memory(), places.data, ring, stores, loads);
+    };
+    count("16_stores_32_loads", 16, 16, 32);
+    count("500_stores", 500, 500, 0);
+    count("800_stores_on_8", 8, 800, 0);
     finish_kernels();
 }
 
@@ -100,6 +132,32 @@ static void partial() {
     count_sweep<LOAD, 16>("load_line", memory.data, memory.count, 8, 16);
     count_sweep<LOAD, 16>("load_one_sector", memory.data, memory.count, 2, 16);
     count_sweep<LOAD, 4>("load_sectors_0_2", memory.data, memory.count, 2, 2 * SECTOR);
+    finish_kernels();
+}
+
+// Each lane has a line of its own. Warps take neighbouring words of it, `stores` each, with a wait
+// of `pause` cycles after every one.
+__global__ void counted_columns(char *base, unsigned stores, unsigned pause) {
+    char *line = base + ((size_t)blockIdx.x * WARP + threadIdx.x % WARP) * LINE;
+    await_block();
+    for (unsigned i = 0; i < stores; i++) {
+        touch<STORE>(line + (threadIdx.x / WARP * stores + i) * 4 % LINE, 1);
+        for (const unsigned start = now(); now() - start < pause;) {
+        }
+    }
+}
+
+// Whether stores to one sector merge on their way out of an SM.
+static void store_merging() {
+    Buffer<> memory(gpu.multiProcessorCount * WARP * LINE);
+    for (unsigned warps : {1, 2, 4, 8, 32})
+        for (unsigned stores : {1, 8})
+            for (unsigned pause : {0, 200}) {
+                if (pause && stores == 1) continue;
+                announce({"warps_%u.stores_%u.pause_%u", warps, stores, pause});
+                counted_columns<<<gpu.multiProcessorCount, warps * WARP>>>(memory.data, stores,
+                                                                           pause);
+            }
     finish_kernels();
 }
 
@@ -196,7 +254,10 @@ int main(int argc, char **argv) {
                            {{"sweeps", sweeps},
                             {"small_add", small_add},
                             {"coalescing", coalescing},
+                            {"capacity", capacity},
+                            {"write_backs", write_backs},
                             {"partial", partial},
+                            {"store_merging", store_merging},
                             {"local", local_memory},
                             {"carveout", carveout},
                             {"merging", merging}});

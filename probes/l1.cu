@@ -20,14 +20,17 @@ static double miss_fraction(char *base, size_t bytes, size_t shared_bytes) {
     return count.numbers()[0] / (bytes / LINE);
 }
 
+static bool fits(size_t bytes, size_t shared_bytes) {
+    static Buffer<> memory(4 * MIB);
+    return miss_fraction(memory.data + -(uintptr_t)memory.data % (2 * MIB), bytes, shared_bytes) <
+           0.01;
+}
+
 static size_t capacity_bytes(size_t shared_bytes) {
-    constexpr size_t LIMIT = 512;
-    Buffer<> memory(4 * MIB);
-    char *aligned = memory.data + -(uintptr_t)memory.data % (2 * MIB);
-    const auto too_big = [&](size_t kib) {
-        return miss_fraction(aligned, kib * KIB, shared_bytes) > 0.03;
-    };
-    return (least_passing(1, LIMIT, too_big) - 1) * KIB;
+    constexpr size_t MOST_KIB = 1024;
+    return (least_passing(1, MOST_KIB, [&](size_t kib) { return !fits(kib * KIB, shared_bytes); }) -
+            1) *
+           KIB;
 }
 
 static void capacity() { report("l1.bytes", capacity_bytes(0)); }
@@ -37,11 +40,11 @@ static void carveouts() {
     const size_t reserved = gpu.reservedSharedMemPerBlock;
     Numbers sizes, capacities;
     for (size_t total = 4 * KIB; total <= gpu.sharedMemPerBlockOptin + reserved; total += 4 * KIB) {
-        const size_t bytes = capacity_bytes(total - reserved);
-        if (!sizes.empty() && bytes + 2 * KIB >= capacities.back()) {
+        if (!sizes.empty() && fits(capacities.back() - 2 * KIB, total - reserved)) {
             sizes.back() = total;
             continue;
         }
+        const size_t bytes = capacity_bytes(total - reserved);
         sizes.push_back(total);
         capacities.push_back(bytes);
     }
@@ -51,11 +54,11 @@ static void carveouts() {
 
 // The fraction of a cycle that misses as it outgrows L1, which tells sets from a single pool.
 static void overflow() {
-    const size_t shared_bytes = setting("shared", 0), fits = capacity_bytes(shared_bytes);
-    Buffer<> memory(MIB);
+    const size_t shared_bytes = setting("shared", 0), whole = capacity_bytes(shared_bytes);
+    Buffer<> memory(2 * MIB);
     Numbers fractions;
     for (unsigned sixteenths = 15; sixteenths <= 24; sixteenths++)
-        fractions.push_back(miss_fraction(memory.data, fits * sixteenths / 16, shared_bytes));
+        fractions.push_back(miss_fraction(memory.data, whole * sixteenths / 16, shared_bytes));
     report("l1.overflow_from_15_16ths", fractions);
 }
 
@@ -180,7 +183,9 @@ static void sets() {
         differences.push_back((uintptr_t)line ^ (uintptr_t)conflicts.victim);
     report("l1.set_window_bytes", conflicts.window.bytes);
     report("l1.set_differences", Numbers(differences.begin(), differences.end()));
-    report("l1.set_masks", even_masks(differences, conflicts.window.bytes - LINE));
+    const Numbers masks = even_masks(differences, conflicts.window.bytes - LINE);
+    report("l1.set_masks", masks);
+    report("l1.lines", set.size() << masks.size());
     set.push_back(conflicts.victim);
     replacement(set, conflicts.shared_bytes);
 }

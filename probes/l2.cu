@@ -1,7 +1,8 @@
 // L2's ways and replacement, from how many fills of its set each line survives.
 //
-// It needs lines that share a set. `set=` gives their offsets in the program's first allocation,
-// for when a page map is at hand. Otherwise they are found by timing, which takes a real GPU.
+// It needs lines that share a set. A page map's list `set` can give them. Otherwise they are found
+// by timing, with hundreds of sweeps of L2.
+#include "page_map.cuh"
 #include "script.cuh"
 
 constexpr size_t SET_LINES = 96, MOST_WAYS = 32;
@@ -101,6 +102,11 @@ private:
     Buffer<unsigned> cycles{1};
 };
 
+static Lines search_for_set() {
+    static Buffer<> memory(std::min(free_device_bytes() / 2, 32 * (size_t)gpu.l2CacheSize));
+    return SetSearch(memory).run();
+}
+
 class Set {
 public:
     explicit Set(const Lines &congruent) : lines(congruent) {
@@ -167,26 +173,36 @@ static void clean_lines(const Set &set) {
     report("l2.survival.store_miss", set.survival(Script(full).step(STORE, young[0]), {young[0]}));
 }
 
-// The oldest `count` lines are stored to, and then all are read in order.
+// The oldest `count` lines are stored to, and then all are read in order. A clean line goes at its
+// turn in that order, and a dirty one later if it waits in a write-back FIFO.
 static void dirty_lines(const Set &set) {
     const Lines old = set.slice(0, set.ways);
+    Numbers delays;
+    size_t stay_dirty = 0;
     for (size_t count = 1; count <= set.ways; count++) {
         if (count > set.ways / 2 && count % 4) continue;
         const Script start =
             set.settled(set.ways).step(STORE, set.slice(0, count)).step(LOAD_L2, old);
-        report({"l2.survival.dirty_%zu", count},
-               set.survival(start, set.slice(0, std::min(count + 1, set.ways))));
+        const Numbers fills = set.survival(start, set.slice(0, std::min(count + 1, set.ways)));
+        report({"l2.survival.dirty_%zu", count}, fills);
+        if (count == set.ways) break;
+        size_t cleaned = 0;
+        while (cleaned < count && fills[cleaned] == cleaned + 1) cleaned++;
+        stay_dirty = count - cleaned;
+        if (count <= set.ways / 2) delays.push_back(fills[count - 1] - fills[count]);
     }
+    report("l2.fifo_delays", delays);
+    if (!stay_dirty) return;
+    report("l2.stay_dirty", stay_dirty);
+    // Whether a store to a line that is dirty already cleans another.
+    const Lines dirty = set.slice(0, stay_dirty);
+    const Script again = set.settled(set.ways).step(STORE, dirty).step(STORE, dirty.back());
+    report("l2.survival.stored_again", set.survival(Script(again).step(LOAD_L2, old), dirty));
 }
 
 static void replacement() {
-    const Numbers offsets = settings("set");
-    Buffer<> memory(offsets.empty()
-                        ? std::min(free_device_bytes() / 2, 32 * (size_t)gpu.l2CacheSize)
-                        : largest(offsets) + LINE);
-    Lines lines;
-    for (double offset : offsets) lines.push_back(memory.data + (size_t)offset);
-    if (lines.empty()) lines = SetSearch(memory).run();
+    Lines lines = has_page_map() ? mapped_lines("set") : search_for_set();
+    lines.resize(std::min(lines.size(), SET_LINES));
     report("l2.set_lines", lines.size());
     if (lines.size() < SET_LINES / 2) return;
     const Set set(lines);

@@ -161,12 +161,16 @@ static void curve() {
     for (double bytes : sizes) latencies.push_back(footprint_latency(memory.data, bytes));
     report("curve.bytes", sizes);
     report("curve.cycles", latencies);
+    const auto at = [&](double bytes) {
+        return latencies[std::lower_bound(sizes.begin(), sizes.end(), bytes) - sizes.begin()];
+    };
+    report("curve.plateaus", {at(32 * KIB), at(MIB), at(l2_bytes / 4 * 3), at(2 * l2_bytes)});
 }
 
 // Times cold loads one by one. Each line is timed on several occasions, and its delay is measured
 // from its own median, so that the distance to its slice and controller drops out.
 static void refresh() {
-    constexpr unsigned LINES = 4000, VISITS = 3, NOISE_CYCLES = 20;
+    constexpr unsigned LINES = 7000, VISITS = 5, NOISE_CYCLES = 60;
     Buffer<> memory(LINES * LINE);
     std::vector<Numbers> times(LINES);
     for (unsigned visit = 0; visit < VISITS; visit++) {
@@ -181,10 +185,16 @@ static void refresh() {
     for (const Numbers &line : times)
         for (double cycles : line)
             if (cycles > median(line) + NOISE_CYCLES) delays.push_back(cycles - median(line));
-    report("refresh.noise_cycles", NOISE_CYCLES);
-    report("refresh.delayed_fraction", (double)delays.size() / (LINES * VISITS));
-    report("refresh.delay_cycles", {quantile(delays, 0.25), median(delays), quantile(delays, 0.75),
-                                    quantile(delays, 0.98)});
+    // Delays are spread evenly from nothing to a whole stall, and noise hides the shortest.
+    const double stall = quantile(delays, 0.95) / 0.95;
+    if (delays.size() < 10) return;
+    report("refresh.stall_cycles", stall);
+    report("refresh.percent",
+           100.0 * delays.size() / (LINES * VISITS) / (1 - NOISE_CYCLES / stall));
+    Numbers quartiles;
+    for (double fraction : {0.25, 0.5, 0.75})
+        quartiles.push_back((quantile(delays, fraction) - NOISE_CYCLES) / (stall - NOISE_CYCLES));
+    report("refresh.quartiles", quartiles);
 }
 
 enum Scope { NO_FENCE, CTA, GL, SYS };
@@ -238,7 +248,7 @@ static void measure_fence(const char *name, char *lines) {
                }) / CHASE_STEPS);
     Buffer<unsigned> cycles(1);
     load_after_fence<SCOPE><<<1, 1>>>((uint64_t)lines, 0, cycles.data);
-    report({"fence.%s.next_load_cycles", name}, cycles.numbers());
+    report({"fence.%s.empties_l1", name}, cycles.numbers()[0] > l1_threshold());
 }
 
 static void fences() {
@@ -250,7 +260,7 @@ static void fences() {
     measure_fence<SYS>("sys", memory.data);
     Buffer<unsigned> cycles(1);
     load_after_fence<NO_FENCE, true><<<1, 1>>>((uint64_t)memory.data, 0, cycles.data);
-    report("fence.acquire.next_load_cycles", cycles.numbers());
+    report("fence.acquire.empties_l1", cycles.numbers()[0] > l1_threshold());
 }
 
 int main(int argc, char **argv) {

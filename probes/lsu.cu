@@ -123,7 +123,10 @@ static void issue_intervals() {
     for (unsigned lanes : {1, 8, 32})
         report({"store.issue_cycles.%u_lanes", lanes},
                request_cycles(repeat_global<STORE, 4>, dense, lanes, 32));
-    report("load.issue_cycles", request_cycles(repeat_global<LOAD, 4>, dense, WARP, 32));
+    const double load_cycles = request_cycles(repeat_global<LOAD, 4>, dense, WARP, 32);
+    report("load.issue_cycles", load_cycles);
+    // No GPU's L1 answers this quickly, so the warp cannot have waited for each load.
+    report("load.stalls_only_at_use", load_cycles < 16);
     report("shared.issue_cycles", request_cycles(repeat_shared<LOAD_SHARED, 4>, dense, WARP, 32));
 }
 

@@ -41,7 +41,6 @@ struct Sides {
         const double threshold = far_threshold(
             atomic_cycles(lines_at(memory.data, 1000, memory.count / 1000 / LINE * LINE)));
         if (!threshold) return;
-        scramble(memory);
         unit_bytes = home_bytes(memory.data, threshold);
         const Lines all =
             lines_at(memory.data, std::min<size_t>(memory.count / unit_bytes, 8192), unit_bytes);

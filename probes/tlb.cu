@@ -1,7 +1,7 @@
 // The SM's TLB: its entries, the pages that they cover, its order of replacement and a miss's cost.
 #include "script.cuh"
 
-constexpr unsigned MOST_ENTRIES = 96;
+constexpr unsigned MOST_ENTRIES = 96, NEIGHBOUR_TRIALS = 16;
 constexpr double NOTICEABLE_CYCLES = 3;
 
 // The odd line in the stride keeps the lines out of one another's sets.
@@ -46,7 +46,7 @@ __global__ void time_after_neighbour(uint64_t base, size_t stride, unsigned entr
                                      unsigned *cycles) {
     unsigned total = 0;
 #pragma unroll 1
-    for (unsigned trial = 0; trial <= 16; trial++) {
+    for (unsigned trial = 0; trial <= NEIGHBOUR_TRIALS; trial++) {
         if (trial == 1) total = 0;
         if (threadIdx.x == 0)
             for (unsigned page = 0; page < entries; page++)
@@ -54,7 +54,7 @@ __global__ void time_after_neighbour(uint64_t base, size_t stride, unsigned entr
         __syncthreads();
         if (threadIdx.x == WARP && intrude) await(touch<LOAD_L2>(base + entries * stride));
         __syncthreads();
-        if (threadIdx.x == 0) total += time_access<LOAD_L2>(base) - time_access<LOAD_L2>(base);
+        if (threadIdx.x == 0) total += time_access<LOAD_L2>(base);
     }
     if (threadIdx.x == 0) *cycles = total;
 }
@@ -65,12 +65,13 @@ static void order_and_sharing(char *base, size_t entries, size_t stride) {
     uses.insert(uses.end() - 1, uses[0]);
     report("tlb.reused_page_cycles", added_cycles(uses, {uses[0]}));
     report("tlb.oldest_page_cycles", added_cycles(uses, {uses[1]}));
-    Buffer<int> cycles(1);
-    for (bool intrude : {false, true}) {
+    Buffer<unsigned> cycles(1);
+    const auto first_page_cycles = [&](bool intrude) {
         time_after_neighbour<<<1, 2 * WARP>>>((uint64_t)base, stride, entries, intrude,
-                                              (unsigned *)cycles.data);
-        report({"tlb.%s_cycles", intrude ? "with_other_warp" : "alone"}, cycles.numbers()[0] / 16);
-    }
+                                              cycles.data);
+        return cycles.numbers()[0] / NEIGHBOUR_TRIALS;
+    };
+    report("tlb.other_warp_cycles", first_page_cycles(true) - first_page_cycles(false));
 }
 
 // Halves the stride for as long as each line still takes an entry of its own.

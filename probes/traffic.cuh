@@ -36,11 +36,11 @@ template <class Body>
 __device__ __forceinline__ void work_as(const Crew &crew, Span *spans, Body body) {
     const unsigned rank = crew.rank[this_sm() % MOST_SMS];
     if (!rank) return;
-    __syncthreads();
+    await_block();
     const uint64_t start_ns = now_ns();
     const unsigned start = now();
     body((rank - 1) * blockDim.x + threadIdx.x, crew.size * blockDim.x);
-    __syncthreads();
+    await_block();
     const unsigned cycles = now() - start;
     if (threadIdx.x == 0) spans[blockIdx.x] = {start_ns, now_ns(), cycles};
 }
@@ -84,9 +84,10 @@ struct Layout {
     }
 };
 
-constexpr unsigned DEPTH = 8;  // Accesses that a thread makes before it waits for any.
+constexpr unsigned USUAL_DEPTH = 8;
 
-template <Op OP, unsigned WIDTH, Order ORDER = IN_ORDER>
+// Each thread makes DEPTH accesses before it waits for any.
+template <Op OP, unsigned WIDTH, Order ORDER = IN_ORDER, unsigned DEPTH = USUAL_DEPTH>
 __global__ void __launch_bounds__(FULL_BLOCK, 1)
     stream(Layout layout, const __grid_constant__ Crew crew, unsigned rounds, Span *spans) {
     work_as(crew, spans, [&](unsigned thread, unsigned threads) {
@@ -117,9 +118,10 @@ struct Stream {
     Layout layout;
     Crew crew = Crew::all();
     unsigned threads = FULL_BLOCK;
+    unsigned depth = USUAL_DEPTH;
     size_t shared_bytes = 0;
 
-    double units_per_round() const { return (double)crew.size * threads / layout.lanes * DEPTH; }
+    double units_per_round() const { return (double)crew.size * threads / layout.lanes * depth; }
 
     Elapsed run(unsigned rounds) const {
         prefer_l1(kernel);

@@ -19,6 +19,7 @@ int launch_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int sweep_main(int argc, char **argv);
+int probe_main(int argc, char **argv);
 int gpus_main(int argc, char **argv);
 int metrics_main(int argc, char **argv);
 

@@ -1,0 +1,19 @@
+// Builds the probes with nvcc, keeps them, and runs them on a simulated or a real GPU.
+#pragma once
+
+#include "cli/session.h"
+#include "probe/plan.h"
+
+// Start one with its first three members.
+typedef struct ProbeRunner {
+    Session *session;  // Its folder takes the temporary files, and its GPU is the simulated one.
+    bool is_real;
+    uint64_t device;  // If so.
+
+    const char *programs;                // The folder of built probes.
+    const char *description, *page_map;  // Files, once they have been written.
+} ProbeRunner;
+
+// Adds what the step measured. A probe that fails leaves a note and whatever it had printed.
+bool probe_runner_run(ProbeRunner *runner, const Step *step, Measurements *measurements,
+                      Error *error);

@@ -1,0 +1,143 @@
+// The rules for the chip, launches, the SM, L1 and the TLB.
+#include <math.h>
+
+#include "base/bits.h"
+#include "base/warp.h"
+#include "probe/derive.h"
+
+// The probe's tensor instruction is two of the description's units.
+enum { TENSOR_UNITS = 2 };
+
+typedef struct Copied {
+    const char *key, *measurement;
+    Tolerance tolerance;
+} Copied;
+
+static const Copied copied[] = {
+    {"chip.arch", "device.arch", TOLERANCE_EXACT},
+    {"chip.clock_mhz", "clock.mhz", TOLERANCE_TIME},
+    {"sm.count", "device.sms", TOLERANCE_EXACT},
+    {"sm.schedulers", "sm.schedulers", TOLERANCE_EXACT},
+    {"sm.max_warps", "device.sm_warps", TOLERANCE_EXACT},
+    {"sm.max_blocks", "device.sm_blocks", TOLERANCE_EXACT},
+    {"sm.registers", "device.sm_registers", TOLERANCE_EXACT},
+    {"sm.barrier_latency", "barrier.cycles.1_warps", TOLERANCE_TIME},
+    {"shared.reserved_bytes", "device.reserved_shared_bytes", TOLERANCE_EXACT},
+    {"shared.latency", "shared.latency", TOLERANCE_TIME},
+    {"l1.ways", "l1.ways", TOLERANCE_EXACT},
+    {"l1.latency", "l1.latency", TOLERANCE_TIME},
+    {"l1.load_interval", "shared.issue_cycles", TOLERANCE_ABOUT},
+    {"l1.store_interval", "store.issue_cycles.32_lanes", TOLERANCE_TIME},
+    {"tlb.entries", "tlb.entries", TOLERANCE_EXACT},
+    {"tlb.entry_bytes", "tlb.page_bytes", TOLERANCE_EXACT},
+    {"tlb.miss_latency", "tlb.miss_cycles", TOLERANCE_TIME},
+};
+
+static void derive_launch(Derivation *d) {
+    const Measurements *m = d->measurements;
+    const double ghz = measured(m, "clock.mhz") / 1000;
+    derive_number(d, "launch.block_interval", measured(m, "launch.block_ns.32") * ghz,
+                  TOLERANCE_RATE);
+    derive_number(d, "launch.warp_interval",
+                  measured(m, "launch.ramp_cycles.1024") / (WARP_LANES - 1), TOLERANCE_ABOUT);
+    derive_number(d, "launch.block_latency", measured(m, "launch.turnover_ns.256") * ghz,
+                  TOLERANCE_ABOUT);
+}
+
+static double pipe_measurement(Derivation *d, const char *pipe, const char *what) {
+    const char *key = arena_format(&d->arena, "pipe.%s.%s", pipe, what);
+    d->failed |= !key;
+    return key ? measured(d->measurements, key) : NAN;
+}
+
+static void derive_pipe(Derivation *d, const char *pipe, unsigned units) {
+    const double schedulers = round(measured(d->measurements, "sm.schedulers"));
+    derive_number(d, arena_format(&d->arena, "pipes.%s_latency", pipe),
+                  pipe_measurement(d, pipe, "latency"), TOLERANCE_TIME);
+    derive_number(d, arena_format(&d->arena, "pipes.%s_interval", pipe),
+                  nearly_whole(pipe_measurement(d, pipe, "sm_cycles") * schedulers / units),
+                  TOLERANCE_RATE);
+}
+
+static void derive_pipes(Derivation *d) {
+    static const char *const pipes[] = {"alu",    "fma",     "imad",   "half",
+                                        "double", "special", "shuffle"};
+    for (size_t i = 0; i < COUNT_OF(pipes); i++) derive_pipe(d, pipes[i], 1);
+    derive_pipe(d, "tensor", TENSOR_UNITS);
+
+    // A turn of the probe's loop is an add, a compare and a taken branch.
+    const Measurements *m = d->measurements;
+    const double branch = measured(m, "loop.cycles.1_warps") - 2 * measured(m, "pipe.alu.latency");
+    derive_number(d, "pipes.branch_latency", branch, TOLERANCE_ABOUT);
+    const double more_warps =
+        measured(m, "barrier.cycles.32_warps") - measured(m, "barrier.cycles.16_warps");
+    derive_number(d, "sm.barrier_interval", nearly_whole(more_warps / (32 - 16)), TOLERANCE_RATE);
+    derive_number(d, "shared.constant_latency", measured(m, "pipe.constant.latency"),
+                  TOLERANCE_ABOUT);
+}
+
+static void derive_l1(Derivation *d) {
+    const Measurements *m = d->measurements;
+    derive_list(d, "shared.carveouts", "0", measurements_find(m, "carveout.bytes"),
+                TOLERANCE_EXACT);
+    derive_number(d, "shared.atomic_interval",
+                  nearly_whole(measured(m, "shared.atomic_cycles.4.dense")), TOLERANCE_RATE);
+    derive_number(d, "l1.lines_per_cycle", WARP_LANES / measured(m, "l1.load_cycles.4.skewed_32"),
+                  TOLERANCE_EXACT);
+
+    // A set function that is no XOR of address bits leaves too few masks to hold what L1 holds.
+    const Measurement masks = measurements_find(m, "l1.set_masks");
+    const double sets = exp2((double)masks.count);
+    const double held = sets * measured(m, "l1.ways") * LINE_BYTES / measured(m, "l1.bytes");
+    if (!(held >= 1 && held < 2)) return;
+    derive_number(d, "l1.sets", sets, TOLERANCE_EXACT);
+    derive_list(d, "l1.set_masks", "", masks, TOLERANCE_SPAN);
+    const double taken = measured(m, "carveout.bytes") + measured(m, "carveout.l1_bytes");
+    derive_number(d, "l1.reserved_bytes", measured(m, "l1.lines") * LINE_BYTES - taken,
+                  TOLERANCE_EXACT);
+}
+
+// Each of these limits shows only where it is well below the one that the return port sets.
+static void derive_misses(Derivation *d) {
+    static const double well_above = 1.25;
+    const Measurements *m = d->measurements;
+    const double by_words = measured(m, "port.load_line_by_words_cycles");
+    if (by_words > well_above * measured(m, "port.load_line_cycles"))
+        derive_number(d, "l1.miss_interval", by_words, TOLERANCE_RATE);
+
+    const Measurement capacities = measurements_find(m, "carveout.l1_bytes");
+    const double interval = measured(m, "port.cold_word_least_l1_cycles");
+    if (capacities.count == 0 || !(interval > well_above * measured(m, "port.cold_word_cycles")))
+        return;
+    const double least_bytes = measured(m, "carveout.bytes") + capacities.values[0] -
+                               measured(m, "device.sm_shared_bytes");
+    derive_number(d, "l1.read_share",
+                  measured(m, "dram.latency") / interval / (least_bytes / LINE_BYTES),
+                  TOLERANCE_ABOUT);
+}
+
+// A GPC has at least two pairs of SMs. The SMs that no cluster used count as GPCs of one.
+static void derive_clusters(Derivation *d) {
+    enum { LEAST_SMS = 4 };
+    const Measurement lowest = measurements_find(d->measurements, "launch.gpc_of_sm");
+    unsigned clusters = 0;
+    for (size_t sm = 0; sm < lowest.count && sm < MOST_MEASUREMENTS; sm++) {
+        unsigned members = 0;
+        for (size_t other = 0; other < lowest.count; other++)
+            members += lowest.values[other] == (double)sm;
+        clusters += members >= LEAST_SMS;
+    }
+    if (clusters) derive_number(d, "sm.clusters", clusters, TOLERANCE_EXACT);
+}
+
+void derive_sm(Derivation *d) {
+    derive_text(d, "chip.product", measurements_find(d->measurements, "device.product").text);
+    for (size_t i = 0; i < COUNT_OF(copied); i++)
+        derive_number(d, copied[i].key, measured(d->measurements, copied[i].measurement),
+                      copied[i].tolerance);
+    derive_launch(d);
+    derive_pipes(d);
+    derive_l1(d);
+    derive_misses(d);
+    derive_clusters(d);
+}
