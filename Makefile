@@ -19,7 +19,7 @@ configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $
 export PATH := $(PATH):/usr/local/cuda/bin:$(CURDIR)/$(TOOLS)/cuda/bin
 
 .NOTPARALLEL:
-.PHONY: all demo test test-tools lint lint-tools format nvcc examples install package clean help
+.PHONY: all demo test test-python test-tools lint lint-tools format nvcc examples install package clean help
 
 all: ## Build build/waystation
 	@$(call need,build)
@@ -34,6 +34,9 @@ test: test-tools ## Run the unit and end-to-end tests
 	@cmake --build $(BUILD)
 	@cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure
 	@WAYSTATION=$(WAYSTATION) $(PYTHON) -m pytest --numprocesses $(JOBS) $(PYTEST_FLAGS)
+
+test-python: all $(TOOLS)/frameworks/installed ## Test PyTorch, Triton and Numba (fetches several GB)
+	@WAYSTATION=$(WAYSTATION) $(TOOLS)/frameworks/bin/python -m pytest -m heavy $(PYTEST_FLAGS)
 
 lint: lint-tools ## Check formatting and run the linters
 	@$(call configure,-DWAYSTATION_TESTS=ON)
@@ -74,8 +77,10 @@ lint-tools:
 	@$(MAKE) --no-print-directory $(VENV)/installed
 
 $(VENV)/installed: scripts/requirements.txt
+$(TOOLS)/frameworks/installed: scripts/requirements-frameworks.txt
+$(VENV)/installed $(TOOLS)/frameworks/installed:
 	@$(call need,nvcc)
-	@echo "Installing the Python tools into $(VENV)"
-	@python3 -m venv --clear $(VENV)
-	@$(PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
+	@echo "Installing Python packages into $(@D)"
+	@python3 -m venv --clear $(@D)
+	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@

@@ -37,6 +37,12 @@ extern "C" __attribute__((noinline)) int cudaMineAlone(int x) { return x + (getp
 
 CASE(own_functions_are_left_alone) { EQUAL(cudaMineAlone(1), 2); }
 
+CASE(two_digits) {
+    int *number = device_ints(1);
+    for (int digit : {4, 2}) append_digit<<<1, 1>>>(number, digit);
+    EQUAL(fetch(number), 42);
+}
+
 CASE(devices) {
     int count = 0, version = 0;
     OK(cudaGetDeviceCount(&count));
