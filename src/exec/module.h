@@ -53,6 +53,9 @@ Module *module_load(DeviceMemory *memory, const ModuleSource *sources, size_t so
                     Error *error);
 void module_free(Module *module);
 
+// Kernels that are asked for from now on skip the passes. Their results are the same.
+void module_keep_as_written(Module *module);
+
 // The highest .target among its texts, as in Kernel.arch.
 uint32_t module_arch(const Module *module);
 

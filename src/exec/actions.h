@@ -1,0 +1,25 @@
+// What executes each kind of IR instruction that is not a plain operation.
+#pragma once
+
+#include "exec/program.h"
+
+// control.c
+Action action_nothing, action_jump, action_branch, action_switch, action_exit, action_trap,
+    action_active_mask, action_warp_id, action_clock, action_sleep, action_fence;
+// calls.c
+Action action_call, action_resume, action_enter, action_return;
+// collective.c
+Action action_collective, action_barrier, action_barrier_result;
+// mbarrier.c
+Action action_mbarrier_init, action_mbarrier_update, action_mbarrier_test;
+// bulk_copy.c
+Action action_bulk_copy;
+// services.c
+Action action_service;
+
+// access.simd.c
+typedef struct AccessActions {
+    Action *load, *store, *atomic, *prefetch, *copy;
+} AccessActions;
+
+extern const AccessActions SIMD_VARIANTS(access_actions);

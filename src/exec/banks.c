@@ -1,0 +1,92 @@
+#include "exec/banks.h"
+
+#include "base/bits.h"
+
+enum { VECTOR_ALIGNMENT = 64, MAX_BANK_BYTES = 1 << 26 };
+
+static const uint32_t value_bytes[IR_WIDTH_COUNT] = {
+    sizeof(LaneMask), WARP_LANES * sizeof(uint32_t), WARP_LANES * sizeof(uint64_t)};
+
+static Operand operand_in(IrLevel bank, uint32_t offset) {
+    return (Operand)bank << OPERAND_OFFSET_BITS | offset;
+}
+
+void banks_start(Banks *banks, const PtxKernel *kernel) {
+    Program *program = banks->program;
+    uint32_t bytes[IR_WIDTH_COUNT] = {0};
+    VEC_FOR_EACH (function, &kernel->functions) {
+        for (unsigned width = 0; width < IR_WIDTH_COUNT; width++)
+            bytes[width] = max_u32(bytes[width], (*function)->slots[width] * value_bytes[width]);
+        program->scoreboard_count = max_u32(program->scoreboard_count, (*function)->scoreboard_count);
+    }
+    program->words_offset = bytes[IR_64];
+    program->predicates_offset = program->words_offset + bytes[IR_32];
+    program->bank_bytes[LEVEL_VARYING] =
+        (uint32_t)round_up(program->predicates_offset + bytes[IR_PREDICATE], VECTOR_ALIGNMENT);
+}
+
+static Operand take_place(Banks *banks, const IrValue *value) {
+    uint32_t *used = &banks->program->bank_bytes[value->level];
+    const Operand operand = operand_in(value->level, *used);
+    *used += max_u32(value_bytes[value->width], VECTOR_ALIGNMENT);
+    if (*used > MAX_BANK_BYTES) ptx_unsupported(banks->context, "the kernel has too many constants");
+    return operand;
+}
+
+static Operand add_input(Banks *banks, const IrValue *value) {
+    Input input = {.kind = value->kind, .width = value->width, .bits = value->bits, .lanes = value->lanes};
+    if (value->kind == IR_FRAME_BYTES) {
+        input.kind = IR_IMMEDIATE;
+        input.bits = banks->function->frame_bytes;
+    }
+    input.operand = take_place(banks, value);
+    ptx_push(banks->context, &banks->inputs[value->level], input);
+    return input.operand;
+}
+
+// Equal constants share a place, which keeps the bank in the host's cache.
+static Operand constant_operand(Banks *banks, const IrValue *value) {
+    const uint64_t key = mix_bits(value->bits);
+    if ((value->kind != IR_IMMEDIATE && value->kind != IR_SPECIAL) || key == UINT64_MAX)
+        return add_input(banks, value);
+    Map *known = value->kind == IR_SPECIAL ? &banks->specials : &banks->constants[value->width];
+    uint64_t *entry = ptx_need(banks->context, map_insert(known, key));
+    if (*entry == 0) *entry = add_input(banks, value) + 1ULL;
+    return (Operand)(*entry - 1);
+}
+
+static Operand place_value(Banks *banks, IrValue *value) {
+    const Program *program = banks->program;
+    if (value->kind != IR_REGISTER) return constant_operand(banks, value);
+    if (value->level != LEVEL_VARYING)
+        return ir_is_move(value->definition) ? banks_operand(banks, value->definition->sources[0])
+                                             : take_place(banks, value);
+    const uint32_t starts[IR_WIDTH_COUNT] = {program->predicates_offset, program->words_offset, 0};
+    return operand_in(LEVEL_VARYING, starts[value->width] + value->slot * value_bytes[value->width]);
+}
+
+Operand banks_operand(Banks *banks, IrValue *value) {
+    if (!value->has_operand) value->operand = place_value(banks, value);
+    value->has_operand = true;
+    return value->operand;
+}
+
+void banks_add_load(Banks *banks, const IrInstruction *load) {
+    const IrMemory *memory = &load->memory;
+    for (unsigned i = 0; i < load->destination_count; i++) {
+        const Input input = {
+            .operand = banks_operand(banks, load->destinations[i]),
+            .kind = IR_REGISTER,
+            .width = load->destinations[i]->width,
+            .space = memory->space,
+            .bytes = memory->element_bytes,
+            .is_signed = memory->is_signed,
+            .bits = load->sources[0]->bits + (uint64_t)load->offset + i * memory->element_bytes};
+        ptx_push(banks->context, &banks->inputs[LEVEL_LAUNCH], input);
+    }
+}
+
+void banks_free(Banks *banks) {
+    for (unsigned width = 0; width < IR_WIDTH_COUNT; width++) map_free(&banks->constants[width]);
+    map_free(&banks->specials);
+}

@@ -1,0 +1,19 @@
+// Gives each value of a kernel its place in a bank, while a Program is built.
+#pragma once
+
+#include "exec/program.h"
+
+typedef struct Banks {
+    PtxContext *context;
+    Program *program;
+    const IrFunction *function;  // Whose values are being placed.
+    VEC(Input) inputs[LEVEL_VARYING];
+    Map constants[IR_WIDTH_COUNT], specials;  // To operands, plus one.
+} Banks;
+
+// Lays out the warps' registers, which all of the kernel's functions use alike.
+void banks_start(Banks *banks, const PtxKernel *kernel);
+Operand banks_operand(Banks *banks, IrValue *value);
+// A hoisted load becomes inputs of the launch's bank.
+void banks_add_load(Banks *banks, const IrInstruction *load);
+void banks_free(Banks *banks);

@@ -1,0 +1,89 @@
+// One message for whatever stops a kernel: where, which thread, and why.
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "exec/state.h"
+
+Dim3 warp_thread_index(const Launch *launch, unsigned warp, unsigned lane) {
+    const Dim3 block = launch->config.block;
+    const uint32_t thread = warp * WARP_LANES + lane;
+    return (Dim3){thread % block.x, thread / block.x % block.y, thread / block.x / block.y};
+}
+
+static void add_position(const ExecWarp *warp, const Op *op, unsigned lane, Error *error) {
+    const Launch *launch = warp->sm->launch;
+    const Site *site = &launch->kernel->sites[op->site];
+    const Dim3 block = warp->block->index, thread = warp_thread_index(launch, warp->index, lane);
+    const Error cause = *error;
+    error_format(error, cause.code, "%.600s, in block (%u,%u,%u), thread (%u,%u,%u), at '%.200s'",
+                 cause.message, block.x, block.y, block.z, thread.x, thread.y, thread.z, site->text);
+    // The outermost line comes first, as it is the user's own when a header was inlined.
+    for (const SourcePlace *place = site->place; place; place = place->inlined_at)
+        if (place == site->place || !place->inlined_at)
+            error_prepend(error, "%s:%u: ", place->file, place->line);
+    if (!site->place) error_prepend(error, "%s:%u: ", launch->kernel->source_name, site->ptx_line);
+    error_prepend(error, "kernel %s: ", launch->program->title);
+}
+
+bool warp_fault(ExecWarp *warp, const Op *op, unsigned lane, ErrorCode code, const char *format, ...) {
+    ExecSm *sm = warp->sm;
+    sm->effect->outcome = OUTCOME_FAULT;
+    if (sm->faulted) return false;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sm->fault.message, sizeof sm->fault.message, format, arguments);
+    va_end(arguments);
+    sm->faulted = warp;
+    sm->fault.code = code;
+    add_position(warp, op, lane, &sm->fault);
+    return false;
+}
+
+static const char *deed_of(const Op *op) {
+    switch (op->kind) {
+        case IR_LOAD: return "load";
+        case IR_STORE: return "store";
+        case IR_ATOMIC: return "atomic";
+        case IR_COPY:
+        case IR_BULK_COPY: return "copy";
+        default: return "access";
+    }
+}
+
+bool warp_bad_address(ExecWarp *warp, const Op *op, unsigned lane, PtxSpace space, uint64_t address,
+                      uint64_t bytes) {
+    static const char *const spaces[] = {"global", "shared", "local", "constant", "parameter"};
+    const Launch *launch = warp->sm->launch;
+    const bool misaligned = op->kind == IR_BULK_COPY ? address % 16 : address % bytes;
+    const bool past_stack = space == PTX_LOCAL && launch->program->unbounded_stack && !misaligned;
+    if (space == PTX_CALL_PARAMETER || past_stack)
+        return warp_fault(warp, op, lane, ERROR_ILLEGAL_ADDRESS,
+                          "stack overflow or a wild local address, 0x%llx: cudaLimitStackSize is %llu",
+                          (unsigned long long)address,
+                          (unsigned long long)launch->executor->limits.stack_bytes);
+    return warp_fault(warp, op, lane, misaligned ? ERROR_MISALIGNED_ADDRESS : ERROR_ILLEGAL_ADDRESS,
+                      "%s address 0x%llx for a %s %s of %llu bytes",
+                      misaligned ? "misaligned" : "illegal", (unsigned long long)address, spaces[space],
+                      deed_of(op), (unsigned long long)bytes);
+}
+
+void warp_describe(const ExecWarp *warp, Error *error) {
+    if (warp->sm->faulted) {
+        *error = warp->sm->fault;
+        return;
+    }
+    const ExecBlock *block = warp->block;
+    const unsigned lane = warp->active ? lowest_bit(warp->active) : 0;
+    for (unsigned i = 0; warp->sm->launch->program->uses_barriers && i < NAMED_BARRIERS; i++) {
+        const Barrier *barrier = &block->barriers[i];
+        if (!(barrier->waiting >> warp->index & 1)) continue;
+        error_format(error, ERROR_DEADLOCK, "waiting at barrier %u, which %u of %u warps have reached",
+                     i, barrier->count, barrier->expected ? barrier->expected : bit_count(block->live));
+        add_position(warp, warp->barrier_op, lane, error);
+        return;
+    }
+    error_format(error, ERROR_STOPPED, "still running");
+    const Op *op = warp->pc;
+    while (op->kind == IR_NOTE) op++;
+    add_position(warp, op, lane, error);
+}

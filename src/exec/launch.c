@@ -1,0 +1,157 @@
+#include "exec/launch.h"
+
+#include <string.h>
+
+#include "exec/state.h"
+#include "ptx/addresses.h"
+
+enum {
+    DEFAULT_STACK_BYTES = 1024,
+    DEFAULT_HEAP_BYTES = 8 << 20,
+    MAX_BLOCK_THREADS = MAX_BLOCK_WARPS * WARP_LANES,
+    MAX_BLOCK_DEPTH = 64,
+    MAX_GRID_HEIGHT = 65535,
+    MAX_SHARED_BYTES = 1 << 20,
+    MAX_LOCAL_BYTES = 1 << 20,
+    // Our frames hold arguments that the machine keeps in registers, so a stack needs more room.
+    STACK_GROWTH = 6,
+    WORKSPACE_BYTES = 64,
+};
+
+Executor *executor_create(DeviceMemory *memory, const ExecutorOptions *options, Error *error) {
+    Executor *executor = malloc(sizeof *executor);
+    if (!executor) {
+        error_format(error, ERROR_NO_MEMORY, "out of memory");
+        return NULL;
+    }
+    *executor = (Executor){
+        .memory = memory, .options = *options, .limits = {DEFAULT_STACK_BYTES, DEFAULT_HEAP_BYTES}};
+    return executor;
+}
+
+void executor_destroy(Executor *executor) {
+    if (!executor) return;
+    heap_close(&executor->heap, executor->memory);
+    memory_free(executor->memory, executor->workspace);
+    for (unsigned i = 0; i < executor->sm_count; i++) free(executor->sms[i].log.entries);
+    free(executor->sms);
+    Storage *const all[] = {&executor->control, &executor->extras, &executor->data, &executor->banks,
+                            &executor->local};
+    for (size_t i = 0; i < COUNT_OF(all); i++) storage_free(all[i]);
+    free(executor);
+}
+
+ExecutorLimits *executor_limits(Executor *executor) { return &executor->limits; }
+
+static bool prepare(Workload *workload, unsigned sm_count, unsigned slots, Error *error) {
+    return resident_prepare((Launch *)workload, sm_count, slots, false, error);
+}
+
+static void start_block(Workload *workload, unsigned sm, unsigned slot, uint64_t index, void **warps,
+                        const Step **first_steps) {
+    Launch *launch = (Launch *)workload;
+    ExecBlock *block = resident_start(launch, sm, slot, index);
+    for (unsigned i = 0; i < launch->block_warps; i++) {
+        warps[i] = &block->warps[i];
+        first_steps[i] = launch->program->ops->first_step;
+    }
+}
+
+static void advance(void *handle, uint64_t cycle, Effect *effect) {
+    ExecWarp *warp = handle;
+    ExecSm *sm = warp->sm;
+    *effect = (Effect){.accesses = sm->accesses};
+    sm->effect = effect;
+    sm->cycle = cycle;
+    // Timing holds back what reads an atomic's result, but not all that merely moves it.
+    if (UNLIKELY(warp->awaited) && warp->awaited & warp->pc->touched)
+        warp_retry(warp, warp->pc);
+    else
+        warp_run(warp);
+    effect->next = UNLIKELY(effect->outcome == OUTCOME_RETRY) ? warp->pc->last_step : warp->pc->first_step;
+}
+
+static bool commit(Workload *workload, const uint16_t *sms, unsigned count, Error *error) {
+    (void)error;
+    log_commit((Launch *)workload, sms, count);
+    return true;
+}
+
+static void describe(void *warp, Error *error) { warp_describe(warp, error); }
+
+static bool check_shape(const Kernel *kernel, const LaunchConfig *config, Error *error) {
+    const Dim3 grid = config->grid, block = config->block, required = kernel->required_block;
+    const uint32_t most = kernel->max_threads ? min_u32(kernel->max_threads, MAX_BLOCK_THREADS) : MAX_BLOCK_THREADS;
+    if (grid.x - 1 >= INT32_MAX || grid.y - 1 >= MAX_GRID_HEIGHT || grid.z - 1 >= MAX_GRID_HEIGHT)
+        return error_set(error, ERROR_INPUT, "a grid of (%u,%u,%u) blocks is empty or too large",
+                         grid.x, grid.y, grid.z);
+    if (block.x - 1 >= most || block.y - 1 >= most || block.z - 1 >= MAX_BLOCK_DEPTH || dim3_volume(block) > most)
+        return error_set(error, ERROR_INPUT, "a block of (%u,%u,%u) threads is empty or has more than %u",
+                         block.x, block.y, block.z, most);
+    if (required.x && (block.x != required.x || block.y != required.y || block.z != required.z))
+        return error_set(error, ERROR_INPUT, "it requires blocks of (%u,%u,%u) threads", required.x,
+                         required.y, required.z);
+    if (config->dynamic_shared_bytes > MAX_SHARED_BYTES)
+        return error_set(error, ERROR_RESOURCES, "%u bytes of shared memory are more than any GPU has",
+                         config->dynamic_shared_bytes);
+    return true;
+}
+
+static bool provide(Executor *executor, const Kernel *kernel, const LaunchConfig *config, Error *error) {
+    if (kernel->program->stack_bytes > MAX_LOCAL_BYTES)
+        return error_set(error, ERROR_RESOURCES, "a thread's stack needs more than %d bytes", MAX_LOCAL_BYTES);
+    if (config->cooperative && !executor->workspace) {
+        executor->workspace = memory_allocate(executor->memory, MEMORY_DEVICE, WORKSPACE_BYTES, error);
+        if (!executor->workspace) return false;
+    }
+    return !kernel->program->uses_heap ||
+           heap_open(&executor->heap, executor->memory, executor->limits.heap_bytes, error);
+}
+
+static uint32_t local_bytes_of(const Executor *executor, const Program *program) {
+    uint64_t bytes = program->stack_bytes;
+    if (program->unbounded_stack) bytes += STACK_GROWTH * min_u64(executor->limits.stack_bytes, MAX_LOCAL_BYTES);
+    return (uint32_t)round_up(min_u64(bytes, MAX_LOCAL_BYTES), FRAME_ALIGNMENT);
+}
+
+Launch *launch_create(Executor *executor, const Kernel *kernel, const LaunchConfig *config, Error *error) {
+    static const WorkloadOps ops = {prepare, start_block, advance, commit, describe};
+    const Program *program = kernel->program;
+    const size_t bytes = round_up(sizeof(Launch) + kernel->parameter_bytes, _Alignof(Launch));
+    Launch *launch = NULL;
+    if (check_shape(kernel, config, error) && provide(executor, kernel, config, error)) {
+        launch = aligned_alloc(_Alignof(Launch), bytes);
+        if (!launch) error_format(error, ERROR_NO_MEMORY, "out of memory");
+    }
+    if (!launch) {
+        error_prepend(error, "kernel %s: ", program->title);
+        return NULL;
+    }
+    const uint32_t threads = (uint32_t)dim3_volume(config->block);
+    const uint32_t shared_bytes = kernel->shared_bytes + config->dynamic_shared_bytes;
+    const uint32_t local_bytes = local_bytes_of(executor, program);
+    memset(launch, 0, bytes);
+    *launch = (Launch){
+        .workload = {.ops = &ops,
+                     .block_count = dim3_volume(config->grid),
+                     .block_threads = threads,
+                     .thread_registers = config->registers ? config->registers : kernel->registers,
+                     .shared_bytes = shared_bytes,
+                     .local_bytes = local_bytes,
+                     .carveout_percent = config->carveout_percent,
+                     .scoreboard_registers = program->scoreboard_count,
+                     .site_count = kernel->site_count},
+        .executor = executor,
+        .kernel = kernel,
+        .program = program,
+        .config = *config,
+        .bounds = {executor->memory, FIRST_SHARED_ADDRESS + (uint32_t)round_up(shared_bytes, LINE_BYTES), local_bytes},
+        .block_warps = (unsigned)divide_up(threads, WARP_LANES)};
+    if (kernel->parameter_bytes) memcpy(launch->parameters, config->parameters, kernel->parameter_bytes);
+    executor->launch_count++;
+    return launch;
+}
+
+void launch_destroy(Launch *launch) { free(launch); }
+
+Workload *launch_workload(Launch *launch) { return &launch->workload; }

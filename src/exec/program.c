@@ -1,0 +1,306 @@
+// Turns allocated IR into ops and steps. An instruction may have either without the other: a
+// hoisted one only takes time, and one that the machine does not need is only executed.
+#include "exec/program.h"
+
+#include "base/bits.h"
+#include "exec/actions.h"
+#include "exec/banks.h"
+
+// An op before its arrays have stopped growing.
+typedef struct Draft {
+    Op op;
+    uint32_t first_step;
+    const IrBlock *target;
+    const IrBlocks *targets;
+} Draft;
+
+typedef struct Builder {
+    PtxContext *context;
+    const PtxKernel *kernel;
+    Program *program;
+    uint32_t *entries;
+    const AccessActions *access;
+    Banks banks;
+    VEC(Draft) drafts;
+    VEC(Step) steps;
+    VEC(Op) preambles[LEVEL_VARYING];
+    uint32_t first_step;  // Of the next op.
+} Builder;
+
+static const struct {
+    StepKind step;
+    Action *action;
+} kinds[IR_KIND_COUNT] = {
+    [IR_ACTIVE_MASK] = {STEP_COMPUTE, action_active_mask},
+    [IR_WARP_ID] = {STEP_COMPUTE, action_warp_id},
+    [IR_CLOCK] = {STEP_CONTROL, action_clock},
+    [IR_LOAD] = {STEP_MEMORY, NULL},
+    [IR_STORE] = {STEP_MEMORY, NULL},
+    [IR_ATOMIC] = {STEP_MEMORY, NULL},
+    [IR_PREFETCH] = {STEP_MEMORY, NULL},
+    [IR_COPY] = {STEP_ASYNC_COPY, NULL},
+    [IR_BULK_COPY] = {STEP_ASYNC_COPY, action_bulk_copy},
+    [IR_COPY_COMMIT] = {STEP_ASYNC_COMMIT, action_nothing},
+    [IR_COPY_WAIT] = {STEP_ASYNC_WAIT, action_nothing},
+    [IR_MBARRIER_INIT] = {STEP_MEMORY, action_mbarrier_init},
+    [IR_MBARRIER_UPDATE] = {STEP_MEMORY, action_mbarrier_update},
+    [IR_MBARRIER_TEST] = {STEP_TOKEN_WAIT, action_mbarrier_test},
+    [IR_FENCE] = {STEP_FENCE, action_fence},
+    [IR_SLEEP] = {STEP_CONTROL, action_sleep},
+    [IR_BARRIER] = {STEP_BARRIER, action_barrier},
+    [IR_BARRIER_RESULT] = {STEP_COMPUTE, action_barrier_result},
+    [IR_WARP_SYNC] = {STEP_COMPUTE, action_collective},
+    [IR_BRANCH] = {STEP_CONTROL, action_branch},
+    [IR_SWITCH] = {STEP_CONTROL, action_switch},
+    [IR_JUMP] = {STEP_CONTROL, action_jump},
+    [IR_EXIT] = {STEP_CONTROL, action_exit},
+    [IR_TRAP] = {STEP_CONTROL, action_trap},
+    [IR_CALL] = {STEP_CONTROL, action_call},
+    [IR_RESUME] = {STEP_COMPUTE, action_resume},
+    [IR_ENTER] = {STEP_COMPUTE, action_enter},
+    [IR_RETURN] = {STEP_CONTROL, action_return},
+    [IR_SERVICE] = {STEP_CONTROL, action_service},
+};
+
+static Action *action_of(const Builder *builder, const IrInstruction *instruction) {
+    switch (instruction->kind) {
+        case IR_COMPUTE:
+            return instruction->member_mask || instruction->whole_warp ? action_collective : NULL;
+        case IR_LOAD: return builder->access->load;
+        case IR_STORE: return builder->access->store;
+        case IR_ATOMIC: return builder->access->atomic;
+        case IR_PREFETCH: return builder->access->prefetch;
+        case IR_COPY: return builder->access->copy;
+        default: return kinds[instruction->kind].action;
+    }
+}
+
+static StepKind step_kind_of(const IrInstruction *instruction) {
+    if (instruction->hoisted || instruction->memory.space == PTX_CALL_PARAMETER) return STEP_COMPUTE;
+    if (instruction->kind == IR_MBARRIER_UPDATE && instruction->mode & MBARRIER_AFTER_COPIES)
+        return STEP_TOKEN_ARRIVE;
+    return kinds[instruction->kind].step;
+}
+
+static unsigned list_timed(uint16_t *registers, unsigned count, const IrValue *value) {
+    if (!ir_is_timed(value)) return count;
+    registers[count] = (uint16_t)value->scoreboard;
+    return count + 1;
+}
+
+static void add_step(Builder *builder, IrInstruction *instruction) {
+    uint16_t *registers = ptx_keep(builder->context, uint16_t,
+                                   ir_input_count(instruction) + instruction->destination_count);
+    unsigned reads = 0;
+    for (unsigned i = 0; i < ir_input_count(instruction); i++)
+        reads = list_timed(registers, reads, *ir_input(instruction, i));
+    unsigned count = reads;
+    for (unsigned i = 0; i < instruction->destination_count; i++)
+        count = list_timed(registers, count, instruction->destinations[i]);
+    const bool takes_mode = instruction->kind == IR_FENCE || instruction->kind == IR_COPY_WAIT;
+    const Step step = {.cost = instruction->cost,
+                       .kind = (uint8_t)step_kind_of(instruction),
+                       .argument = takes_mode ? (uint8_t)instruction->mode : instruction->memory.order,
+                       .read_count = (uint8_t)reads,
+                       .write_count = (uint8_t)(count - reads),
+                       .site = instruction->site,
+                       .registers = registers};
+    if (step.kind != STEP_COMPUTE || step.cost.issues > 0 || step.write_count > 0)
+        ptx_push(builder->context, &builder->steps, step);
+}
+
+static const Operand *operands_of(Builder *builder, IrValue *const *first, unsigned first_count,
+                                  IrValue *const *second, unsigned second_count) {
+    Operand *operands = ptx_keep(builder->context, Operand, first_count + second_count);
+    for (unsigned i = 0; i < first_count + second_count; i++)
+        operands[i] = banks_operand(&builder->banks, i < first_count ? first[i] : second[i - first_count]);
+    return operands;
+}
+
+static const uint32_t *widths_of(Builder *builder, const IrInstruction *instruction) {
+    const unsigned results = instruction->destination_count, count = results + instruction->source_count;
+    uint32_t *widths = ptx_keep(builder->context, uint32_t, count);
+    for (unsigned i = 0; i < count; i++)
+        widths[i] = (i < results ? instruction->destinations[i] : instruction->sources[i - results])->width;
+    return widths;
+}
+
+static Op op_of(Builder *builder, const IrInstruction *instruction) {
+    Op op = {.compute = instruction->handler,
+             .action = action_of(builder, instruction),
+             .operands = operands_of(builder, instruction->destinations, instruction->destination_count,
+                                     instruction->sources, instruction->source_count),
+             .mode = instruction->mode,
+             .guard = instruction->guard ? banks_operand(&builder->banks, instruction->guard) : 0,
+             .flip = instruction->negated ? ALL_LANES : 0,
+             .guarded = instruction->guard != NULL,
+             .ends_run = step_kind_of(instruction) != STEP_COMPUTE,
+             .destination_count = instruction->destination_count,
+             .source_count = instruction->source_count,
+             .offset = instruction->offset,
+             .memory = instruction->memory,
+             .site = instruction->site,
+             .kind = (uint8_t)instruction->kind,
+             .has_member_mask = instruction->member_mask || instruction->kind == IR_WARP_SYNC,
+             .message = instruction->message};
+    for (unsigned i = 0; i < (unsigned)op.destination_count + op.source_count; i++)
+        op.touched |= register_bit(op.operands[i]);
+    op.touched |= register_bit(op.guard);
+    // These three hand the registers on to other code.
+    if (op.kind == IR_CALL || op.kind == IR_RETURN || op.kind == IR_EXIT) op.touched = UINT64_MAX;
+    if (op.action == action_collective) op.list = widths_of(builder, instruction);
+    if (op.kind == IR_CALL) {
+        op.list_count = (uint32_t)instruction->saved.count;
+        op.list = operands_of(builder, instruction->saved.items, op.list_count, NULL, 0);
+        op.offset = builder->banks.function->local_bytes;
+    }
+    return op;
+}
+
+static Draft *add_draft(Builder *builder, Op op) {
+    ptx_push(builder->context, &builder->drafts, (Draft){.op = op, .first_step = builder->first_step});
+    builder->first_step = (uint32_t)builder->steps.count;
+    return &vec_last(&builder->drafts);
+}
+
+static void add_hoisted(Builder *builder, const IrInstruction *instruction) {
+    if (instruction->kind == IR_LOAD) {
+        banks_add_load(&builder->banks, instruction);
+    } else if (ir_is_move(instruction)) {
+        banks_operand(&builder->banks, instruction->destinations[0]);
+    } else {
+        const Op op = op_of(builder, instruction);
+        ptx_push(builder->context, &builder->preambles[instruction->destinations[0]->level], op);
+    }
+}
+
+// NULL if warps do not execute it.
+static Draft *add_instruction(Builder *builder, IrInstruction *instruction) {
+    Program *program = builder->program;
+    program->uses_barriers |= instruction->kind == IR_BARRIER;
+    program->uses_heap |= instruction->kind == IR_SERVICE && instruction->mode == SERVICE_MALLOC;
+    add_step(builder, instruction);
+    if (instruction->hoisted) add_hoisted(builder, instruction);
+    if (instruction->hoisted || instruction->kind == IR_NOTE) return NULL;
+    return add_draft(builder, op_of(builder, instruction));
+}
+
+static bool is_join(const IrBlock *block) {
+    size_t ways_in = 0;
+    VEC_FOR_EACH (from, &block->predecessors) ways_in += (*from)->index < block->index;
+    return ways_in > 1;
+}
+
+// Lanes that fall into a join look there for others, by a jump that the machine does not make.
+static void add_ending(Builder *builder, IrFunction *function, const IrBlock *block) {
+    const bool adjacent = block->next && block->next->index == block->index + 1;
+    const bool has_ops = builder->drafts.count > block->mark;
+    if (block->next && (!adjacent || (is_join(block->next) && block->targets.count == 0))) {
+        IrInstruction *jump = ir_instruction(function, IR_JUMP, 0, 0);
+        jump->cost = (Cost){PIPE_BRANCH, !adjacent, !adjacent, 0};
+        jump->site = builder->steps.count ? vec_last(&builder->steps).site : 0;
+        add_instruction(builder, jump)->target = block->next;
+    } else if (!has_ops || (builder->first_step < builder->steps.count &&
+                            vec_last(&builder->drafts).op.ends_run)) {
+        // Steps are found through ops, so these need one.
+        add_draft(builder, (Op){.action = action_nothing, .kind = IR_NOTE});
+    }
+}
+
+// A block's mark is its first op.
+static void add_block(Builder *builder, IrFunction *function, IrBlock *block) {
+    block->mark = (uint32_t)builder->drafts.count;
+    builder->first_step = (uint32_t)builder->steps.count;
+    if (block->last && block->last->kind == IR_BRANCH &&
+        block->targets.items[0]->index == block->index + 1) {
+        IrBlock *fallen_into = block->targets.items[0];
+        block->targets.items[0] = block->next;
+        block->next = fallen_into;
+        block->last->negated = !block->last->negated;
+    }
+    FOR_EACH_INSTRUCTION (instruction, block) {
+        Draft *draft = add_instruction(builder, instruction);
+        if (instruction->kind == IR_BRANCH) draft->target = block->targets.items[0];
+        if (instruction->kind == IR_SWITCH) draft->targets = &block->targets;
+    }
+    add_ending(builder, function, block);
+    builder->drafts.items[block->mark].op.impatience = block->impatience;
+}
+
+static void link_targets(Builder *builder, const Draft *draft, Op *ops, Op *op) {
+    if (draft->target) op->target = ops + draft->target->mark;
+    if (!draft->targets) return;
+    uint32_t *list = ptx_keep(builder->context, uint32_t, draft->targets->count);
+    for (size_t i = 0; i < draft->targets->count; i++) list[i] = draft->targets->items[i]->mark;
+    op->list = list;
+    op->list_count = (uint32_t)draft->targets->count;
+}
+
+// Works backwards, since a run that starts at one op is that op and the run from the next.
+static const Op *finish_ops(Builder *builder) {
+    const Step *steps = ptx_keep_list(builder->context, &builder->steps);
+    Op *ops = ptx_keep(builder->context, Op, builder->drafts.count);
+    const Step *step = steps + builder->steps.count, *last_step = NULL;
+    uint32_t issues = 0;
+    uint64_t touched = 0;
+    for (size_t i = builder->drafts.count; i-- > 0;) {
+        const Draft *draft = &builder->drafts.items[i];
+        Op *op = &ops[i];
+        *op = draft->op;
+        op->first_step = steps + draft->first_step;
+        while (step > op->first_step) {
+            if ((--step)->kind != STEP_COMPUTE) last_step = step;
+            issues = step->cost.issues + (step == last_step ? 0 : issues);
+        }
+        op->touched = touched = op->touched | (op->ends_run ? 0 : touched);
+        op->run_issues = issues;
+        op->last_step = last_step;
+        link_targets(builder, draft, ops, op);
+    }
+    return ops;
+}
+
+static void build(void *argument) {
+    Builder *builder = argument;
+    Program *program = builder->program;
+    banks_start(&builder->banks, builder->kernel);
+    VEC_FOR_EACH (item, &builder->kernel->functions) {
+        IrFunction *function = *item;
+        builder->banks.function = function;
+        builder->entries[function->source->index] = (uint32_t)builder->drafts.count;
+        VEC_FOR_EACH (block, &function->blocks) add_block(builder, function, *block);
+    }
+    program->ops = finish_ops(builder);
+    program->op_count = (uint32_t)builder->drafts.count;
+    for (unsigned level = 0; level < LEVEL_VARYING; level++)
+        program->preambles[level] = (Preamble){
+            ptx_keep_list(builder->context, &builder->banks.inputs[level]),
+            ptx_keep_list(builder->context, &builder->preambles[level]),
+            (uint32_t)builder->banks.inputs[level].count, (uint32_t)builder->preambles[level].count};
+}
+
+Program *program_build(PtxContext *context, const PtxKernel *kernel, SimdLevel simd,
+                       size_t function_count) {
+    static const AccessActions *const access[] = {
+        &access_actions_baseline,
+#if defined(__x86_64__)
+        &access_actions_avx2,
+        &access_actions_avx512,
+#endif
+    };
+    Program *program = ptx_keep(context, Program, 1);
+    Builder builder = {.context = context,
+                       .kernel = kernel,
+                       .program = program,
+                       .entries = ptx_keep(context, uint32_t, function_count),
+                       .access = access[simd],
+                       .banks = {.context = context, .program = program}};
+    *program = (Program){.entries = builder.entries,
+                         .entry_count = (uint32_t)function_count,
+                         .stack_bytes = kernel->stack_bytes,
+                         .unbounded_stack = kernel->unbounded};
+    const bool built = ptx_try(context, build, &builder);
+    banks_free(&builder.banks);
+    if (!built) longjmp(*context->escape, 1);
+    return program;
+}

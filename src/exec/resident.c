@@ -1,0 +1,180 @@
+// The storage of resident blocks, and the banks that their warps share.
+#include <string.h>
+
+#include "exec/state.h"
+
+void storage_free(Storage *storage) {
+    host_pages_unmap(storage->bytes, storage->size);
+    *storage = (Storage){0};
+}
+
+static bool storage_reserve(Storage *storage, uint64_t bytes, bool dense) {
+    if (bytes < storage->size) return true;
+    storage_free(storage);
+    const uint64_t size = round_up(bytes + 1, MEMORY_PAGE_BYTES);
+    storage->bytes = host_pages_map(0, size, dense && size > MEMORY_PAGE_BYTES);
+    if (storage->bytes) storage->size = size;
+    return storage->bytes != NULL;
+}
+
+static uint32_t component(Dim3 size, uint64_t index) {
+    return (uint32_t[]){size.x, size.y, size.z}[index];
+}
+
+// `warp` need have no more than its banks, its SM and, for a block's values, its block.
+static uint64_t special_bits(const Launch *launch, const ExecWarp *warp, uint64_t special, unsigned lane) {
+    const Executor *executor = launch->executor;
+    const uint64_t workspace = launch->config.cooperative ? executor->workspace->pointer : 0;
+    switch (special) {
+        case SPECIAL_SM_ID: return warp->sm->index;
+        case SPECIAL_SM_COUNT: return executor->options.sm_count;
+        case SPECIAL_GRID_ID: return executor->launch_count;
+        case SPECIAL_DYNAMIC_SHARED_BYTES: return launch->config.dynamic_shared_bytes;
+        case SPECIAL_SHARED_BYTES: return launch->workload.shared_bytes;
+        case SPECIAL_WORKSPACE_HIGH: return workspace >> 32;
+        case SPECIAL_WORKSPACE_LOW: return workspace;
+        default: break;
+    }
+    if (special >= SPECIAL_BLOCK_INDEX) return component(warp->block->index, special - SPECIAL_BLOCK_INDEX);
+    if (special >= SPECIAL_THREAD_INDEX)
+        return component(warp_thread_index(launch, warp->index, lane), special - SPECIAL_THREAD_INDEX);
+    if (special >= SPECIAL_GRID_SIZE) return component(launch->config.grid, special - SPECIAL_GRID_SIZE);
+    return component(launch->config.block, special - SPECIAL_BLOCK_SIZE);
+}
+
+static uint64_t loaded_bits(const Launch *launch, const Input *input) {
+    const char *bank = input->space == PTX_CONSTANT ? launch->program->constants->host : launch->parameters;
+    const unsigned unused = 64 - 8U * input->bytes;
+    uint64_t bits = 0;
+    memcpy(&bits, bank + input->bits, input->bytes);
+    return input->is_signed ? (uint64_t)((int64_t)(bits << unused) >> unused) : bits;
+}
+
+static void fill_input(const Launch *launch, const ExecWarp *warp, const Input *input, IrLevel level) {
+    uint32_t *words = operand_at(warp->banks, input->operand);
+    uint64_t bits = input->bits;
+    if (input->kind == IR_LANE_TABLE || level == LEVEL_THREAD) {
+        for (unsigned lane = 0; lane < WARP_LANES; lane++)
+            words[lane] = input->lanes ? input->lanes[lane] : (uint32_t)special_bits(launch, warp, bits, lane);
+        return;
+    }
+    if (input->kind == IR_SPECIAL) bits = special_bits(launch, warp, bits, 0);
+    if (input->kind == IR_REGISTER) bits = loaded_bits(launch, input);
+    if (input->width == IR_64)
+        for (unsigned lane = 0; lane < WARP_LANES; lane++) ((uint64_t *)words)[lane] = bits;
+    else if (input->width == IR_32)
+        for (unsigned lane = 0; lane < WARP_LANES; lane++) words[lane] = (uint32_t)bits;
+    else
+        *words = (uint32_t)bits;
+}
+
+static void fill_bank(const Launch *launch, const ExecWarp *warp, IrLevel level) {
+    const Preamble *preamble = &launch->program->preambles[level];
+    for (uint32_t i = 0; i < preamble->input_count; i++) fill_input(launch, warp, &preamble->inputs[i], level);
+    for (const Op *op = preamble->ops; op < preamble->ops + preamble->op_count; op++)
+        op->compute(op->operands, warp->banks, ALL_LANES, op->mode);
+}
+
+static char *thread_bank(const Launch *launch, unsigned warp) {
+    const uint32_t *bytes = launch->program->bank_bytes;
+    return launch->executor->banks.bytes + bytes[LEVEL_LAUNCH] + (size_t)warp * bytes[LEVEL_THREAD];
+}
+
+static void fill_shared_banks(const Launch *launch) {
+    const uint64_t environment = op_enter_float_environment();
+    ExecWarp warp = {.banks[LEVEL_LAUNCH] = launch->executor->banks.bytes};
+    fill_bank(launch, &warp, LEVEL_LAUNCH);
+    for (; warp.index < launch->block_warps; warp.index++) {
+        warp.banks[LEVEL_THREAD] = thread_bank(launch, warp.index);
+        fill_bank(launch, &warp, LEVEL_THREAD);
+    }
+    op_leave_float_environment(environment);
+}
+
+static bool reserve_sms(Executor *executor, unsigned count) {
+    if (count <= executor->sm_count) return true;
+    ExecSm *sms = aligned_alloc(_Alignof(ExecSm), count * sizeof *sms);
+    if (!sms) return false;
+    memset(sms, 0, count * sizeof *sms);
+    if (executor->sms) memcpy(sms, executor->sms, executor->sm_count * sizeof *sms);
+    free(executor->sms);
+    executor->sms = sms;
+    executor->sm_count = count;
+    return true;
+}
+
+static size_t control_bytes(const Launch *launch) {
+    return round_up(sizeof(ExecBlock), _Alignof(ExecWarp)) + launch->block_warps * sizeof(ExecWarp);
+}
+
+bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool direct, Error *error) {
+    Executor *executor = launch->executor;
+    const uint32_t *bank_bytes = launch->program->bank_bytes;
+    const uint64_t blocks = (uint64_t)sm_count * slots, warps = blocks * launch->block_warps;
+    // Huge pages are worth their clearing only if most of what is reserved will be used.
+    const bool dense = !direct && 2 * launch->workload.block_count >= blocks;
+    launch->sm_count = sm_count;
+    launch->data_bytes = bank_bytes[LEVEL_BLOCK] +
+                         (uint64_t)launch->block_warps * bank_bytes[LEVEL_VARYING] +
+                         launch->bounds.shared_bytes;
+    if (!reserve_sms(executor, sm_count) ||
+        !storage_reserve(&executor->control, blocks * control_bytes(launch), dense) ||
+        !storage_reserve(&executor->extras, warps * sizeof(WarpExtras), false) ||
+        !storage_reserve(&executor->data, blocks * launch->data_bytes, dense) ||
+        !storage_reserve(&executor->local, warps * WARP_LANES * launch->bounds.local_bytes, false) ||
+        !storage_reserve(&executor->banks,
+                         bank_bytes[LEVEL_LAUNCH] + (uint64_t)launch->block_warps * bank_bytes[LEVEL_THREAD],
+                         false))
+        return error_no_memory(error);
+    for (unsigned i = 0; i < sm_count; i++) {
+        ExecSm *sm = &executor->sms[i];
+        sm->launch = launch;
+        sm->bounds = launch->bounds;
+        sm->direct = direct;
+        sm->index = i;
+        sm->faulted = NULL;
+        log_clear(&sm->log);
+    }
+    fill_shared_banks(launch);
+    return true;
+}
+
+static Dim3 block_index(Dim3 grid, uint64_t index) {
+    if (index < grid.x) return (Dim3){(uint32_t)index, 0, 0};
+    const uint64_t row = index / grid.x;
+    return (Dim3){(uint32_t)(index % grid.x), (uint32_t)(row % grid.y), (uint32_t)(row / grid.y)};
+}
+
+ExecBlock *resident_start(Launch *launch, unsigned sm, unsigned slot, uint64_t index) {
+    const Executor *executor = launch->executor;
+    const Program *program = launch->program;
+    const size_t place = (size_t)slot * launch->sm_count + sm, warp_count = launch->block_warps;
+    char *control = executor->control.bytes + place * control_bytes(launch);
+    char *data = executor->data.bytes + place * launch->data_bytes;
+    char *registers = data + program->bank_bytes[LEVEL_BLOCK];
+    ExecBlock *block = (ExecBlock *)(control + warp_count * sizeof(ExecWarp));
+    block->index = block_index(launch->config.grid, index);
+    block->live = (uint32_t)low_mask((unsigned)warp_count);
+    block->warps = (ExecWarp *)control;
+    block->slot = slot;
+    if (program->uses_barriers) memset(block->barriers, 0, sizeof block->barriers);
+    for (size_t i = 0; i < warp_count; i++) {
+        const size_t number = place * warp_count + i;
+        const LaneMask lanes = (LaneMask)low_mask(launch->workload.block_threads - (unsigned)i * WARP_LANES);
+        block->warps[i] = (ExecWarp){
+            .banks = {executor->banks.bytes, thread_bank(launch, (unsigned)i), data,
+                      registers + i * program->bank_bytes[LEVEL_VARYING]},
+            .pc = program->ops,
+            .sm = &executor->sms[sm],
+            .active = lanes,
+            .live = lanes,
+            .shared = registers + warp_count * program->bank_bytes[LEVEL_VARYING],
+            .local = executor->local.bytes + number * WARP_LANES * launch->bounds.local_bytes,
+            .rival = program->ops + program->op_count,
+            .block = block,
+            .extras = (WarpExtras *)executor->extras.bytes + number,
+            .index = (uint8_t)i};
+    }
+    fill_bank(launch, block->warps, LEVEL_BLOCK);
+    return block;
+}

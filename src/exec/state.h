@@ -1,0 +1,175 @@
+// The state of a launch in progress. During a window, all that changes belongs to one SM.
+#pragma once
+
+#include "exec/heap.h"
+#include "exec/launch.h"
+#include "exec/log.h"
+#include "exec/regions.h"
+
+enum { NAMED_BARRIERS = 16, MAX_STEP_ACCESSES = 2 * WARP_LANES, ADDRESS_LISTS = 4 };
+
+typedef enum PathState {
+    PATH_READY,
+    PATH_GAVE_WAY,  // It was spinning, and runs again once another has had a turn.
+    PATH_WAITING,   // At a collective op, for the lanes that it `needs`.
+} PathState;
+
+// Lanes of a warp that are at one op.
+typedef struct Path {
+    const Op *pc;
+    LaneMask lanes, needs;
+    uint32_t depth;  // Of calls.
+    uint8_t state;   // PathState.
+    uint8_t barrier;
+} Path;
+
+// What a warp seldom needs, kept apart so that the rest packs densely in the host's cache.
+typedef struct WarpExtras {
+    Path paths[WARP_LANES];     // All but the running one.
+    uint32_t link[WARP_LANES];  // The frame that a call or a return hands on.
+} WarpExtras;
+
+typedef enum ServiceState { SERVICE_IDLE, SERVICE_ASKED, SERVICE_DONE } ServiceState;
+
+typedef struct ExecBlock ExecBlock;
+
+struct ExecWarp {
+    _Alignas(64) char *banks[LEVEL_COUNT];
+    const Op *pc;
+    struct ExecSm *sm;
+    LaneMask active, live;
+    uint64_t awaited;  // The register_bit of each register that an uncommitted atomic will write.
+
+    char *shared;
+    char *local;      // Words of the lanes alternate, as on the machine.
+    const Op *rival;  // From this op on, another path may have the better claim to run.
+    ExecBlock *block;
+    WarpExtras *extras;
+    const Op *barrier_op;  // The last that it arrived at.
+    uint32_t impatience, depth;
+    uint16_t votes;  // That its last barrier counted.
+    uint8_t index, path_count;
+    uint8_t service;  // ServiceState.
+    bool any_gave_way;
+};
+
+typedef struct Barrier {
+    uint32_t arrived, waiting;  // Warps, a bit each.
+    uint16_t count, expected;   // Of arrivals. None are expected if it takes every live warp.
+    uint32_t votes;
+} Barrier;
+
+struct ExecBlock {
+    Dim3 index;
+    uint32_t live;  // Warps, a bit each.
+    ExecWarp *warps;
+    uint32_t slot;
+    Barrier barriers[NAMED_BARRIERS];
+};
+
+// The sizes and bounds that accesses check, copied to each SM to be near.
+typedef struct Bounds {
+    const DeviceMemory *memory;
+    uint32_t shared_bytes, local_bytes;
+} Bounds;
+
+typedef struct ExecSm {
+    _Alignas(64) Effect *effect;
+    uint64_t cycle;
+    Launch *launch;
+    Bounds bounds;
+    bool direct;    // Stores and atomics take effect at once, with no log.
+    bool spinning;  // A warp has given way.
+    uint32_t index;
+    Log log;
+    Access accesses[MAX_STEP_ACCESSES];
+    _Alignas(64) uint64_t addresses[ADDRESS_LISTS][WARP_LANES];
+    const ExecWarp *faulted;  // The first to, with `fault`.
+    Error fault;
+} ExecSm;
+
+// Lazily touched pages that are kept for the next launch.
+typedef struct Storage {
+    char *bytes;
+    uint64_t size;
+} Storage;
+
+struct Executor {
+    DeviceMemory *memory;
+    ExecutorOptions options;
+    ExecutorLimits limits;
+    Heap heap;
+    const Allocation *workspace;  // For a grid's barrier.
+    uint32_t launch_count;
+    ExecSm *sms;
+    unsigned sm_count;
+    // What kernels can read is kept apart from the host's pointers, so that even stale contents
+    // are the same in every run.
+    Storage control, extras, data, banks, local;
+};
+
+struct Launch {
+    Workload workload;
+    Executor *executor;
+    const Kernel *kernel;
+    const Program *program;
+    LaunchConfig config;
+    Bounds bounds;
+    unsigned block_warps, sm_count;
+    uint64_t data_bytes;  // For a block: its bank, its warps' registers, its shared memory.
+    _Alignas(64) char parameters[];
+};
+
+// resident.c: makes room for `slots` blocks on each SM.
+bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool direct, Error *error);
+ExecBlock *resident_start(Launch *launch, unsigned sm, unsigned slot, uint64_t index);
+void storage_free(Storage *storage);
+
+// interpreter.c: executes one run, and sets the outcome of sm->effect if it is not to continue.
+void warp_run(ExecWarp *warp);
+
+// fault.c. Both are false, as an action then is.
+bool warp_fault(ExecWarp *warp, const Op *op, unsigned lane, ErrorCode code, const char *format, ...)
+    __attribute__((format(printf, 5, 6)));
+bool warp_bad_address(ExecWarp *warp, const Op *op, unsigned lane, PtxSpace space, uint64_t address,
+                      uint64_t bytes);
+// Why it faulted or else where it is.
+void warp_describe(const ExecWarp *warp, Error *error);
+Dim3 warp_thread_index(const Launch *launch, unsigned warp, unsigned lane);
+
+// The op needs a commit first.
+static inline bool warp_retry(ExecWarp *warp, const Op *op) {
+    warp->pc = op;
+    warp->sm->effect->outcome = OUTCOME_RETRY;
+    return false;
+}
+
+static inline void *warp_operand(const ExecWarp *warp, const Op *op, unsigned index) {
+    return operand_at(warp->banks, op->operands[index]);
+}
+
+static inline const void *warp_source(const ExecWarp *warp, const Op *op, unsigned index) {
+    return warp_operand(warp, op, op->destination_count + index);
+}
+
+static inline const uint32_t *warp_words(const ExecWarp *warp, const Op *op, unsigned source) {
+    return warp_source(warp, op, source);
+}
+
+static inline void set_words(uint32_t *words, LaneMask lanes, uint32_t value) {
+    FOR_EACH_BIT (lane, lanes) words[lane] = value;
+}
+
+static inline void set_predicate(LaneMask *predicate, LaneMask lanes, LaneMask value) {
+    *predicate = (*predicate & ~lanes) | (value & lanes);
+}
+
+// The byte at this address of a lane's local memory. Its word is whole, but the next is not there.
+static inline char *warp_local(const ExecWarp *warp, unsigned lane, uint64_t address) {
+    return warp->local + (address / 4 * WARP_LANES + lane) * 4 + address % 4;
+}
+
+// Adds an access to the step's effect.
+static inline Access *warp_new_access(const ExecWarp *warp) {
+    return &warp->sm->accesses[warp->sm->effect->access_count++];
+}

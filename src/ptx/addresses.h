@@ -1,0 +1,22 @@
+// Where things lie in the generic address space. All of it is below device memory.
+#pragma once
+
+#include <stdint.h>
+
+// Each window is 4 GiB, in this order, so an address in one has its offset as its low half.
+#define WINDOW_BYTES ((uint64_t)1 << 32)
+#define SHARED_WINDOW ((uint64_t)0x1ff0 << 32)
+#define LOCAL_WINDOW (SHARED_WINDOW + WINDOW_BYTES)
+#define PARAMETER_WINDOW (LOCAL_WINDOW + WINDOW_BYTES)
+// Function i of a module is at FUNCTION_WINDOW + i * FUNCTION_SPACING.
+#define FUNCTION_WINDOW (PARAMETER_WINDOW + WINDOW_BYTES)
+
+enum {
+    FUNCTION_SPACING = 16,
+    // The system's kilobyte comes first in a block's shared memory, as from sm_80 on.
+    FIRST_SHARED_ADDRESS = 1024,
+    // A frame starts with where to return to and where the caller's registers are saved.
+    // Results and then arguments follow, each aligned like the frame.
+    FRAME_ALIGNMENT = 16,
+    FRAME_HEADER_BYTES = 16,
+};

@@ -1,0 +1,111 @@
+#include "ptx/ir.h"
+
+IrValue *ir_constant(IrFunction *function, IrValueKind kind, IrWidth width, uint64_t bits) {
+    IrValue *value = ptx_new(function->context, IrValue, 1);
+    *value = (IrValue){.kind = kind, .width = width, .bits = bits, .stable = true};
+    return value;
+}
+
+IrValue *ir_register(IrFunction *function, IrWidth width) {
+    IrValue *value = ptx_new(function->context, IrValue, 1);
+    *value = (IrValue){.width = width, .level = LEVEL_VARYING, .live_index = NOT_LIVE};
+    ptx_push(function->context, &function->registers, value);
+    return value;
+}
+
+IrValue *ir_immediate(IrFunction *function, IrWidth width, uint64_t bits) {
+    if (width == IR_PREDICATE) bits = bits ? ALL_LANES : 0;
+    return ir_constant(function, IR_IMMEDIATE, width, width == IR_64 ? bits : (uint32_t)bits);
+}
+
+IrBlock *ir_block(IrFunction *function) {
+    IrBlock *block = ptx_new(function->context, IrBlock, 1);
+    block->index = (uint32_t)function->blocks.count;
+    ptx_push(function->context, &function->blocks, block);
+    return block;
+}
+
+IrInstruction *ir_instruction(IrFunction *function, IrKind kind, unsigned destination_count,
+                              unsigned source_count) {
+    IrInstruction *instruction = ptx_new(function->context, IrInstruction, 1);
+    IrValue **operands = ptx_new(function->context, IrValue *, destination_count + source_count);
+    *instruction = (IrInstruction){.kind = kind,
+                                   .mnemonic = "",
+                                   .cost = {.pipe = PIPE_ALU, .issues = 1},
+                                   .destination_count = (uint8_t)destination_count,
+                                   .source_count = (uint8_t)source_count,
+                                   .destinations = operands,
+                                   .sources = operands + destination_count};
+    return instruction;
+}
+
+IrInstruction *ir_clone(IrFunction *function, const IrInstruction *original) {
+    IrInstruction *copy = ir_instruction(function, original->kind, original->destination_count,
+                                         original->source_count);
+    IrValue **destinations = copy->destinations, **sources = copy->sources;
+    *copy = *original;
+    copy->destinations = destinations;
+    copy->sources = sources;
+    for (unsigned i = 0; i < copy->destination_count; i++)
+        destinations[i] = original->destinations[i];
+    for (unsigned i = 0; i < copy->source_count; i++) sources[i] = original->sources[i];
+    return copy;
+}
+
+IrInstruction *ir_bound(IrFunction *function, const char *mnemonic, const OpBinding *binding) {
+    IrInstruction *instruction =
+        ir_instruction(function, IR_COMPUTE, binding->destination_count, binding->source_count);
+    instruction->mnemonic = mnemonic;
+    instruction->handler = binding->handler;
+    instruction->mode = binding->mode;
+    instruction->cost = binding->cost;
+    instruction->cross_lane = binding->cross_lane;
+    instruction->member_mask = binding->member_mask;
+    instruction->whole_warp = binding->whole_warp;
+    return instruction;
+}
+
+IrInstruction *ir_compute(IrFunction *function, const char *mnemonic, IrValue *destination,
+                          IrValue *const *sources) {
+    unsigned count = 0;
+    while (sources[count]) count++;
+    OpBinding binding;
+    if (!op_bind(function->simd, mnemonic, 1, count, &binding, function->context->error))
+        ptx_pass_on(function->context);
+    IrInstruction *instruction = ir_bound(function, mnemonic, &binding);
+    instruction->destinations[0] = destination;
+    for (unsigned i = 0; i < count; i++) instruction->sources[i] = sources[i];
+    return instruction;
+}
+
+IrInstruction *ir_move(IrFunction *function, IrValue *destination, IrValue *source) {
+    static const char *const mnemonics[IR_WIDTH_COUNT] = {"mov.pred", "mov.b32", "mov.b64"};
+    return ir_compute(function, mnemonics[destination->width], destination,
+                      (IrValue *[]){source, NULL});
+}
+
+IrInstruction *ir_note(IrFunction *function, Pipe pipe, unsigned issues, uint32_t site) {
+    IrInstruction *note = ir_instruction(function, IR_NOTE, 0, 0);
+    note->cost = (Cost){(uint8_t)pipe, (uint8_t)issues, (uint8_t)issues, 0};
+    note->site = site;
+    return note;
+}
+
+void ir_insert(IrBlock *block, IrInstruction *before, IrInstruction *instruction) {
+    instruction->block = block;
+    instruction->next = before;
+    instruction->previous = before ? before->previous : block->last;
+    *(instruction->previous ? &instruction->previous->next : &block->first) = instruction;
+    *(before ? &before->previous : &block->last) = instruction;
+}
+
+void ir_remove(IrInstruction *instruction) {
+    IrBlock *block = instruction->block;
+    *(instruction->previous ? &instruction->previous->next : &block->first) = instruction->next;
+    *(instruction->next ? &instruction->next->previous : &block->last) = instruction->previous;
+}
+
+bool ir_is_move(const IrInstruction *instruction) {
+    return ir_is(instruction, "mov") && instruction->destination_count == 1 &&
+           instruction->source_count == 1;
+}

@@ -1,0 +1,284 @@
+// The form that the passes work on: functions of basic blocks of instructions on values.
+#pragma once
+
+#include "ops/op.h"
+#include "path/access.h"
+#include "ptx/syntax.h"
+
+typedef enum IrWidth { IR_PREDICATE, IR_32, IR_64, IR_WIDTH_COUNT } IrWidth;
+
+typedef enum IrValueKind {
+    IR_REGISTER,
+    IR_IMMEDIATE,
+    IR_SPECIAL,      // `bits` is an IrSpecial.
+    IR_LANE_TABLE,   // A different number for each lane.
+    IR_FRAME_BYTES,  // Of its function, which is known only once registers are allocated.
+} IrValueKind;
+
+// What a value can differ by. Only one that depends on both needs a register in each warp.
+typedef enum IrLevel {
+    LEVEL_LAUNCH = 0,
+    LEVEL_THREAD = 1,  // The same in every block.
+    LEVEL_BLOCK = 2,   // The same for all its threads.
+    LEVEL_VARYING = 3,
+    LEVEL_COUNT,
+} IrLevel;
+
+// Special registers that never change. X, Y and Z are adjacent.
+typedef enum IrSpecial {
+    SPECIAL_BLOCK_SIZE,
+    SPECIAL_GRID_SIZE = SPECIAL_BLOCK_SIZE + 3,
+    SPECIAL_SM_COUNT = SPECIAL_GRID_SIZE + 3,
+    SPECIAL_GRID_ID,
+    SPECIAL_DYNAMIC_SHARED_BYTES,
+    SPECIAL_SHARED_BYTES,
+    SPECIAL_WORKSPACE_HIGH,  // The two halves of the address of the grid's barrier.
+    SPECIAL_WORKSPACE_LOW,
+    SPECIAL_THREAD_INDEX,
+    SPECIAL_BLOCK_INDEX = SPECIAL_THREAD_INDEX + 3,
+    SPECIAL_SM_ID = SPECIAL_BLOCK_INDEX + 3,
+} IrSpecial;
+
+typedef struct IrInstruction IrInstruction;
+typedef struct IrBlock IrBlock;
+
+typedef struct IrValue {
+    IrValueKind kind;
+    IrWidth width;
+    IrLevel level;
+    uint64_t bits;
+    const uint32_t *lanes;  // Of a table.
+
+    // From ir_analyze.
+    uint32_t definitions, uses;
+    IrInstruction *definition;  // The last.
+    bool stable;                // It has one definition, which every use comes after.
+    uint32_t live_index;        // In the blocks' sets, or NOT_LIVE if no block hands it on.
+
+    bool divergent;           // Lanes of a warp may hold different values.
+    uint32_t slot;            // Among the registers of its width, if it is LEVEL_VARYING.
+    uint32_t scoreboard;      // What timing knows it by.
+    struct IrValue *renamed;  // For a pass's own use, which leaves it NULL.
+    uint32_t mark;            // For a pass's own use. ir_analyze clears it.
+    bool has_operand;
+    Operand operand;  // For whoever lays out the banks.
+} IrValue;
+
+#define NOT_LIVE UINT32_MAX
+// The `scoreboard` of a value that is never waited for.
+#define ALWAYS_READY UINT32_MAX
+
+// Sources are given in brackets. An address has `offset` added, and a cache policy may come last.
+typedef enum IrKind {
+    IR_COMPUTE,  // By `handler`.
+    IR_NOTE,     // Stands for machine instructions that have no effect here.
+    IR_ACTIVE_MASK,
+    IR_WARP_ID,
+    IR_CLOCK,        // `mode` is an IrClock.
+    IR_LOAD,         // (address)
+    IR_STORE,        // (address, values)
+    IR_ATOMIC,       // (address, operands). With no destination it is a reduction.
+    IR_PREFETCH,     // (address). `mode` is an AccessOp.
+    IR_COPY,         // (global address, shared address, bytes to read)
+    IR_BULK_COPY,    // (source, target, bytes, mbarrier). `mode` is the target's space, if any.
+    IR_COPY_COMMIT,
+    IR_COPY_WAIT,        // `mode` groups may stay in flight.
+    IR_MBARRIER_INIT,    // (address, count)
+    IR_MBARRIER_UPDATE,  // (address, arrivals, transactions). `mode` has MBARRIER_ bits.
+    IR_MBARRIER_TEST,    // (address, parity)
+    IR_FENCE,            // `mode` is as Step.argument.
+    IR_SLEEP,            // (nanoseconds)
+    IR_BARRIER,          // (index, threads or 0, predicate). `mode` is 1 if it only arrives.
+    IR_BARRIER_RESULT,   // How many predicates were true at the warp's last barrier.
+    IR_WARP_SYNC,        // (member mask)
+    IR_BRANCH,           // To the block's one target, for the lanes that pass the guard.
+    IR_SWITCH,           // (index) To one of the block's targets.
+    IR_JUMP,             // To the block's `next`. Only the layout of the final code has these.
+    IR_EXIT,
+    IR_TRAP,     // With `message` if it stands for a function that was refused.
+    IR_CALL,     // (function's address, callee's frame, own frame). `saved` outlive it.
+    IR_RESUME,   // Follows each call.
+    IR_ENTER,    // Gives a function its frame.
+    IR_RETURN,   // (frame)
+    IR_SERVICE,  // (callee's frame). `mode` is an IrService.
+    IR_KIND_COUNT,
+} IrKind;
+
+typedef enum IrClock { CLOCK_CYCLES, CLOCK_NANOSECONDS } IrClock;
+typedef enum IrService { SERVICE_PRINTF, SERVICE_MALLOC, SERVICE_FREE, SERVICE_ASSERT } IrService;
+
+enum { MBARRIER_DROP = 1, MBARRIER_COMPLETES = 2, MBARRIER_AFTER_COPIES = 4 };
+// An mbarrier's word, which is also the state that an arrival returns.
+enum { MBARRIER_COUNT_BITS = 20, MBARRIER_PHASE_BIT = 63 };
+
+// The upper half of a cache policy, as the hardware has it. The lower is a fraction, or 0 for all.
+enum {
+    POLICY_BASE = 1 << 28,
+    POLICY_OTHERS_FIRST = 1 << 24,
+    POLICY_EVICT_FIRST = 1 << 25,
+    POLICY_EVICT_LAST = 1 << 26,
+};
+
+typedef struct IrMemory {
+    uint8_t space;  // PtxSpace. Global and generic addresses are 64-bit values, the others 32-bit.
+    uint8_t element_bytes, count;
+    uint8_t matrices;  // For ldmatrix and stmatrix, whose lanes address rows of 16 bytes.
+    uint8_t order;     // As Step.argument.
+    bool is_signed;
+    bool strong;     // Volatile or atomic: it keeps its place, and a loop may be waiting on it.
+    bool read_only;  // ld.global.nc.
+    bool has_policy;
+    CachePolicy policy;
+    AtomicOp *global_atomic, *shared_atomic;
+} IrMemory;
+
+typedef VEC(IrValue *) IrValues;
+
+struct IrInstruction {
+    IrInstruction *previous, *next;
+    IrBlock *block;
+    IrKind kind;
+    uint32_t site, mode;
+    Cost cost;
+
+    IrValue *guard;
+    bool negated;
+    bool overwrites;  // Though guarded: nothing reads what the other lanes of its results held.
+    uint8_t destination_count, source_count;
+    IrValue **destinations, **sources;
+
+    const char *mnemonic;
+    OpHandler *handler;
+    bool cross_lane, member_mask, whole_warp;
+
+    int64_t offset;
+    IrMemory memory;
+    IrValues saved;
+    const Error *message;
+    bool hoisted;  // It runs once for a launch or a block. Warps only spend its time.
+};
+
+typedef VEC(IrBlock *) IrBlocks;
+
+struct IrBlock {
+    IrInstruction *first, *last;
+    IrBlock *next;     // Where the lanes go that `last` does not take elsewhere, or NULL.
+    IrBlocks targets;  // Of `last`.
+    bool no_unroll;
+    uint32_t index;  // In the function's list.
+
+    // From pass_order_blocks.
+    IrBlocks predecessors;
+    bool is_header;
+    IrBlock *loop;       // The header of the innermost loop around it, itself aside.
+    uint32_t loop_size;  // Of a header: the loop is that many blocks from here on.
+    uint32_t impatience;  // Of a header: how soon lanes that go round again give way to others.
+
+    uint64_t *live_in, *live_out;  // From ir_analyze.
+    uint32_t mark;                 // For a pass's own use.
+};
+
+static inline bool ir_in_loop(const IrBlock *block) { return block->is_header || block->loop; }
+
+// Lanes give way when the impatience of the loops that they have gone round adds up to this.
+enum { IMPATIENCE_LIMIT = 1 << 20 };
+
+typedef struct IrFunction {
+    PtxContext *context;
+    SimdLevel simd;
+    const PtxFunction *source;
+    IrBlocks blocks;  // The entry first.
+    IrValues registers;
+    IrValues live_values;  // By live_index.
+    uint64_t *sets;        // That the blocks' live sets lie in.
+    size_t set_capacity;
+    uint32_t local_bytes;  // The frame up to where registers are saved.
+    uint32_t outgoing_bytes;  // The most that it puts in a callee's frame.
+    bool grows_stack;      // By alloca.
+    // From pass_allocate_registers.
+    uint32_t frame_bytes;
+    uint32_t slots[IR_WIDTH_COUNT], scoreboard_count;
+    uint32_t machine_registers;  // The most that are live at once, in 32-bit words.
+} IrFunction;
+
+#define FOR_EACH_INSTRUCTION(instruction, block)                                          \
+    for (IrInstruction *instruction = (block)->first, *instruction##_next;                \
+         (instruction) && (instruction##_next = (instruction)->next, true); (instruction) = instruction##_next)
+
+IrValue *ir_register(IrFunction *function, IrWidth width);
+IrValue *ir_immediate(IrFunction *function, IrWidth width, uint64_t bits);
+IrValue *ir_constant(IrFunction *function, IrValueKind kind, IrWidth width, uint64_t bits);
+static inline bool ir_is_immediate(const IrValue *value) { return value->kind == IR_IMMEDIATE; }
+
+static inline bool ir_is_timed(const IrValue *value) {
+    return value->kind == IR_REGISTER && value->scoreboard != ALWAYS_READY;
+}
+
+// It is added to the function's list.
+IrBlock *ir_block(IrFunction *function);
+static inline size_t ir_successor_count(const IrBlock *block) {
+    return block->targets.count + (block->next != NULL);
+}
+static inline IrBlock **ir_successor(IrBlock *block, size_t index) {
+    return index < block->targets.count ? &block->targets.items[index] : &block->next;
+}
+
+// New instructions are in no block, and cost one machine instruction unless ops says otherwise.
+IrInstruction *ir_instruction(IrFunction *function, IrKind kind, unsigned destination_count,
+                              unsigned source_count);
+IrInstruction *ir_clone(IrFunction *function, const IrInstruction *original);
+IrInstruction *ir_bound(IrFunction *function, const char *mnemonic, const OpBinding *binding);
+// An operation with one destination. `sources` ends with NULL.
+IrInstruction *ir_compute(IrFunction *function, const char *mnemonic, IrValue *destination,
+                          IrValue *const *sources);
+IrInstruction *ir_move(IrFunction *function, IrValue *destination, IrValue *source);
+IrInstruction *ir_note(IrFunction *function, Pipe pipe, unsigned issues, uint32_t site);
+
+// Before `before`, or last if that is NULL.
+void ir_insert(IrBlock *block, IrInstruction *before, IrInstruction *instruction);
+void ir_remove(IrInstruction *instruction);
+
+// `instruction` may be NULL.
+static inline bool ir_is(const IrInstruction *instruction, const char *prefix) {
+    return instruction && ptx_mnemonic_is(instruction->mnemonic, prefix);
+}
+bool ir_is_move(const IrInstruction *instruction);
+// Each lane's results come from its own sources alone, and it has no other effect.
+static inline bool ir_is_pure(const IrInstruction *instruction) {
+    return instruction->kind == IR_COMPUTE && !instruction->cross_lane &&
+           !instruction->member_mask && !instruction->whole_warp;
+}
+static inline bool ir_is_plain_load(const IrInstruction *instruction) {
+    return instruction->kind == IR_LOAD && !instruction->memory.strong;
+}
+static inline bool ir_kills(const IrInstruction *instruction) {
+    return !instruction->guard || instruction->overwrites;
+}
+static inline unsigned ir_access_bytes(const IrMemory *memory) {
+    return (unsigned)memory->element_bytes * memory->count;
+}
+// The sources and then the guard, if there is one.
+static inline unsigned ir_input_count(const IrInstruction *instruction) {
+    return instruction->source_count + (instruction->guard != NULL);
+}
+static inline IrValue **ir_input(IrInstruction *instruction, unsigned index) {
+    return index < instruction->source_count ? &instruction->sources[index] : &instruction->guard;
+}
+static inline bool ir_writes(const IrInstruction *instruction, const IrValue *value) {
+    for (unsigned i = 0; i < instruction->destination_count; i++)
+        if (instruction->destinations[i] == value) return true;
+    return false;
+}
+// The one instruction that gives a stable value, if it is unguarded. Else NULL.
+static inline IrInstruction *ir_origin(const IrValue *value) {
+    return value->kind == IR_REGISTER && value->stable && !value->definition->guard
+               ? value->definition
+               : NULL;
+}
+
+// analysis.c: counts definitions and uses, and works out what is live between blocks.
+void ir_analyze(IrFunction *function);
+static inline bool ir_is_live(const uint64_t *set, const IrValue *value) {
+    return value->kind == IR_REGISTER && value->live_index != NOT_LIVE &&
+           (set[value->live_index / 64] >> value->live_index % 64 & 1);
+}

@@ -1,0 +1,27 @@
+// The passes, each in the file of its name. compile.c gives their order.
+#pragma once
+
+#include "ptx/ir.h"
+
+// Tidies the graph, finds the loops, and orders the blocks so that lanes reconverge: see
+// exec/paths.h. Every pass that changes the graph ends with this.
+void pass_order_blocks(IrFunction *function);
+
+// Propagates copies and constants, and folds constant offsets into addresses.
+void pass_propagate(IrFunction *function);
+// Also turns an atomic whose result is unused into a reduction.
+void pass_remove_dead_code(IrFunction *function);
+
+// Sets each loop's impatience.
+void pass_find_spin_loops(IrFunction *function);
+
+// How many more values of each level the shared banks may take.
+typedef struct HoistBudget {
+    uint32_t values[LEVEL_VARYING];
+    uint64_t parameter_bytes, constant_bytes;  // That loads may read.
+} HoistBudget;
+
+// Marks what gives the same result in every warp or every block, so is worked out only once.
+void pass_hoist_invariants(IrFunction *function, HoistBudget *budget);
+
+void pass_allocate_registers(IrFunction *function);
