@@ -1,0 +1,77 @@
+"""Builds the measured programs, runs them under waystation, and reads counters from CSV files."""
+
+import csv
+import hashlib
+import os
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+MEASUREMENTS = ROOT / "measurements"
+BINARIES = ROOT / "build/programs"
+SUITES = {
+    "workloads": ROOT / "tests/workloads",
+    "experiments": MEASUREMENTS / "experiments",
+    "unseen": MEASUREMENTS / "unseen",
+}
+# As the binaries were built whose counters are in measurements/.
+NVCC_FLAGS = ["-O2", "-std=c++17", "-lineinfo", "-arch=sm_90"]
+CSV_FLAGS = ["--csv", "--page", "raw", "--print-units", "base"]
+
+Launch = dict[str, str]
+
+
+@dataclass
+class Usage:
+    seconds: float
+    peak_mb: float
+
+
+def sources(suite: str, names: list[str]) -> list[Path]:
+    return [path for path in sorted(SUITES[suite].glob("*.cu")) if not names or path.stem in names]
+
+
+def build(source: Path, flags: list[str] = NVCC_FLAGS, nvcc: str = "nvcc") -> Path:
+    headers = [path for folder in SUITES.values() for path in sorted(folder.glob("*.h"))]
+    text = repr([nvcc, flags]).encode() + b"".join(path.read_bytes() for path in [source, *headers])
+    binary = BINARIES / hashlib.sha256(text).hexdigest()[:12] / source.stem
+    if not binary.exists():
+        binary.parent.mkdir(parents=True, exist_ok=True)
+        subprocess.run([nvcc, *flags, source, "-o", binary], check=True)
+    return binary
+
+
+def measure(
+    command: list[str | Path], folder: Path | None = None, environment: dict[str, str] | None = None
+) -> Usage:
+    """Runs a program that checks its own results, and raises RuntimeError unless it passes."""
+    start = time.monotonic()
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, cwd=folder, env=os.environ | (environment or {})
+    ) as process:
+        assert process.stdout
+        passed = b"PASS" in process.stdout.read().splitlines()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0 or not passed:
+        raise RuntimeError(f"{' '.join(map(str, command))} did not pass")
+    return Usage(time.monotonic() - start, usage.ru_maxrss / 1024)
+
+
+def read_launches(path: Path) -> list[Launch]:
+    """The rows of `ncu --csv --page raw`, without the row of units."""
+    lines = [line for line in path.read_text().splitlines() if line.startswith('"')]
+    return list(csv.DictReader(lines))[1:]
+
+
+def total(launch: Launch, *metrics: str) -> float:
+    return sum(float(launch[metric].replace(",", "")) for metric in metrics)
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    """Markdown, with the columns lined up."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lines = [header, ["-" * width for width in widths], *rows]
+    cells = ((cell.ljust(width) for cell, width in zip(line, widths, strict=True)) for line in lines)
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
