@@ -1,4 +1,7 @@
 # What `make install` and `make package` hold, beyond the parts that install themselves.
+install(TARGETS cuda cudart12 cudart13 LIBRARY DESTINATION lib/waystation)
+install(DIRECTORY ${WAYSTATION_LIBRARY_DIR}/ DESTINATION lib/waystation
+        PATTERN "*.so*" EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(FILES packaging/waystation.1 DESTINATION share/man/man1)
 install(FILES packaging/waystation.bash DESTINATION share/bash-completion/completions
         RENAME waystation)
