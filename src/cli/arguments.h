@@ -20,8 +20,8 @@ typedef struct Arguments {
 } Arguments;
 
 // Allocates and fills the buffers, through L2 as a program's copies go. `words` ends with NULL.
-bool arguments_build(Arguments *arguments, Device *device, const Kernel *kernel,
-                     char *const *words, Error *error);
+bool arguments_build(Arguments *arguments, Device *device, const Kernel *kernel, char *const *words,
+                     Error *error);
 // Writes the buffers that have a save= setting.
 bool arguments_save(const Arguments *arguments, Device *device, Error *error);
 void arguments_free(Arguments *arguments);

@@ -44,12 +44,14 @@ bool cli_find_installed(const char *name, char path[PATH_MAX], Error *error) {
     static const char *const steps[] = {".", ".."};
     char command[PATH_MAX];
     if (!realpath("/proc/self/exe", command))
-        return error_set(error, ERROR_SYSTEM, "cannot tell where the command is: /proc is not mounted");
+        return error_set(error, ERROR_SYSTEM,
+                         "cannot tell where the command is: /proc is not mounted");
     const char *folder = dirname(command);
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         char candidate[2 * PATH_MAX];
         snprintf(candidate, sizeof candidate, "%s/%s/%s", folder, steps[i], name);
         if (realpath(candidate, path)) return true;
     }
-    return error_set(error, ERROR_SYSTEM, "%s is missing from %s and its parent; build or install again", name, folder);
+    return error_set(error, ERROR_SYSTEM,
+                     "%s is missing from %s and its parent; build or install again", name, folder);
 }

@@ -60,7 +60,7 @@ static bool add_flags(Words *words, const char *flags, Error *error) {
 
 // Given twice, these flags make nvcc warn or fail, so the user's take the place of ours.
 static void add_unless_given(Words *words, const char *flag, const char *const *rivals) {
-    VEC_FOR_EACH(word, &words->list) {
+    VEC_FOR_EACH (word, &words->list) {
         for (const char *const *rival = rivals; *rival; rival++)
             if (strncmp(*word, *rival, strlen(*rival)) == 0) return;
     }
@@ -73,14 +73,16 @@ static bool build_command(Words *words, const char *source, const char *flags, u
     if (!nvcc)
         return error_set(error, ERROR_SYSTEM,
                          "%s needs nvcc, which is not on PATH: install the CUDA toolkit, or run "
-                         "`make nvcc` in Waystation's source tree", source);
+                         "`make nvcc` in Waystation's source tree",
+                         source);
     add(words, nvcc);
     add(words, source);
     if (flags && !add_flags(words, flags, error)) return false;
     add_unless_given(words, "-O2", (const char *[]){"-O", "--optimize", NULL});
     add_unless_given(words, "-lineinfo", (const char *[]){"-G", "--device-debug", NULL});
-    add_unless_given(words, arena_format(&words->arena, "-arch=sm_%u", arch),
-                     (const char *[]){"-arch", "--gpu-architecture", "-gencode", "--generate-code", NULL});
+    add_unless_given(
+        words, arena_format(&words->arena, "-arch=sm_%u", arch),
+        (const char *[]){"-arch", "--gpu-architecture", "-gencode", "--generate-code", NULL});
     add(words, "-o");
     add(words, executable);
     return (!words->failed && vec_push(&words->list, NULL)) || error_no_memory(error);
@@ -95,7 +97,8 @@ bool compile_cuda(const char *source, const char *flags, uint32_t arch, const ch
     Process nvcc = {.argv = words.list.items, .prepare = process_output_to_error};
     built = built && process_run(&nvcc, error);
     if (built && nvcc.status != 0)
-        built = error_set(error, nvcc.signal ? ERROR_STOPPED : ERROR_INPUT, "nvcc could not build %s", source);
+        built = error_set(error, nvcc.signal ? ERROR_STOPPED : ERROR_INPUT,
+                          "nvcc could not build %s", source);
     vec_free(&words.list);
     arena_free(&words.arena);
     return built;

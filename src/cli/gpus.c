@@ -18,7 +18,8 @@ static int list_gpus(void) {
         table_cell(&table, "sm_%u", gpu->chip.arch);
         table_cell(&table, "%u", gpu->sm.count);
         table_cell(&table, "%.0f MHz", gpu->chip.clock_mhz);
-        table_add(&table, figure_binary_bytes(gpu_l2_bytes(gpu)).text, figure_binary_bytes(gpu->dram.bytes).text);
+        table_add(&table, figure_binary_bytes(gpu_l2_bytes(gpu)).text,
+                  figure_binary_bytes(gpu->dram.bytes).text);
         gpu_free(gpu);
     }
     return table_print(&table, stdout) ? STATUS_OK : cli_fail_no_memory();
@@ -29,7 +30,9 @@ int gpus_main(int argc, char **argv) {
     const OptionGroup groups[] = {{"Options", gpu_options, &options}};
     const Syntax syntax = {
         .usage = "gpus [options] [NAME|FILE]",
-        .about = "Lists the built-in GPUs. Given one, prints its description, to edit and pass to --gpu.\n",
+        .about =
+            "Lists the built-in GPUs. Given one, prints its description, to edit and pass to "
+            "--gpu.\n",
         .groups = groups,
         .group_count = COUNT_OF(groups),
     };

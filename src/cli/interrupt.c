@@ -20,8 +20,10 @@ static void stop_launch(int number) {
 static void handle_with(void (*handler)(int)) {
     for (size_t i = 0; i < COUNT_OF(stopping_signals); i++) {
         struct sigaction action;
-        if (sigaction(stopping_signals[i], NULL, &action) != 0 || action.sa_handler == SIG_IGN) continue;
-        sigaction(stopping_signals[i], &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
+        if (sigaction(stopping_signals[i], NULL, &action) != 0 || action.sa_handler == SIG_IGN)
+            continue;
+        sigaction(stopping_signals[i],
+                  &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
     }
 }
 

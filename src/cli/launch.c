@@ -22,7 +22,8 @@ typedef struct LaunchOptions {
 static const Option launch_options[] = {
     {"grid", 0, OPTION_TEXT, offsetof(LaunchOptions, grid), "X[,Y[,Z]]", "Blocks in the grid"},
     {"block", 0, OPTION_TEXT, offsetof(LaunchOptions, block), "X[,Y[,Z]]", "Threads in a block"},
-    {"shared", 0, OPTION_TEXT, offsetof(LaunchOptions, shared), "BYTES", "Dynamic shared memory for a block"},
+    {"shared", 0, OPTION_TEXT, offsetof(LaunchOptions, shared), "BYTES",
+     "Dynamic shared memory for a block"},
     {"kernel-name", 'k', OPTION_TEXT, offsetof(LaunchOptions, kernel), "NAME",
      "The kernel, if the file has several; it may also follow FILE.ptx"},
     {"repeat", 0, OPTION_POSITIVE, offsetof(LaunchOptions, repeats), "N", "Launch it N times"},
@@ -42,7 +43,9 @@ typedef struct Job {
 } Job;
 
 static bool parse_dim3(const char *option, const char *text, Dim3 *size, Error *error) {
-    if (!text) return error_set(error, ERROR_INPUT, "--%s is needed, as in --grid 64,64 --block 32,8", option);
+    if (!text)
+        return error_set(error, ERROR_INPUT, "--%s is needed, as in --grid 64,64 --block 32,8",
+                         option);
     uint32_t sizes[] = {1, 1, 1};
     const char *at = text;
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
@@ -56,13 +59,15 @@ static bool parse_dim3(const char *option, const char *text, Dim3 *size, Error *
         if (!strchr(",xX", *end)) break;
         at = end + 1;
     }
-    return error_set(error, ERROR_INPUT, "--%s takes one to three sizes above 0, as in 32,8, not '%s'", option, text);
+    return error_set(error, ERROR_INPUT,
+                     "--%s takes one to three sizes above 0, as in 32,8, not '%s'", option, text);
 }
 
 static bool parse_config(const LaunchOptions *options, LaunchConfig *config, Error *error) {
     uint64_t shared = 0;
     if (options->shared && (!text_to_bytes(options->shared, &shared) || shared > UINT32_MAX))
-        return error_set(error, ERROR_INPUT, "--shared takes a size such as 4096 or 48KiB, not '%s'", options->shared);
+        return error_set(error, ERROR_INPUT,
+                         "--shared takes a size such as 4096 or 48KiB, not '%s'", options->shared);
     *config = (LaunchConfig){.dynamic_shared_bytes = (uint32_t)shared, .carveout_percent = -1};
     return parse_dim3("grid", options->grid, &config->grid, error) &&
            parse_dim3("block", options->block, &config->block, error);
@@ -119,7 +124,9 @@ static bool choose_kernel(Job *job, Error *error) {
     const char *list = list_kernels(job, matches ? name : NULL);
     if (!list) return error_no_memory(error);
     if (!*list) return error_set(error, ERROR_INPUT, "%s has no kernel", job->path);
-    if (matches) return error_set(error, ERROR_INPUT, "%s has several kernels; choose one with -k:%s", job->path, list);
+    if (matches)
+        return error_set(error, ERROR_INPUT, "%s has several kernels; choose one with -k:%s",
+                         job->path, list);
     return error_set(error, ERROR_INPUT, "%s has no kernel '%s', only:%s", job->path, name, list);
 }
 
@@ -141,7 +148,8 @@ static int launch_kernel(Job *job) {
     Error error;
     bool launched = true;
     interrupt_begin(job->device);
-    for (uint64_t i = 0; launched && !interrupt_signal() && i < max_u64(job->options.repeats, 1); i++)
+    for (uint64_t i = 0; launched && !interrupt_signal() && i < max_u64(job->options.repeats, 1);
+         i++)
         launched = device_launch(job->device, job->module, job->kernel, &job->config, &error);
     interrupt_end();
     if (!launched) device_report(job->device, error.message);
@@ -150,14 +158,16 @@ static int launch_kernel(Job *job) {
     return arguments_save(&job->arguments, job->device, &error) ? STATUS_OK : cli_fail(&error);
 }
 
-static int run_job(Job *job, const SessionOptions *options, const Outputs *outputs, char **command) {
+static int run_job(Job *job, const SessionOptions *options, const Outputs *outputs,
+                   char **command) {
     Session session;
     Error error;
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s", job->path);
     const bool ready = session_open(&session, options, &error) && prepare(job, &session, &error);
-    const int status = ready ? outputs_finish(outputs, &session, command, dirname(folder), launch_kernel(job))
-                             : cli_fail(&error);
+    const int status =
+        ready ? outputs_finish(outputs, &session, command, dirname(folder), launch_kernel(job))
+              : cli_fail(&error);
     if (job->module) device_unload(job->device, job->module);
     if (job->device) device_destroy(job->device);
     arguments_free(&job->arguments);
@@ -190,7 +200,8 @@ int launch_main(int argc, char **argv) {
     Error error;
     job.path = argv[0];
     job.words = argv + 1;
-    if (!parse_config(&job.options, &job.config, &error)) return cli_misuse("launch", "%s", error.message);
+    if (!parse_config(&job.options, &job.config, &error))
+        return cli_misuse("launch", "%s", error.message);
     if (!outputs_check(&outputs, job.path, &error)) return cli_fail(&error);
     return run_job(&job, &options, &outputs, (char *[]){argv[0], NULL});
 }

@@ -8,7 +8,8 @@
 int metrics_main(int argc, char **argv) {
     const Syntax syntax = {
         .usage = "metrics [NAMES]",
-        .about = "Lists the metrics and their units: all, or those that --metrics NAMES would choose.\n",
+        .about =
+            "Lists the metrics and their units: all, or those that --metrics NAMES would choose.\n",
     };
     int status = STATUS_OK;
     const int operands = options_parse(&syntax, argc, argv, &status);

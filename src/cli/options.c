@@ -16,9 +16,9 @@ typedef struct Match {
     void *target;
 } Match;
 
-#define FOR_EACH_OPTION(syntax, group, option)                                                 \
-    for (const OptionGroup *group = (syntax)->groups;                                          \
-         (group) < (syntax)->groups + (syntax)->group_count; (group)++)                        \
+#define FOR_EACH_OPTION(syntax, group, option)                          \
+    for (const OptionGroup *group = (syntax)->groups;                   \
+         (group) < (syntax)->groups + (syntax)->group_count; (group)++) \
         for (const Option *option = (group)->options; (option)->name; (option)++)
 
 static void print_option(const Page *page, const Option *option) {
@@ -37,7 +37,7 @@ static void print_option(const Page *page, const Option *option) {
 static void print_help(const Syntax *syntax) {
     const Page page = page_for(stdout);
     printf("Usage: waystation %s\n\n%s", syntax->usage, syntax->about);
-    FOR_EACH_OPTION(syntax, group, option) {
+    FOR_EACH_OPTION (syntax, group, option) {
         if (option == group->options && group->title) printf("\n%s:\n", group->title);
         print_option(&page, option);
     }
@@ -46,7 +46,7 @@ static void print_help(const Syntax *syntax) {
 static bool find_long(const Syntax *syntax, const char *name, Match *match, Error *error) {
     Suggestion suggestion = {.typed = name};
     suggestion_consider(&suggestion, "help");
-    FOR_EACH_OPTION(syntax, group, option) {
+    FOR_EACH_OPTION (syntax, group, option) {
         *match = (Match){option, (char *)group->target + option->offset};
         if (strcmp(option->name, name) == 0) return true;
         if (strncmp(option->name, name, strlen(name)) == 0 && strlen(name) > 2)
@@ -58,11 +58,12 @@ static bool find_long(const Syntax *syntax, const char *name, Match *match, Erro
 }
 
 static bool find_short(const Syntax *syntax, const char *word, Match *match, Error *error) {
-    FOR_EACH_OPTION(syntax, group, option) {
+    FOR_EACH_OPTION (syntax, group, option) {
         if (strcmp(option->name, word + 1) == 0)
-            return error_set(error, ERROR_INPUT, "unknown option '%s'; did you mean '-%s'?", word, word);
+            return error_set(error, ERROR_INPUT, "unknown option '%s'; did you mean '-%s'?", word,
+                             word);
     }
-    FOR_EACH_OPTION(syntax, group, option) {
+    FOR_EACH_OPTION (syntax, group, option) {
         *match = (Match){option, (char *)group->target + option->offset};
         if (option->letter == word[1]) return true;
     }
@@ -76,7 +77,8 @@ static bool set_choice(const Option *option, const char *value, unsigned *choice
         if (strlen(value) == length && strncasecmp(word, value, length) == 0) return true;
         word += length + (word[length] == '|');
     }
-    return error_set(error, ERROR_INPUT, "--%s takes %s, not '%s'", option->name, option->value, value);
+    return error_set(error, ERROR_INPUT, "--%s takes %s, not '%s'", option->name, option->value,
+                     value);
 }
 
 static bool set_value(Match match, const char *value, Error *error) {
@@ -89,13 +91,15 @@ static bool set_value(Match match, const char *value, Error *error) {
         case OPTION_CHOICE: return set_choice(option, value, match.target, error);
         case OPTION_LIST:
             if (list->count == LONGEST_LIST)
-                return error_set(error, ERROR_INPUT, "--%s is given more than %d times", option->name, LONGEST_LIST);
+                return error_set(error, ERROR_INPUT, "--%s is given more than %d times",
+                                 option->name, LONGEST_LIST);
             list->items[list->count++] = value;
             return true;
         default:
-            if (text_to_u64(value, number) && (*number > 0 || option->kind == OPTION_NUMBER)) return true;
-            return error_set(error, ERROR_INPUT, "--%s takes a whole number%s, not '%s'", option->name,
-                             option->kind == OPTION_NUMBER ? "" : " above 0", value);
+            if (text_to_u64(value, number) && (*number > 0 || option->kind == OPTION_NUMBER))
+                return true;
+            return error_set(error, ERROR_INPUT, "--%s takes a whole number%s, not '%s'",
+                             option->name, option->kind == OPTION_NUMBER ? "" : " above 0", value);
     }
 }
 
@@ -154,7 +158,8 @@ int options_parse(const Syntax *syntax, int argc, char **argv, int *status) {
     return operands;
 }
 
-bool options_choose_metrics(const TextList *given, const char *usual, MetricList *list, Error *error) {
+bool options_choose_metrics(const TextList *given, const char *usual, MetricList *list,
+                            Error *error) {
     for (size_t i = 0; i < given->count; i++)
         if (!metrics_choose(list, given->items[i], error)) return false;
     return given->count > 0 || metrics_choose(list, usual, error);

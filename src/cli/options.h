@@ -48,8 +48,10 @@ typedef struct Syntax {
 } Syntax;
 
 // `argv[0]` is the subcommand. Moves the operands to the front of `argv`, ends them with NULL and
-// returns their number. After --help or a mistake, which it prints, it returns -1 and sets `status`.
+// returns their number. After --help or a mistake, which it prints, it returns -1 and sets
+// `status`.
 int options_parse(const Syntax *syntax, int argc, char **argv, int *status);
 
 // The metrics that the values of --metrics name or, if there are none, `usual` does.
-bool options_choose_metrics(const TextList *given, const char *usual, MetricList *list, Error *error);
+bool options_choose_metrics(const TextList *given, const char *usual, MetricList *list,
+                            Error *error);

@@ -16,19 +16,24 @@
 
 const Option output_options[] = {
     {"export", 'o', OPTION_TEXT, AT(profile_file), "FILE", "Save the profile, as JSON"},
-    {"log-file", 0, OPTION_TEXT, AT(log_file), "FILE", "Write the report here, or to stdout or stderr"},
+    {"log-file", 0, OPTION_TEXT, AT(log_file), "FILE",
+     "Write the report here, or to stdout or stderr"},
     {"callgrind", 0, OPTION_TEXT, AT(callgrind_file), "FILE", "Save the counts for KCachegrind"},
-    {"all-kernels", 0, OPTION_FLAG, AT(text.every_kernel), NULL, "Show every kernel, however many there are"},
+    {"all-kernels", 0, OPTION_FLAG, AT(text.every_kernel), NULL,
+     "Show every kernel, however many there are"},
     {"page", 0, OPTION_CHOICE, AT(page), "details|raw|source|ptx",
      "The usual report, every launch's metrics, annotated source or annotated PTX"},
-    {"metrics", 0, OPTION_LIST, AT(metrics), "NAME,...", "Show these metrics of each launch, by ncu's names"},
-    {"csv", 0, OPTION_FLAG, AT(csv), NULL, "Show metrics as ncu's CSV; with --page raw, a row for each launch"},
+    {"metrics", 0, OPTION_LIST, AT(metrics), "NAME,...",
+     "Show these metrics of each launch, by ncu's names"},
+    {"csv", 0, OPTION_FLAG, AT(csv), NULL,
+     "Show metrics as ncu's CSV; with --page raw, a row for each launch"},
     {"print-units", 0, OPTION_CHOICE, AT(units), "auto|base",
      "Scale metrics to us and Mbyte, or not (the default with --csv)"},
     {0},
 };
 
-static bool write_report(const Outputs *outputs, const Profile *profile, FILE *stream, Error *error) {
+static bool write_report(const Outputs *outputs, const Profile *profile, FILE *stream,
+                         Error *error) {
     if (outputs->layout.list.count) return report_metrics(profile, &outputs->layout, stream, error);
     if (outputs->page == PAGE_SOURCE) return report_listing(profile, LISTING_SOURCE, stream, error);
     if (outputs->page == PAGE_PTX) return report_listing(profile, LISTING_PTX, stream, error);
@@ -70,7 +75,8 @@ static bool check_paths(const Outputs *outputs, const char *input, Error *error)
         const char *path = path_of(outputs, &files[i]);
         if (!path || named_stream(path)) continue;
         if (same_file(path, input))
-            return error_set(error, ERROR_INPUT, "%s is the input, and an output would replace it", path);
+            return error_set(error, ERROR_INPUT, "%s is the input, and an output would replace it",
+                             path);
         for (size_t j = 0; j < i; j++)
             if (same_file(path, path_of(outputs, &files[j])))
                 return error_set(error, ERROR_INPUT, "two outputs would both go to %s", path);
@@ -87,13 +93,15 @@ bool outputs_check(Outputs *outputs, const char *input, Error *error) {
     if (outputs->page >= PAGE_SOURCE && (outputs->csv || outputs->metrics.count))
         return error_set(error, ERROR_INPUT, "--csv and --metrics go with --page details or raw");
     const bool wanted = outputs->metrics.count > 0 || layout->csv || layout->raw;
-    if (wanted && !options_choose_metrics(&outputs->metrics, "standard", &layout->list, error)) return false;
+    if (wanted && !options_choose_metrics(&outputs->metrics, "standard", &layout->list, error))
+        return false;
     return check_paths(outputs, input, error);
 }
 
 static bool write_stream(const Outputs *outputs, const FileOutput *file, const Profile *profile,
                          FILE *stream, Error *error) {
-    return file->write ? file->write(profile, stream, error) : write_report(outputs, profile, stream, error);
+    return file->write ? file->write(profile, stream, error)
+                       : write_report(outputs, profile, stream, error);
 }
 
 static bool write_file(const Outputs *outputs, const FileOutput *file, const Profile *profile,
@@ -104,7 +112,8 @@ static bool write_file(const Outputs *outputs, const FileOutput *file, const Pro
     if (stream == stdout) return write_stream(outputs, file, profile, stdout, error);
     // Standard error has no buffer, and a long report would take a system call for each character.
     Output output;
-    if (!(stream ? output_open_stream(&output, stream, "standard error", error) : output_open(&output, path, error)))
+    if (!(stream ? output_open_stream(&output, stream, "standard error", error)
+                 : output_open(&output, path, error)))
         return false;
     return output_close(&output, write_stream(outputs, file, profile, output.stream, error), error);
 }
@@ -125,7 +134,7 @@ static void explain_empty_run(const Profile *profile, const char *filter) {
     Arena arena = {0};
     Suggestion suggestion = {.typed = filter ? filter : ""};
     uint64_t skipped = 0;
-    VEC_FOR_EACH(kernel, &profile->kernels) {
+    VEC_FOR_EACH (kernel, &profile->kernels) {
         const char *name = demangle(&arena, kernel->symbol, NAME_FUNCTION);
         if (name) suggestion_consider(&suggestion, name);
         skipped += kernel->skipped_launches;
@@ -134,7 +143,8 @@ static void explain_empty_run(const Profile *profile, const char *filter) {
     if (skipped == 0)
         cli_note("no kernel was launched");
     else if (filter && suggestion.nearest && suggestion.distance > 0)
-        cli_note("-k %s chose none of the %s; did you mean '%s'?", filter, launches.text, suggestion.nearest);
+        cli_note("-k %s chose none of the %s; did you mean '%s'?", filter, launches.text,
+                 suggestion.nearest);
     else
         cli_note("the options chose none of the %s", launches.text);
     arena_free(&arena);

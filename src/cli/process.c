@@ -48,7 +48,8 @@ static void wait_for(pid_t child, const sigset_t *awaited, Process *process) {
     int status = 0;
     while (waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t sent;
-        if (sigwaitinfo(awaited, &sent) > 0 && sent.si_signo != SIGCHLD && sent.si_code != SI_KERNEL)
+        if (sigwaitinfo(awaited, &sent) > 0 && sent.si_signo != SIGCHLD &&
+            sent.si_code != SI_KERNEL)
             kill(child, sent.si_signo);
     }
     process->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
@@ -89,7 +90,8 @@ bool process_on_path(const char *name) {
         char path[PATH_MAX];
         struct stat status;
         snprintf(path, sizeof path, "%.*s/%s", (int)length, folders, name);
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0) return true;
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+            return true;
         folders += length + (folders[length] == ':');
     }
     return false;

@@ -25,7 +25,7 @@ int report_main(int argc, char **argv) {
         status = cli_fail(&error);
     else if (!outputs_write(&outputs, &profile, stdout))
         status = STATUS_ERROR;
-    VEC_FOR_EACH(problem, &profile.problems) cli_note("the run failed: %s", problem->message);
+    VEC_FOR_EACH (problem, &profile.problems) cli_note("the run failed: %s", problem->message);
     profile_free(&profile);
     return status;
 }

@@ -7,7 +7,8 @@ static int run_program(Session *session, const Outputs *outputs, char **command)
     char *const typed = command[0];
     Error error;
     int status = STATUS_ERROR;
-    if (!session_prepare(session, command, &error) || !session_run(session, command, &status, &error)) {
+    if (!session_prepare(session, command, &error) ||
+        !session_run(session, command, &status, &error)) {
         cli_fail(&error);
         return status;
     }
@@ -26,8 +27,11 @@ int run_main(int argc, char **argv) {
     };
     const Syntax syntax = {
         .usage = "run [options] PROGRAM [ARGS...]",
-        .about = "Runs an executable, a .cu file or any command (python3 script.py) on a simulated GPU.\n"
-                 "The program keeps its streams and its exit status. The report goes to standard error.\n",
+        .about =
+            "Runs an executable, a .cu file or any command (python3 script.py) on a simulated "
+            "GPU.\n"
+            "The program keeps its streams and its exit status. The report goes to standard "
+            "error.\n",
         .groups = groups,
         .group_count = COUNT_OF(groups),
         .ends_at_operand = true,
@@ -40,7 +44,8 @@ int run_main(int argc, char **argv) {
     Error error;
     if (!outputs_check(&outputs, argv[0], &error)) return cli_fail(&error);
     Session session;
-    status = session_open(&session, &options, &error) ? run_program(&session, &outputs, argv) : cli_fail(&error);
+    status = session_open(&session, &options, &error) ? run_program(&session, &outputs, argv)
+                                                      : cli_fail(&error);
     session_close(&session);
     return status;
 }

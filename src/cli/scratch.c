@@ -15,7 +15,8 @@ const char *scratch_create(Arena *arena, Error *error) {
     if (!wanted || !realpath(wanted, parent)) snprintf(parent, sizeof parent, P_tmpdir);
     char *folder = arena_format(arena, "%s/waystation-XXXXXX", parent);
     if (folder && mkdtemp(folder)) return folder;
-    error_format(error, ERROR_SYSTEM, "cannot make a temporary folder in %s: %s; set TMPDIR", parent, strerror(errno));
+    error_format(error, ERROR_SYSTEM, "cannot make a temporary folder in %s: %s; set TMPDIR",
+                 parent, strerror(errno));
     return NULL;
 }
 
@@ -25,4 +26,6 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return 0;
 }
 
-void scratch_remove(const char *folder) { nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS); }
+void scratch_remove(const char *folder) {
+    nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+}

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <regex.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/printable.h"
@@ -44,8 +44,7 @@ const Option program_options[] = {
      "Model only this function's launches, or those that match regex:EXPRESSION"},
     {"launch-skip", 's', OPTION_NUMBER, AT(settings.launch_skip), "N",
      "Run the first N of them without the model"},
-    {"launch-count", 'c', OPTION_POSITIVE, AT(settings.launch_count), "N",
-     "Model only N of them"},
+    {"launch-count", 'c', OPTION_POSITIVE, AT(settings.launch_count), "N", "Model only N of them"},
     {"nvcc-flags", 0, OPTION_TEXT, AT(nvcc_flags), "FLAGS",
      "For a .cu file, added to -O2 -lineinfo and the GPU's -arch"},
     {0},
@@ -72,7 +71,8 @@ static bool check_filter(const char *filter, Error *error) {
     if (!filter || strncmp(filter, prefix, strlen(prefix)) != 0) return true;
     regex_t expression;
     if (regcomp(&expression, filter + strlen(prefix), REG_EXTENDED | REG_NOSUB) != 0)
-        return error_set(error, ERROR_INPUT, "--kernel-name: '%s' is not a regular expression", filter + strlen(prefix));
+        return error_set(error, ERROR_INPUT, "--kernel-name: '%s' is not a regular expression",
+                         filter + strlen(prefix));
     regfree(&expression);
     return true;
 }
@@ -81,7 +81,7 @@ bool session_open(Session *session, const SessionOptions *options, Error *error)
     *session = (Session){.options = options, .settings = options->settings};
     Settings *settings = &session->settings;
     session->gpu = session_load_gpu(options, error);
-    if (!session->gpu || !check_filter(settings->kernel_filter, error) ) return false;
+    if (!session->gpu || !check_filter(settings->kernel_filter, error)) return false;
     session->folder = scratch_create(&session->arena, error);
     if (!session->folder) return false;
     settings->flush_caches = options->cache_control == CACHE_FLUSH_ALL;
@@ -90,7 +90,8 @@ bool session_open(Session *session, const SessionOptions *options, Error *error)
     settings->journal = arena_format(&session->arena, "%s/journal", session->folder);
     if (!settings->description || !settings->journal) return error_no_memory(error);
     const int journal = creat(settings->journal, S_IRUSR | S_IWUSR);
-    if (journal < 0) return error_set(error, ERROR_SYSTEM, "%s: %s", settings->journal, strerror(errno));
+    if (journal < 0)
+        return error_set(error, ERROR_SYSTEM, "%s: %s", settings->journal, strerror(errno));
     close(journal);
     return true;
 }
@@ -124,12 +125,15 @@ bool session_prepare_for(Session *session, uint32_t arch, char **argv, Error *er
     const char *program = argv[0];
     if (has_extension(program, ".cu")) return compile(session, arch, argv, error);
     if (session->options->nvcc_flags)
-        return error_set(error, ERROR_INPUT, "--nvcc-flags is for a .cu file, and %s is not one", program);
+        return error_set(error, ERROR_INPUT, "--nvcc-flags is for a .cu file, and %s is not one",
+                         program);
     const bool here = access(program, F_OK) == 0;
     if (here && has_extension(program, ".ptx"))
-        return error_set(error, ERROR_INPUT, "%s has no host code; `waystation launch` runs its kernels", program);
+        return error_set(error, ERROR_INPUT,
+                         "%s has no host code; `waystation launch` runs its kernels", program);
     if (here && has_extension(program, ".py") && access(program, X_OK) != 0)
-        return error_set(error, ERROR_INPUT, "%s is not executable; run `python3 %s` instead", program, program);
+        return error_set(error, ERROR_INPUT, "%s is not executable; run `python3 %s` instead",
+                         program, program);
     if (!here || strchr(program, '/') || process_on_path(program)) return true;
     argv[0] = arena_format(&session->arena, "./%s", program);
     return argv[0] || error_no_memory(error);
@@ -150,7 +154,8 @@ bool session_run(Session *session, char *const *argv, int *status, Error *error)
     const bool started = process_run(&process, error);
     *status = process.status;
     if (process.signal && process.signal != SIGPIPE)
-        cli_note("the program was ended by signal %d (%s)", process.signal, strsignal(process.signal));
+        cli_note("the program was ended by signal %d (%s)", process.signal,
+                 strsignal(process.signal));
     return started;
 }
 
@@ -159,7 +164,8 @@ static const char *join(char *const *words, Arena *arena) {
     for (char *const *word = words; *word; word++) length += strlen(*word) + 1;
     char *joined = arena_array(arena, length + 1, 1);
     if (!joined) return NULL;
-    for (char *end = joined; *words; words++) end = stpcpy(stpcpy(end, end > joined ? " " : ""), *words);
+    for (char *end = joined; *words; words++)
+        end = stpcpy(stpcpy(end, end > joined ? " " : ""), *words);
     return printable_string(arena, joined);
 }
 

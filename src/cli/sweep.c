@@ -14,8 +14,9 @@
 
 enum { FOLDER_MODE = 0777 };
 
-static const char usual_metrics[] = "time,l1tex__t_sector_hit_rate.pct,lts__t_sector_hit_rate.pct,"
-                                    "dram__bytes_read.sum,dram__bytes_write.sum";
+static const char usual_metrics[] =
+    "time,l1tex__t_sector_hit_rate.pct,lts__t_sector_hit_rate.pct,"
+    "dram__bytes_read.sum,dram__bytes_write.sum";
 
 typedef struct SweepOptions {
     TextList metrics;
@@ -26,12 +27,16 @@ typedef struct SweepOptions {
 } SweepOptions;
 
 static const Option sweep_option_table[] = {
-    {"jobs", 'j', OPTION_POSITIVE, offsetof(SweepOptions, jobs), "N", "Points to run at once (default: one for each core)"},
+    {"jobs", 'j', OPTION_POSITIVE, offsetof(SweepOptions, jobs), "N",
+     "Points to run at once (default: one for each core)"},
     {"resume", 0, OPTION_TEXT, offsetof(SweepOptions, resume), "FOLDER",
      "Keep each point's profile and log here, and run only the points that it lacks"},
-    {"metrics", 0, OPTION_LIST, offsetof(SweepOptions, metrics), "NAME,...", "The table's columns (default: time, hit rates and DRAM bytes)"},
-    {"csv", 0, OPTION_FLAG, offsetof(SweepOptions, csv), NULL, "Write the table as CSV, in base units"},
-    {"log-file", 0, OPTION_TEXT, offsetof(SweepOptions, log_file), "FILE", "Write the table here and not to standard output"},
+    {"metrics", 0, OPTION_LIST, offsetof(SweepOptions, metrics), "NAME,...",
+     "The table's columns (default: time, hit rates and DRAM bytes)"},
+    {"csv", 0, OPTION_FLAG, offsetof(SweepOptions, csv), NULL,
+     "Write the table as CSV, in base units"},
+    {"log-file", 0, OPTION_TEXT, offsetof(SweepOptions, log_file), "FILE",
+     "Write the table here and not to standard output"},
     {0},
 };
 
@@ -49,13 +54,16 @@ static bool write_table(Sweep *sweep, const SweepOptions *options, Error *error)
     if (!options->log_file) return sweep_print(sweep, &options->list, options->csv, stdout, error);
     Output output;
     return output_open(&output, options->log_file, error) &&
-           output_close(&output, sweep_print(sweep, &options->list, options->csv, output.stream, error), error);
+           output_close(&output,
+                        sweep_print(sweep, &options->list, options->csv, output.stream, error),
+                        error);
 }
 
 // A .cu file is built once, for the oldest of the GPUs.
-static bool run_points(Sweep *sweep, const SweepOptions *options, uint32_t arch, int *stopped_by, Error *error) {
+static bool run_points(Sweep *sweep, const SweepOptions *options, uint32_t arch, int *stopped_by,
+                       Error *error) {
     bool needed = false;
-    VEC_FOR_EACH(point, &sweep->points) needed |= !point->done && !point->failure;
+    VEC_FOR_EACH (point, &sweep->points) needed |= !point->done && !point->failure;
     if (!needed) return true;
     size_t words = 1;
     while (sweep->command[words - 1]) words++;
@@ -73,9 +81,10 @@ static int finish(Sweep *sweep, const SweepOptions *options, int stopped_by) {
     Error error;
     int status = write_table(sweep, options, &error) ? STATUS_OK : cli_fail(&error);
     size_t missing = 0;
-    VEC_FOR_EACH(point, &sweep->points) missing += !point->done;
+    VEC_FOR_EACH (point, &sweep->points) missing += !point->done;
     if (missing > 0)
-        cli_note("%zu of %zu points have no result; to run just those, add --resume %s", missing, sweep->points.count, sweep->folder);
+        cli_note("%zu of %zu points have no result; to run just those, add --resume %s", missing,
+                 sweep->points.count, sweep->folder);
     if (missing > 0 && status == STATUS_OK) status = STATUS_FAILED;
     if (status == STATUS_OK && !options->resume) scratch_remove(sweep->folder);
     return stopped_by ? STATUS_SIGNAL + stopped_by : status;
@@ -84,16 +93,20 @@ static int finish(Sweep *sweep, const SweepOptions *options, int stopped_by) {
 static int run_sweep(Sweep *sweep, SweepOptions *options) {
     Error error;
     if (!options_choose_metrics(&options->metrics, usual_metrics, &options->list, &error) ||
-        (options->log_file && !output_check(options->log_file, &error)) || !sweep_plan(sweep, &error) ||
-        !open_folder(sweep, options->resume, &error))
+        (options->log_file && !output_check(options->log_file, &error)) ||
+        !sweep_plan(sweep, &error) || !open_folder(sweep, options->resume, &error))
         return cli_fail(&error);
     cpu_set_t cores;
-    if (!options->jobs) options->jobs = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (uint64_t)CPU_COUNT(&cores) : 1;
-    if (!sweep->options.settings.threads && min_u64(options->jobs, sweep->points.count) > 1) sweep->options.settings.threads = 1;
+    if (!options->jobs)
+        options->jobs =
+            sched_getaffinity(0, sizeof cores, &cores) == 0 ? (uint64_t)CPU_COUNT(&cores) : 1;
+    if (!sweep->options.settings.threads && min_u64(options->jobs, sweep->points.count) > 1)
+        sweep->options.settings.threads = 1;
 
     int stopped_by = 0;
     const uint32_t arch = sweep_survey(sweep, &error);
-    if (arch && run_points(sweep, options, arch, &stopped_by, &error)) return finish(sweep, options, stopped_by);
+    if (arch && run_points(sweep, options, arch, &stopped_by, &error))
+        return finish(sweep, options, stopped_by);
     if (!options->resume) scratch_remove(sweep->folder);
     return cli_fail(&error);
 }
@@ -109,8 +122,9 @@ int sweep_main(int argc, char **argv) {
     };
     const Syntax syntax = {
         .usage = "sweep --with KEY=A,B... [options] PROGRAM [ARGS...]",
-        .about = "Runs a program on every combination of the values that --with and --gpu list, in\n"
-                 "parallel, and writes one table. The program's output goes to a log for each point.\n",
+        .about =
+            "Runs a program on every combination of the values that --with and --gpu list, in\n"
+            "parallel, and writes one table. The program's output goes to a log for each point.\n",
         .groups = groups,
         .group_count = COUNT_OF(groups),
         .ends_at_operand = true,

@@ -33,7 +33,8 @@ const char *sweep_value(const Sweep *sweep, size_t point, size_t axis);
 // False when memory runs out.
 bool sweep_options(Sweep *sweep, size_t point, SessionOptions *options);
 // Names each point's files by all that decides its result, and notes those that are there already
-// and those whose descriptions are refused. Returns the oldest architecture, or 0 if all are refused.
+// and those whose descriptions are refused. Returns the oldest architecture, or 0 if all are
+// refused.
 uint32_t sweep_survey(Sweep *sweep, Error *error);
 void sweep_free(Sweep *sweep);
 

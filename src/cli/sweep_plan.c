@@ -9,14 +9,16 @@ enum { MOST_POINTS = 10000, MOST_AXES = 32 };
 
 static bool add_axis(Sweep *sweep, const char *key, const char *values, Error *error) {
     if (sweep->axes.count == MOST_AXES)
-        return error_set(error, ERROR_INPUT, "a sweep takes at most %d values of --with", MOST_AXES - 1);
+        return error_set(error, ERROR_INPUT, "a sweep takes at most %d values of --with",
+                         MOST_AXES - 1);
     if (!vec_push(&sweep->axes, (Axis){.key = key})) return error_no_memory(error);
     Axis *axis = &vec_last(&sweep->axes);
     for (const char *at = values; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
         at += strspn(at, " ");
         const char *value = arena_substring(&sweep->arena, at, strcspn(at, ","));
         if (!value || !vec_push(&axis->values, value)) return error_no_memory(error);
-        if (!*value) return error_set(error, ERROR_INPUT, "the list '%s' has an empty value", values);
+        if (!*value)
+            return error_set(error, ERROR_INPUT, "the list '%s' has an empty value", values);
     }
     return true;
 }
@@ -25,24 +27,29 @@ bool sweep_plan(Sweep *sweep, Error *error) {
     if (sweep->options.gpu && !add_axis(sweep, NULL, sweep->options.gpu, error)) return false;
     for (size_t i = 0; i < sweep->options.overrides.count; i++) {
         const char *override = sweep->options.overrides.items[i], *equals = strchr(override, '=');
-        if (!equals) return error_set(error, ERROR_INPUT, "--with takes KEY=VALUE,VALUE..., not '%s'", override);
+        if (!equals)
+            return error_set(error, ERROR_INPUT, "--with takes KEY=VALUE,VALUE..., not '%s'",
+                             override);
         const char *key = arena_substring(&sweep->arena, override, (size_t)(equals - override));
         if (!key) return error_no_memory(error);
-        VEC_FOR_EACH(axis, &sweep->axes)
+        VEC_FOR_EACH (axis, &sweep->axes)
             if (axis->key && strcasecmp(axis->key, key) == 0)
-                return error_set(error, ERROR_INPUT, "%s is given twice; join its values with commas", key);
+                return error_set(error, ERROR_INPUT,
+                                 "%s is given twice; join its values with commas", key);
         if (!add_axis(sweep, key, equals + 1, error)) return false;
     }
     size_t count = 1;
-    VEC_FOR_EACH(axis, &sweep->axes) count = min_u64(count * axis->values.count, MOST_POINTS + 1);
-    if (count > MOST_POINTS) return error_set(error, ERROR_INPUT, "a sweep has at most %d points", MOST_POINTS);
+    VEC_FOR_EACH (axis, &sweep->axes) count = min_u64(count * axis->values.count, MOST_POINTS + 1);
+    if (count > MOST_POINTS)
+        return error_set(error, ERROR_INPUT, "a sweep has at most %d points", MOST_POINTS);
     while (sweep->points.count < count)
         if (!vec_push(&sweep->points, (Point){0})) return error_no_memory(error);
     return true;
 }
 
 const char *sweep_value(const Sweep *sweep, size_t point, size_t axis) {
-    for (size_t later = axis + 1; later < sweep->axes.count; later++) point /= sweep->axes.items[later].values.count;
+    for (size_t later = axis + 1; later < sweep->axes.count; later++)
+        point /= sweep->axes.items[later].values.count;
     return sweep->axes.items[axis].values.items[point % sweep->axes.items[axis].values.count];
 }
 
@@ -63,13 +70,16 @@ static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t length) {
     return mix_bits(hash);
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text) { return hash_bytes(hash, text, text ? strlen(text) : 0); }
+static uint64_t hash_text(uint64_t hash, const char *text) {
+    return hash_bytes(hash, text, text ? strlen(text) : 0);
+}
 
 // Files that the command names count by their size and time, as they do for make.
 static uint64_t hash_run(const Sweep *sweep) {
     const Settings *settings = &sweep->options.settings;
-    const uint64_t numbers[] = {settings->launch_skip, settings->launch_count, settings->max_instructions,
-                                settings->registers, sweep->options.cache_control == CACHE_FLUSH_ALL};
+    const uint64_t numbers[] = {settings->launch_skip, settings->launch_count,
+                                settings->max_instructions, settings->registers,
+                                sweep->options.cache_control == CACHE_FLUSH_ALL};
     uint64_t hash = hash_text(hash_bytes(0, numbers, sizeof numbers), WAYSTATION_VERSION);
     hash = hash_text(hash_text(hash, settings->kernel_filter), sweep->options.nvcc_flags);
     for (char *const *word = sweep->command; *word; word++) {
@@ -92,7 +102,8 @@ static uint32_t survey_point(Sweep *sweep, size_t index, uint64_t run, Error *er
     const char *description = gpu ? session_describe(gpu, &scratch) : NULL;
     const uint32_t arch = gpu ? gpu->chip.arch : 0;
     if (description)
-        point->stem = arena_format(&sweep->arena, "%s/%016llx", sweep->folder, (unsigned long long)hash_text(run, description));
+        point->stem = arena_format(&sweep->arena, "%s/%016llx", sweep->folder,
+                                   (unsigned long long)hash_text(run, description));
     const char *profile = point->stem ? arena_format(&scratch, "%s.json", point->stem) : NULL;
     point->done = profile && access(profile, R_OK) == 0;
     if (!profile) {
@@ -115,7 +126,7 @@ uint32_t sweep_survey(Sweep *sweep, Error *error) {
 }
 
 void sweep_free(Sweep *sweep) {
-    VEC_FOR_EACH(axis, &sweep->axes) vec_free(&axis->values);
+    VEC_FOR_EACH (axis, &sweep->axes) vec_free(&axis->values);
     vec_free(&sweep->axes);
     vec_free(&sweep->points);
     arena_free(&sweep->arena);

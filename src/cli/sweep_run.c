@@ -17,8 +17,8 @@ enum { LOG_MODE = 0666 };
 static bool redirect_to_log(const char *path, Error *error) {
     const int log = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, LOG_MODE);
     const int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    return (log >= 0 && nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && dup2(log, STDOUT_FILENO) >= 0 &&
-            dup2(log, STDERR_FILENO) >= 0) ||
+    return (log >= 0 && nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
+            dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0) ||
            error_set(error, ERROR_SYSTEM, "cannot write %s: %s", path, strerror(errno));
 }
 
@@ -48,7 +48,9 @@ static int run_point(Sweep *sweep, size_t index, char *const *program) {
     Error error;
     if (!redirect_to_log(log, &error)) return cli_fail(&error);
     Session session;
-    const int status = session_open(&session, &options, &error) ? run_and_save(sweep, &session, program, profile) : cli_fail(&error);
+    const int status = session_open(&session, &options, &error)
+                           ? run_and_save(sweep, &session, program, profile)
+                           : cli_fail(&error);
     session_close(&session);
     return status;
 }
@@ -71,20 +73,23 @@ static void end_point(Sweep *sweep, Point *point, int status) {
     point->done = status == 0;
     if (point->done) return;
     const int code = WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
-    const char *message = arena_format(&sweep->arena, "exit status %d; see %s.log", code, point->stem);
+    const char *message =
+        arena_format(&sweep->arena, "exit status %d; see %s.log", code, point->stem);
     point->failure = message ? message : "failed";
 }
 
 // Returns how many still run.
 static size_t collect_points(Sweep *sweep) {
     size_t running = 0, ended = 0;
-    VEC_FOR_EACH(point, &sweep->points) {
+    VEC_FOR_EACH (point, &sweep->points) {
         int status = 0;
-        if (point->process && waitpid(point->process, &status, WNOHANG) == point->process) end_point(sweep, point, status);
+        if (point->process && waitpid(point->process, &status, WNOHANG) == point->process)
+            end_point(sweep, point, status);
         running += point->process != 0;
         ended += point->done || point->failure;
     }
-    if (isatty(STDERR_FILENO)) fprintf(stderr, "\r%zu of %zu points\033[K", ended, sweep->points.count);
+    if (isatty(STDERR_FILENO))
+        fprintf(stderr, "\r%zu of %zu points\033[K", ended, sweep->points.count);
     return running;
 }
 
@@ -103,7 +108,7 @@ int sweep_run(Sweep *sweep, char *const *program, uint64_t jobs) {
         const int number = sigwaitinfo(&awaited, NULL);
         if (number <= 0 || number == SIGCHLD) continue;
         stopped_by = number;
-        VEC_FOR_EACH(point, &sweep->points)
+        VEC_FOR_EACH (point, &sweep->points)
             if (point->process) kill(point->process, SIGTERM);
     }
     if (isatty(STDERR_FILENO)) fputs("\r\033[K", stderr);

@@ -13,7 +13,8 @@ typedef struct SweepTable {
 } SweepTable;
 
 static void add_values(SweepTable *rows, size_t point) {
-    for (size_t i = 0; i < rows->sweep->axes.count; i++) table_add(&rows->table, sweep_value(rows->sweep, point, i));
+    for (size_t i = 0; i < rows->sweep->axes.count; i++)
+        table_add(&rows->table, sweep_value(rows->sweep, point, i));
 }
 
 static void add_kernel(SweepTable *rows, size_t point, const KernelReadings *kernel) {
@@ -50,7 +51,8 @@ static void add_point(SweepTable *rows, size_t index) {
     Error error;
     point->done = side_load(&side, path, &error);
     if (!point->done) add_failure(rows, index, error.message);
-    for (size_t i = 0; point->done && i < side.readings.kernels.count; i++) add_kernel(rows, index, &side.readings.kernels.items[i]);
+    for (size_t i = 0; point->done && i < side.readings.kernels.count; i++)
+        add_kernel(rows, index, &side.readings.kernels.items[i]);
     side_free(&side);
 }
 
@@ -60,10 +62,11 @@ bool sweep_print(Sweep *sweep, const MetricList *list, bool csv, FILE *stream, E
     align[sweep->axes.count] = 'l';
     align[strlen(align)] = 'L';
     SweepTable rows = {sweep, list, csv, {.align = align, .bold = page_for(stream).bold}};
-    VEC_FOR_EACH(axis, &sweep->axes) table_add(&rows.table, axis->key ? axis->key : "gpu");
+    VEC_FOR_EACH (axis, &sweep->axes) table_add(&rows.table, axis->key ? axis->key : "gpu");
     table_add(&rows.table, "Kernel Name", "Launches");
     for (size_t i = 0; i < list->count; i++) table_add(&rows.table, metrics[list->items[i]].name);
     table_add(&rows.table, "Failure");
     for (size_t i = 0; i < sweep->points.count; i++) add_point(&rows, i);
-    return (csv ? table_print_csv(&rows.table, stream) : table_print(&rows.table, stream)) || error_no_memory(error);
+    return (csv ? table_print_csv(&rows.table, stream) : table_print(&rows.table, stream)) ||
+           error_no_memory(error);
 }

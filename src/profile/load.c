@@ -19,10 +19,10 @@ typedef struct Loader {
     size_t rows;
 } Loader;
 
-#define FAIL(loader, ...)                                                             \
-    do {                                                                              \
+#define FAIL(loader, ...)                                                               \
+    do {                                                                                \
         if (!(loader)->failed) error_format((loader)->error, ERROR_INPUT, __VA_ARGS__); \
-        (loader)->failed = true;                                                      \
+        (loader)->failed = true;                                                        \
     } while (0)
 
 // Passes on whether an allocation worked.
@@ -274,9 +274,9 @@ static bool load_member(void *context, const char *key, json_t *value, Error *er
         const char *key;
         void (*load)(Loader *, json_t *);
     } members[] = {
-        {"launches", load_launch}, {"kernels", load_kernel}, {"sources", load_source},
-        {"problems", load_problem}, {"gpu", load_gpu}, {"format", load_format},
-        {"version", load_version}, {"command", load_command}, {"flushed", load_flushed},
+        {"launches", load_launch},  {"kernels", load_kernel},  {"sources", load_source},
+        {"problems", load_problem}, {"gpu", load_gpu},         {"format", load_format},
+        {"version", load_version},  {"command", load_command}, {"flushed", load_flushed},
     };
     Loader *loader = context;
     loader->error = error;
@@ -304,7 +304,9 @@ bool profile_parse(const char *text, size_t length, const char *origin, Profile 
     Loader loader = {.profile = profile};
     profile->command = "";
     if (!profile_is_json(text, length))
-        return error_set(error, ERROR_INPUT, "%s: not a Waystation profile; `waystation run -o FILE` saves one", origin);
+        return error_set(error, ERROR_INPUT,
+                         "%s: not a Waystation profile; `waystation run -o FILE` saves one",
+                         origin);
     if (!document_walk(text + mark, length - mark, load_member, &loader, error))
         return error_prefix(error, "%s:", origin);
     return check_whole(&loader, error) || error_prefix(error, "%s: ", origin);

@@ -99,7 +99,8 @@ static bool add_item(MetricList *list, const char *item, Error *error) {
     if (strcasecmp(item, "time") == 0) item = metrics[METRIC_TIME].name;
     const bool all = strcasecmp(item, "all") == 0;
     if (all || strcasecmp(item, "standard") == 0) {
-        for (size_t i = 0; i < metric_count && (all || metrics[i].standard); i++) metrics_add(list, i);
+        for (size_t i = 0; i < metric_count && (all || metrics[i].standard); i++)
+            metrics_add(list, i);
         return true;
     }
     if (add_named(list, item, '\0') || add_named(list, item, '.')) return true;

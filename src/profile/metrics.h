@@ -4,9 +4,9 @@
 #include "profile/profile.h"
 
 typedef enum MetricKind {
-    METRIC_TOTAL,   // A whole number that adds up over launches.
-    METRIC_WHOLE,   // One that does not.
-    METRIC_DECIMAL, // A ratio or a percentage.
+    METRIC_TOTAL,    // A whole number that adds up over launches.
+    METRIC_WHOLE,    // One that does not.
+    METRIC_DECIMAL,  // A ratio or a percentage.
 } MetricKind;
 
 typedef struct Metric {

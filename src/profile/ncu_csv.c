@@ -19,12 +19,12 @@ typedef struct Sheet {
     Error *error;
     Arena arena;
 
-    size_t width, id, kernel;       // The number of columns, and the places of these two.
-    size_t name, unit, value;       // Those of a details page, which has a row for each metric.
-    size_t columns[MOST_METRICS];   // On a raw page, each metric's.
-    double factors[MOST_METRICS];   // To its base unit.
-    bool learning;                  // In the first pass.
-    char decimal_mark;              // 0 until a number proves it.
+    size_t width, id, kernel;      // The number of columns, and the places of these two.
+    size_t name, unit, value;      // Those of a details page, which has a row for each metric.
+    size_t columns[MOST_METRICS];  // On a raw page, each metric's.
+    double factors[MOST_METRICS];  // To its base unit.
+    bool learning;                 // In the first pass.
+    char decimal_mark;             // 0 until a number proves it.
 
     const char *launch_id, *launch_kernel;  // Of the launch being gathered, or NULL.
     double values[MOST_METRICS];
@@ -64,7 +64,8 @@ static bool read_heading(Sheet *sheet) {
 
 static bool convert_unit(Sheet *sheet, size_t metric, const char *unit) {
     return quantity_convert(unit, metrics[metric].unit, &sheet->factors[metric]) ||
-           error_set(sheet->error, ERROR_INPUT, "%s cannot have the unit '%s'", metrics[metric].name, unit);
+           error_set(sheet->error, ERROR_INPUT, "%s cannot have the unit '%s'",
+                     metrics[metric].name, unit);
 }
 
 static bool is_blank(const Sheet *sheet) {
@@ -76,12 +77,15 @@ static bool is_blank(const Sheet *sheet) {
 static bool read_units(Sheet *sheet) {
     const CsvReader start = sheet->csv;
     if (sheet->csv.at < sheet->csv.end && !csv_read_line(&sheet->csv, sheet->error)) return false;
-    while (is_blank(sheet) && sheet->csv.cells.count < sheet->width && sheet->csv.at < sheet->csv.end)
+    while (is_blank(sheet) && sheet->csv.cells.count < sheet->width &&
+           sheet->csv.at < sheet->csv.end)
         if (!csv_read_line(&sheet->csv, sheet->error)) return false;
     if (sheet->csv.line == start.line || *cell(sheet, sheet->id))
-        return error_set(sheet->error, ERROR_INPUT, "the row of units, which follows the headings, is missing");
+        return error_set(sheet->error, ERROR_INPUT,
+                         "the row of units, which follows the headings, is missing");
     for (size_t i = 0; i < metric_count; i++)
-        if (sheet->columns[i] != NO_COLUMN && !convert_unit(sheet, i, cell(sheet, sheet->columns[i])))
+        if (sheet->columns[i] != NO_COLUMN &&
+            !convert_unit(sheet, i, cell(sheet, sheet->columns[i])))
             return false;
     return true;
 }
@@ -95,7 +99,8 @@ static bool read_layout(Sheet *sheet) {
     sheet->name = find_column(sheet, "Metric Name");
     sheet->unit = find_column(sheet, "Metric Unit");
     sheet->value = find_column(sheet, "Metric Value");
-    for (size_t i = 0; i < metric_count; i++) sheet->columns[i] = find_column(sheet, metrics[i].name);
+    for (size_t i = 0; i < metric_count; i++)
+        sheet->columns[i] = find_column(sheet, metrics[i].name);
     if (sheet->name == NO_COLUMN) return read_units(sheet);
     sheet->width = sheet->value + 1;  // Rows leave out the columns of rules that follow.
     return (sheet->unit != NO_COLUMN && sheet->value != NO_COLUMN) ||
@@ -119,11 +124,13 @@ static bool read_value(Sheet *sheet, size_t metric, const char *text) {
     const char mark = decimal_mark_for(sheet, metric, text);
     double value = 0;
     if (!mark)
-        return error_set(sheet->error, ERROR_INPUT,
-                         "%s is '%s', which could have thousands or decimals; use --print-units base",
-                         metrics[metric].name, text);
+        return error_set(
+            sheet->error, ERROR_INPUT,
+            "%s is '%s', which could have thousands or decimals; use --print-units base",
+            metrics[metric].name, text);
     if (!quantity_parse(text, mark, &value) || !isfinite(value * sheet->factors[metric]))
-        return error_set(sheet->error, ERROR_INPUT, "%s is '%s', which is not a number with '%c' before its decimals",
+        return error_set(sheet->error, ERROR_INPUT,
+                         "%s is '%s', which is not a number with '%c' before its decimals",
                          metrics[metric].name, text, mark);
     value *= sheet->factors[metric];
     sheet->values[metric] = metrics[metric].kind == METRIC_DECIMAL ? value : round(value);
@@ -131,8 +138,9 @@ static bool read_value(Sheet *sheet, size_t metric, const char *text) {
 }
 
 static bool end_launch(Sheet *sheet) {
-    const bool added = !sheet->launch_id || sheet->learning ||
-                       readings_add(sheet->readings, sheet->launch_kernel, sheet->values, sheet->error);
+    const bool added =
+        !sheet->launch_id || sheet->learning ||
+        readings_add(sheet->readings, sheet->launch_kernel, sheet->values, sheet->error);
     sheet->launch_id = NULL;
     arena_free(&sheet->arena);
     return added;
@@ -163,13 +171,17 @@ static bool read_raw_row(Sheet *sheet) {
 
 static bool read_row(Sheet *sheet) {
     if (is_heading(sheet))
-        return error_set(sheet->error, ERROR_INPUT, "a second table starts here; keep one run to a file");
-    if (!isdigit((unsigned char)*cell(sheet, sheet->id)) || sheet->csv.cells.count == 1) return true;
+        return error_set(sheet->error, ERROR_INPUT,
+                         "a second table starts here; keep one run to a file");
+    if (!isdigit((unsigned char)*cell(sheet, sheet->id)) || sheet->csv.cells.count == 1)
+        return true;
     if (sheet->csv.cells.count < sheet->width || sheet->csv.open_quote)
         return error_set(sheet->error, ERROR_INPUT, "the row is cut short");
     if (sheet->name != NO_COLUMN) return read_details_row(sheet);
     for (size_t i = sheet->width; i < sheet->csv.cells.count; i++)
-        if (*cell(sheet, i)) return error_set(sheet->error, ERROR_INPUT, "the row has more cells than there are headings");
+        if (*cell(sheet, i))
+            return error_set(sheet->error, ERROR_INPUT,
+                             "the row has more cells than there are headings");
     return read_raw_row(sheet);
 }
 
@@ -183,7 +195,8 @@ static bool read_rows(Sheet *sheet, bool learning) {
     return end_launch(sheet);
 }
 
-static bool read_sheet(Readings *readings, const char *text, size_t length, const char *origin, Error *error) {
+static bool read_sheet(Readings *readings, const char *text, size_t length, const char *origin,
+                       Error *error) {
     Sheet sheet = {.readings = readings, .error = error};
     sheet.csv = (CsvReader){.at = text + byte_order_mark(text, length), .end = text + length};
     const bool read = read_layout(&sheet) && read_rows(&sheet, true) && read_rows(&sheet, false);
@@ -200,7 +213,8 @@ static char *from_utf16(const char *text, size_t *length) {
     char *converted = malloc(room), *from = (char *)text, *to = converted;
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
     const bool opened = converter != (iconv_t)-1;
-    const bool whole = converted && opened && iconv(converter, &from, &left, &to, &room) != (size_t)-1;
+    const bool whole =
+        converted && opened && iconv(converter, &from, &left, &to, &room) != (size_t)-1;
     if (opened) iconv_close(converter);
     *length = (size_t)(to - converted);
     if (whole) return converted;
@@ -213,7 +227,9 @@ bool readings_add_csv(Readings *readings, const char *text, size_t length, const
     if (length < 2 || (memcmp(text, "\xff\xfe", 2) != 0 && memcmp(text, "\xfe\xff", 2) != 0))
         return read_sheet(readings, text, length, origin, error);
     char *converted = from_utf16(text, &length);
-    if (!converted) return error_set(error, ERROR_INPUT, "%s: cannot read it as UTF-16; save it as UTF-8", origin);
+    if (!converted)
+        return error_set(error, ERROR_INPUT, "%s: cannot read it as UTF-16; save it as UTF-8",
+                         origin);
     const bool read = read_sheet(readings, converted, length, origin, error);
     free(converted);
     return read;

@@ -84,23 +84,33 @@ void launch_accumulate(ProfileLaunch *sum, const ProfileLaunch *launch) {
 }
 
 uint64_t counts_l1_requests(const uint64_t *counts) {
-    return counts[COUNT_GLOBAL_LOAD_REQUESTS] + counts[COUNT_GLOBAL_STORE_REQUESTS] + counts[COUNT_ATOMIC_REQUESTS] + counts[COUNT_REDUCTION_REQUESTS] + counts[COUNT_LOCAL_LOAD_REQUESTS] + counts[COUNT_LOCAL_STORE_REQUESTS] + counts[COUNT_TEXTURE_REQUESTS];
+    return counts[COUNT_GLOBAL_LOAD_REQUESTS] + counts[COUNT_GLOBAL_STORE_REQUESTS] +
+           counts[COUNT_ATOMIC_REQUESTS] + counts[COUNT_REDUCTION_REQUESTS] +
+           counts[COUNT_LOCAL_LOAD_REQUESTS] + counts[COUNT_LOCAL_STORE_REQUESTS] +
+           counts[COUNT_TEXTURE_REQUESTS];
 }
 
 uint64_t counts_l1_sectors(const uint64_t *counts) {
-    return counts[COUNT_GLOBAL_LOAD_SECTORS] + counts[COUNT_GLOBAL_STORE_SECTORS] + counts[COUNT_ATOMIC_SECTORS] + counts[COUNT_REDUCTION_SECTORS] + counts[COUNT_LOCAL_LOAD_SECTORS] + counts[COUNT_LOCAL_STORE_SECTORS] + counts[COUNT_TEXTURE_SECTORS];
+    return counts[COUNT_GLOBAL_LOAD_SECTORS] + counts[COUNT_GLOBAL_STORE_SECTORS] +
+           counts[COUNT_ATOMIC_SECTORS] + counts[COUNT_REDUCTION_SECTORS] +
+           counts[COUNT_LOCAL_LOAD_SECTORS] + counts[COUNT_LOCAL_STORE_SECTORS] +
+           counts[COUNT_TEXTURE_SECTORS];
 }
 
 uint64_t counts_l1_hits(const uint64_t *counts) {
-    return counts[COUNT_GLOBAL_LOAD_HITS] + counts[COUNT_GLOBAL_STORE_HITS] + counts[COUNT_LOCAL_LOAD_HITS] + counts[COUNT_LOCAL_STORE_HITS] + counts[COUNT_TEXTURE_HITS];
+    return counts[COUNT_GLOBAL_LOAD_HITS] + counts[COUNT_GLOBAL_STORE_HITS] +
+           counts[COUNT_LOCAL_LOAD_HITS] + counts[COUNT_LOCAL_STORE_HITS] +
+           counts[COUNT_TEXTURE_HITS];
 }
 
 uint64_t counts_shared_requests(const uint64_t *counts) {
-    return counts[COUNT_SHARED_LOAD_REQUESTS] + counts[COUNT_SHARED_STORE_REQUESTS] + counts[COUNT_SHARED_ATOMIC_REQUESTS];
+    return counts[COUNT_SHARED_LOAD_REQUESTS] + counts[COUNT_SHARED_STORE_REQUESTS] +
+           counts[COUNT_SHARED_ATOMIC_REQUESTS];
 }
 
 uint64_t counts_shared_wavefronts(const uint64_t *counts) {
-    return counts[COUNT_SHARED_LOAD_WAVEFRONTS] + counts[COUNT_SHARED_STORE_WAVEFRONTS] + counts[COUNT_SHARED_ATOMIC_WAVEFRONTS];
+    return counts[COUNT_SHARED_LOAD_WAVEFRONTS] + counts[COUNT_SHARED_STORE_WAVEFRONTS] +
+           counts[COUNT_SHARED_ATOMIC_WAVEFRONTS];
 }
 
 uint64_t counts_shared_conflicts(const uint64_t *counts) {
@@ -108,11 +118,13 @@ uint64_t counts_shared_conflicts(const uint64_t *counts) {
 }
 
 uint64_t counts_l2_requests(const uint64_t *counts) {
-    return counts[COUNT_L2_READ_REQUESTS] + counts[COUNT_L2_WRITE_REQUESTS] + counts[COUNT_L2_ATOMIC_REQUESTS];
+    return counts[COUNT_L2_READ_REQUESTS] + counts[COUNT_L2_WRITE_REQUESTS] +
+           counts[COUNT_L2_ATOMIC_REQUESTS];
 }
 
 uint64_t counts_l2_sectors(const uint64_t *counts) {
-    return counts[COUNT_L2_READ_SECTORS] + counts[COUNT_L2_WRITE_SECTORS] + counts[COUNT_L2_ATOMIC_SECTORS];
+    return counts[COUNT_L2_READ_SECTORS] + counts[COUNT_L2_WRITE_SECTORS] +
+           counts[COUNT_L2_ATOMIC_SECTORS];
 }
 
 uint64_t counts_l2_hits(const uint64_t *counts) {

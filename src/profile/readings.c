@@ -42,7 +42,7 @@ bool readings_add(Readings *readings, const char *kernel, const double values[MO
 }
 
 bool readings_add_profile(Readings *readings, const Profile *profile, Error *error) {
-    VEC_FOR_EACH(launch, &profile->launches) {
+    VEC_FOR_EACH (launch, &profile->launches) {
         double values[MOST_METRICS];
         metrics_compute(profile, launch, values);
         if (!readings_add(readings, profile->kernels.items[launch->kernel].name, values, error))
@@ -53,5 +53,6 @@ bool readings_add_profile(Readings *readings, const Profile *profile, Error *err
 
 double reading_of(const KernelReadings *kernel, size_t metric) {
     if (kernel->launches == 0 || kernel->counts[metric] < kernel->launches) return NAN;
-    return kernel->sums[metric] / (metrics[metric].kind == METRIC_TOTAL ? 1 : (double)kernel->launches);
+    return kernel->sums[metric] /
+           (metrics[metric].kind == METRIC_TOTAL ? 1 : (double)kernel->launches);
 }

@@ -29,5 +29,6 @@ bool readings_add_profile(Readings *readings, const Profile *profile, Error *err
 bool readings_add_csv(Readings *readings, const char *text, size_t length, const char *origin,
                       Error *error);
 
-// The sum over launches of a metric that adds up, and the mean of any other. NaN if a launch lacks it.
+// The sum over launches of a metric that adds up, and the mean of any other. NaN if a launch lacks
+// it.
 double reading_of(const KernelReadings *kernel, size_t metric);

@@ -44,8 +44,8 @@ static json_t *dim3_json(Dim3 size) {
 static json_t *site_json(const Site *site, const Dirtied *dirtied) {
     json_t *places = json_array();
     for (const SourcePlace *place = site->place; place; place = place->inlined_at)
-        places = append(places, json_pack("{sssI}", "file", place->file, "line",
-                                          (json_int_t)place->line));
+        places = append(places,
+                        json_pack("{sssI}", "file", place->file, "line", (json_int_t)place->line));
     json_t *object = with(json_object(), "ptx", json_string(site->text));
     object = with(with_count(object, "ptx_line", site->ptx_line), "places", places);
     object = with_count(object, "written_back_sectors", dirtied->own_sectors);
@@ -57,13 +57,13 @@ static json_t *kernel_json(const Profile *profile, size_t index) {
     json_t *sites = json_array(), *buffers = json_array(), *rows = json_array();
     for (uint32_t i = 0; i < kernel->site_count; i++)
         sites = append(sites, site_json(&kernel->sites[i], &kernel->dirtied[i]));
-    VEC_FOR_EACH(buffer, &kernel->buffers)
-        buffers = append(buffers, json_pack("{sssI}", "name", buffer->name, "bytes",
-                                            (json_int_t)buffer->bytes));
-    VEC_FOR_EACH(row, &kernel->rows)
-        rows = append(rows, json_pack("{sIsIso}", "site", (json_int_t)row->site, "buffer",
-                                      (json_int_t)row->allocation, "counts",
-                                      counters_json(row->counts)));
+    VEC_FOR_EACH (buffer, &kernel->buffers)
+        buffers = append(
+            buffers, json_pack("{sssI}", "name", buffer->name, "bytes", (json_int_t)buffer->bytes));
+    VEC_FOR_EACH (row, &kernel->rows)
+        rows = append(rows,
+                      json_pack("{sIsIso}", "site", (json_int_t)row->site, "buffer",
+                                (json_int_t)row->allocation, "counts", counters_json(row->counts)));
     json_t *object = json_pack("{ssss}", "name", kernel->name, "symbol", kernel->symbol);
     object = with_count(object, "skipped_launches", kernel->skipped_launches);
     object = with(with(with(object, "sites", sites), "buffers", buffers), "rows", rows);
@@ -115,7 +115,7 @@ static json_t *launch_json(const Profile *profile, size_t index) {
 static json_t *source_json(const Profile *profile, size_t index) {
     const SourceFile *source = &profile->sources.items[index];
     json_t *lines = json_array();
-    VEC_FOR_EACH(line, &source->lines)
+    VEC_FOR_EACH (line, &source->lines)
         lines = append(lines, json_pack("[Is]", (json_int_t)line->number, line->text));
     return json_pack("{ssso}", "path", source->path, "lines", lines);
 }

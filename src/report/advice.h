@@ -26,10 +26,10 @@ enum { EVIDENCE_BYTES = 600, MOST_FINDINGS = 4 };
 
 typedef struct Finding {
     FindingKind kind;
-    const char *title;       // As in "Uncoalesced stores".
-    const LineCharge *line;  // The one that loses most, in the Summary.
-    uint32_t other_lines;    // With the same fault.
-    double cost;             // An estimate of the share of the kernel's time that is lost.
+    const char *title;              // As in "Uncoalesced stores".
+    const LineCharge *line;         // The one that loses most, in the Summary.
+    uint32_t other_lines;           // With the same fault.
+    double cost;                    // An estimate of the share of the kernel's time that is lost.
     char evidence[EVIDENCE_BYTES];  // Whole sentences, as is the remedy.
     const char *remedy;
 } Finding;

@@ -9,7 +9,8 @@ enum { CYCLES, WRITTEN_BACK, FIRST_COUNTER, EVENT_COUNT = FIRST_COUNTER + COUNTE
 
 static void print_events(const Profile *profile, FILE *stream) {
     fprintf(stream,
-            "# callgrind format\nversion: 1\ncreator: waystation " WAYSTATION_VERSION "\n"
+            "# callgrind format\nversion: 1\ncreator: waystation " WAYSTATION_VERSION
+            "\n"
             "cmd: %s\ndesc: GPU: %s\npositions: instr line\n"
             "event: cycles : Cycles, by each line's estimated share\n"
             "event: written_back_sectors : DRAM writes, by the store that dirtied the line\n"

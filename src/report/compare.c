@@ -33,7 +33,13 @@ double percent_change(double old, double new) {
 }
 
 // How much of two names must agree, from most to least.
-typedef enum Likeness { SAME_NAME, SAME_SIGNATURE, SAME_INSTANCE, SAME_FUNCTION, ANY_NAME } Likeness;
+typedef enum Likeness {
+    SAME_NAME,
+    SAME_SIGNATURE,
+    SAME_INSTANCE,
+    SAME_FUNCTION,
+    ANY_NAME
+} Likeness;
 
 static bool in_name(char c) { return isalnum((unsigned char)c) || c == '_'; }
 
@@ -114,7 +120,7 @@ static bool match_by(Matcher *matcher, Likeness likeness) {
         holders->new_count++;
         holders->new = i;
     }
-    VEC_FOR_EACH(holders, &matcher->holders) {
+    VEC_FOR_EACH (holders, &matcher->holders) {
         if (holders->old_count != 1 || holders->new_count != 1) continue;
         pairs[holders->new].old = &old->kernels.items[holders->old];
         matcher->old_matched[holders->old] = true;
@@ -127,12 +133,13 @@ bool comparison_match(Comparison *comparison) {
     Matcher matcher = {.comparison = comparison};
     matcher.old_matched = arena_new(&matcher.arena, bool, old->kernels.count);
     bool matched = matcher.old_matched != NULL;
-    VEC_FOR_EACH(kernel, &comparison->new->readings.kernels)
+    VEC_FOR_EACH (kernel, &comparison->new->readings.kernels)
         matched = matched && vec_push(&comparison->pairs, (KernelPair){.new = kernel});
     for (Likeness likeness = SAME_NAME; matched && likeness <= ANY_NAME; likeness++)
         matched = match_by(&matcher, likeness);
     for (size_t i = 0; matched && i < old->kernels.count; i++)
-        matched = matcher.old_matched[i] || vec_push(&comparison->pairs, (KernelPair){.old = &old->kernels.items[i]});
+        matched = matcher.old_matched[i] ||
+                  vec_push(&comparison->pairs, (KernelPair){.old = &old->kernels.items[i]});
     vec_free(&matcher.holders);
     name_map_free(&matcher.keys);
     arena_free(&matcher.arena);

@@ -24,9 +24,11 @@ static bool add_line(Lines *lines, const Summary *summary, const LineCharge *lin
     if (i == COMPARED_LINES) return true;
     LineFigures *figures = &lines->items[i];
     if (i == lines->count) {
-        *figures = (LineFigures){.name = arena_string(arena, name.text), .text = line_text(summary, line)};
+        *figures =
+            (LineFigures){.name = arena_string(arena, name.text), .text = line_text(summary, line)};
         if (!figures->name) return false;
-        lines->numbers[lines->count++] = line->place ? line->place->line : summary->kernel->sites[line->site].ptx_line;
+        lines->numbers[lines->count++] =
+            line->place ? line->place->line : summary->kernel->sites[line->site].ptx_line;
     }
     const double cycles = line->charge.cost * (double)summary->total.counts.cycles;
     figures->time_ns += 1000 * cycles / summary->profile->clock_mhz;
@@ -42,7 +44,8 @@ static bool gather(Lines *lines, const Profile *profile, const char *kernel, Are
         if (strcmp(profile->kernels.items[i].name, kernel) != 0) continue;
         Summary summary;
         gathered = summary_build(&summary, profile, i);
-        VEC_FOR_EACH(line, &summary.lines) gathered = gathered && add_line(lines, &summary, line, arena);
+        VEC_FOR_EACH (line, &summary.lines)
+            gathered = gathered && add_line(lines, &summary, line, arena);
         summary_free(&summary);
     }
     return gathered;
@@ -70,7 +73,8 @@ static size_t most_alike(const Lines *lines, const char *text) {
     for (size_t i = 0; i < lines->count; i++) {
         if (lines->matched[i]) continue;
         const size_t distance = text_distance(text, lines->items[i].text);
-        if (distance >= least || 2 * distance > max_u64(strlen(text), strlen(lines->items[i].text))) continue;
+        if (distance >= least || 2 * distance > max_u64(strlen(text), strlen(lines->items[i].text)))
+            continue;
         best = i;
         least = distance;
     }
@@ -87,8 +91,8 @@ static bool add_pair(LinePairs *pairs, Lines *old, size_t i, Lines *new, size_t 
     LinePair pair = {0};
     if (i < old->count) pair.old = take(old, i);
     if (j < new->count) pair.new = take(new, j);
-    const bool same = pair.old.sectors == pair.new.sectors && pair.old.wavefronts == pair.new.wavefronts &&
-                      pair.old.instructions == pair.new.instructions;
+    const bool same = pair.old.sectors == pair.new.sectors &&pair.old.wavefronts ==
+                      pair.new.wavefronts &&pair.old.instructions == pair.new.instructions;
     return same || vec_push(&pairs->moved, pair);
 }
 
@@ -96,10 +100,12 @@ static bool match(LinePairs *pairs, Lines *old, Lines *new) {
     for (size_t j = 0; j < new->count; j++) {
         const char *text = new->items[j].text;
         const size_t i = first_same(old, text), first = first_same(new, text);
-        if (i < old->count && first < new->count && !add_pair(pairs, old, i, new, first)) return false;
+        if (i < old->count && first < new->count && !add_pair(pairs, old, i, new, first))
+            return false;
     }
     for (size_t j = 0; j < new->count; j++)
-        if (!new->matched[j] && !add_pair(pairs, old, most_alike(old, new->items[j].text), new, j)) return false;
+        if (!new->matched[j] && !add_pair(pairs, old, most_alike(old, new->items[j].text), new, j))
+            return false;
     for (size_t i = 0; i < old->count; i++)
         if (!old->matched[i] && !add_pair(pairs, old, i, new, new->count)) return false;
     return true;
@@ -107,7 +113,8 @@ static bool match(LinePairs *pairs, Lines *old, Lines *new) {
 
 static int compare_changes(const void *a, const void *b) {
     const LinePair *x = a, *y = b;
-    const double first = fabs(x->new.time_ns - x->old.time_ns), second = fabs(y->new.time_ns - y->old.time_ns);
+    const double first = fabs(x->new.time_ns - x->old.time_ns),
+                 second = fabs(y->new.time_ns - y->old.time_ns);
     if (first != second) return first > second ? -1 : 1;
     return strcmp(x->new.name ? x->new.name : x->old.name, y->new.name ? y->new.name : y->old.name);
 }
@@ -119,6 +126,7 @@ bool comparison_lines(const Comparison *comparison, KernelPair kernels, LinePair
         return false;
     if (old->count == 0 || new->count == 0) return true;
     if (!match(lines, old, new)) return false;
-    if (lines->moved.count > 0) qsort(lines->moved.items, lines->moved.count, sizeof(LinePair), compare_changes);
+    if (lines->moved.count > 0)
+        qsort(lines->moved.items, lines->moved.count, sizeof(LinePair), compare_changes);
     return true;
 }

@@ -17,8 +17,8 @@ typedef struct Breach {
 
 typedef VEC(Breach) Breaches;
 
-// Tests each kernel that both runs have, and the sum over all kernels. It is an error if a side lacks
-// the metric or comes from a run that failed, as the gate could then pass by mistake.
+// Tests each kernel that both runs have, and the sum over all kernels. It is an error if a side
+// lacks the metric or comes from a run that failed, as the gate could then pass by mistake.
 bool gate_check(const Comparison *comparison, const Gate *gate, Breaches *breaches, Error *error);
 
 typedef struct DiffLayout {

@@ -10,7 +10,8 @@
 #define TOTAL(suspect, NAME) ((double)(suspect)->summary->total.counts.totals[COUNT_##NAME])
 #define SAY(...) snprintf(text, EVIDENCE_BYTES, __VA_ARGS__)
 
-// An offset adds a sector to each row of lanes, and so at most half as many again. Strides add more.
+// An offset adds a sector to each row of lanes, and so at most half as many again. Strides add
+// more.
 static const double most_misaligned_ratio = 1.55;
 static const double least_extra_sectors = 0.4;  // For a request.
 // A unit that serves this many times its fair share of enough sectors is camped on.
@@ -65,7 +66,8 @@ static double sector_saving(const Suspect *site, double loss) {
     const Prices *prices = &site->summary->prices;
     const double read = COUNTED(site, DRAM_READ_SECTORS);
     const double written = (double)site->charge->dirtied.own_sectors;
-    const double dram = read * prices->counts[COUNT_DRAM_READ_SECTORS] + written * prices->written_back;
+    const double dram =
+        read * prices->counts[COUNT_DRAM_READ_SECTORS] + written * prices->written_back;
     const double used = share_of(COUNTED(site, USED_BYTES), (read + written) * SECTOR_BYTES);
     return loss * (1 - share_of(dram, site->charge->cost)) + dram * fmax(1 - used, 0);
 }
@@ -98,7 +100,8 @@ static double bank_loss(const Suspect *site) {
 
 static void bank_evidence(const Suspect *line, char *text) {
     const double count = COUNTED(line, SHARED_LOAD_REQUESTS) + COUNTED(line, SHARED_STORE_REQUESTS);
-    const double ideal = plain_wavefronts(line) - (double)counts_shared_conflicts(line->charge->counts);
+    const double ideal =
+        plain_wavefronts(line) - (double)counts_shared_conflicts(line->charge->counts);
     SAY("A warp's request to shared memory takes %s wavefronts where %s would do, because its "
         "lanes want different words of one bank.",
         figure_ratio(plain_wavefronts(line), count).text, figure_ratio(ideal, count).text);
@@ -170,7 +173,8 @@ static void camping_evidence(const Suspect *line, char *text) {
 // An SM that only fills its TLB, or fills it once more, is not thrashing.
 static double tlb_loss(const Suspect *site) {
     const Summary *summary = site->summary;
-    const double sms = fmin(summary->profile->sm_count, (double)dim3_volume(summary->total.shape.grid));
+    const double sms =
+        fmin(summary->profile->sm_count, (double)dim3_volume(summary->total.shape.grid));
     const double fills = 2 * sms * summary->profile->tlb_entries * (double)summary->launches;
     const double missing = share_of(COUNTED(site, TLB_MISSES), COUNTED(site, TLB_LOOKUPS));
     return missing >= 0.25 && TOTAL(site, TLB_MISSES) > fills ? site->charge->cost * missing : 0;
@@ -184,7 +188,8 @@ static double tlb_saving(const Suspect *site, double loss) {
 }
 
 static void tlb_evidence(const Suspect *line, char *text) {
-    SAY("%s of the lookups%s%s miss in the TLB: an SM moves among more pages than the %u that it holds.",
+    SAY("%s of the lookups%s%s miss in the TLB: an SM moves among more pages than the %u that it "
+        "holds.",
         figure_percent(share_of(COUNTED(line, TLB_MISSES), COUNTED(line, TLB_LOOKUPS))).text,
         *line->buffer ? " for " : "", line->buffer, line->summary->profile->tlb_entries);
 }
@@ -259,7 +264,8 @@ static void local_evidence(const Suspect *line, char *text) {
 
 static double inherited_loss(const Suspect *site) {
     const Summary *summary = site->summary;
-    const double set_off = share_of(COUNTED(site, DRAM_WRITE_SECTORS), TOTAL(site, DRAM_WRITE_SECTORS));
+    const double set_off =
+        share_of(COUNTED(site, DRAM_WRITE_SECTORS), TOTAL(site, DRAM_WRITE_SECTORS));
     return (double)summary->total.inherited_sectors * summary->prices.written_back * set_off;
 }
 
@@ -279,47 +285,60 @@ static void inherited_evidence(const Suspect *line, char *text) {
 const Fault faults[] = {
     {FINDING_UNCOALESCED, "Uncoalesced loads", scattered_load_loss, sector_evidence,
      "Make consecutive threads (threadIdx.x) read consecutive addresses: swap the roles of the "
-     "row and column indices, keep a structure of arrays, or give each row a warp.", sector_saving},
+     "row and column indices, keep a structure of arrays, or give each row a warp.",
+     sector_saving},
     {FINDING_UNCOALESCED, "Uncoalesced stores", scattered_store_loss, sector_evidence,
      "Make consecutive threads (threadIdx.x) write consecutive addresses. If the loads need the "
      "other order, as in a transpose, pass a tile through shared memory: read it by rows, "
-     "__syncthreads(), and write it by rows.", sector_saving},
+     "__syncthreads(), and write it by rows.",
+     sector_saving},
     {FINDING_MISALIGNED, "Misaligned access", misaligned_loss, sector_evidence,
      "Start each warp's range on a multiple of 32 bytes: pad rows (cudaMallocPitch), or shift "
-     "the index and handle the first few elements apart.", sector_saving},
+     "the index and handle the first few elements apart.",
+     sector_saving},
     {FINDING_PARTIAL_WRITES, "Partial-sector writes", partial_loss, partial_evidence,
      "Write whole 32-byte sectors: keep a structure of arrays, store a whole element at once "
-     "(float4), or gather results in shared memory first.", sector_saving},
+     "(float4), or gather results in shared memory first.",
+     sector_saving},
     {FINDING_BANK_CONFLICTS, "Shared-memory bank conflicts", bank_loss, bank_evidence,
      "Spread the lanes over the 32 banks. For a column of a tile, pad each row by one element "
-     "(tile[32][33]); for a stride, let consecutive threads take consecutive words.", NULL},
+     "(tile[32][33]); for a stride, let consecutive threads take consecutive words.",
+     NULL},
     {FINDING_SET_CONFLICTS, "Cache set conflicts", set_conflict_loss, set_conflict_evidence,
      "Change the stride between the lines in use, for instance by padding each row by 128 bytes, "
-     "or pack them together.", NULL},
+     "or pack them together.",
+     NULL},
     {FINDING_CAMPING, "Traffic camped on one slice or controller", camping_loss, camping_evidence,
      "Spread the traffic over more addresses: give blocks their own copies of hot data, let L1 "
-     "cache it, or pad a stride that keeps returning to one place.", NULL},
+     "cache it, or pad a stride that keeps returning to one place.",
+     NULL},
     {FINDING_TLB_THRASHING, "TLB thrashing", tlb_loss, tlb_evidence,
      "Keep each block within a few 2 MiB pages at a time: tile the loop, sort the indices, or "
-     "pack the data that is used together.", tlb_saving},
+     "pack the data that is used together.",
+     tlb_saving},
     {FINDING_CONTENDED_ATOMICS, "Contended atomics", global_atomic_loss, global_atomic_evidence,
      "Combine values before they reach global memory: reduce within the warp (__shfl_down_sync) "
-     "or in a shared-memory copy, and then add once a block.", NULL},
+     "or in a shared-memory copy, and then add once a block.",
+     NULL},
     {FINDING_CONTENDED_ATOMICS, "Contended shared-memory atomics", shared_atomic_loss,
      shared_atomic_evidence,
      "Reduce within the warp first (__reduce_add_sync, __match_any_sync), or keep several copies "
-     "of the counters.", NULL},
+     "of the counters.",
+     NULL},
     {FINDING_FEW_LOADS, "Too few loads in flight", few_loads_loss, few_loads_evidence,
      "Give the memory system more to do at once: launch more blocks and warps, load wider values "
-     "(float4), or unroll so that several independent loads come before their first use.", NULL},
+     "(float4), or unroll so that several independent loads come before their first use.",
+     NULL},
     {FINDING_LOCAL_MEMORY, "Local-memory traffic", local_loss, local_evidence,
      "An array that is indexed at run time cannot stay in registers. Index it with constants "
-     "(#pragma unroll), or move it to shared memory.", NULL},
+     "(#pragma unroll), or move it to shared memory.",
+     NULL},
     {FINDING_INHERITED_WRITES, "Dirty lines inherited from an earlier kernel", inherited_loss,
      inherited_evidence,
      "This skews a benchmark: the time belongs to the writer. To time the kernel alone, flush "
      "first (--cache-control all); to save the traffic, fuse the two or work in pieces that fit "
-     "in L2.", NULL},
+     "in L2.",
+     NULL},
 };
 
 const size_t fault_count = COUNT_OF(faults);

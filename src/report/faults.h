@@ -7,7 +7,7 @@
 typedef struct Suspect {
     const Summary *summary;
     const Charge *charge;
-    const char *buffer;        // The name of the one that it touches most. May be empty.
+    const char *buffer;  // The name of the one that it touches most. May be empty.
 } Suspect;
 
 typedef struct Fault {

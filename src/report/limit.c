@@ -144,8 +144,9 @@ void limit_prices(const Limit *limit, const ProfileLaunch *total, Prices *prices
     for (Station i = 0; i < STATION_COUNT; i++) blame += pow(pressure(limit, i), blame_exponent);
     for (Station i = 0; i < STATION_COUNT; i++) {
         const double share = share_of(pow(pressure(limit, i), blame_exponent), blame);
-        price_work(&station_work[i], total->counts.totals, limit->running * working * share, prices);
+        price_work(&station_work[i], total->counts.totals, limit->running * working * share,
+                   prices);
     }
-    prices->counts[COUNT_STALL_CYCLES] = share_of(
-        limit->running * (1 - working), (double)total->counts.totals[COUNT_STALL_CYCLES]);
+    prices->counts[COUNT_STALL_CYCLES] =
+        share_of(limit->running * (1 - working), (double)total->counts.totals[COUNT_STALL_CYCLES]);
 }

@@ -16,7 +16,7 @@ enum { LIMIT_TEXT_BYTES = 400 };
 // Shares run from 0 to 1, and are of the time when warps run, unless it says otherwise.
 typedef struct Limit {
     LimitKind kind;
-    Station station;  // The busiest, whether or not it is the limit.
+    Station station;                // The busiest, whether or not it is the limit.
     double busy[STATION_COUNT];     // The mean over its units.
     double busiest[STATION_COUNT];  // The busiest unit.
     double running;                 // The share of the whole time that is not overhead.

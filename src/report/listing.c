@@ -22,8 +22,8 @@ typedef VEC(Annotation) Annotations;
 static Table start_table(const Page *page, const char *what) {
     Table table = page_table(page, columns);
     table.width = 0;
-    table_add(&table, "Cost", "Instr", "Stalls", "Sectors", "Ideal", "L1 hit", "L2 hit", "From DRAM",
-              "To DRAM", "Wavefronts", "Ideal", "Line", what);
+    table_add(&table, "Cost", "Instr", "Stalls", "Sectors", "Ideal", "L1 hit", "L2 hit",
+              "From DRAM", "To DRAM", "Wavefronts", "Ideal", "Line", what);
     return table;
 }
 
@@ -56,7 +56,7 @@ static int compare_annotations(const void *a, const void *b) {
 }
 
 static bool annotate(const Summary *summary, Annotations *annotations) {
-    VEC_FOR_EACH(line, &summary->lines) {
+    VEC_FOR_EACH (line, &summary->lines) {
         for (const SourcePlace *place = line->place; place; place = place->inlined_at) {
             const Annotation fresh = {place->file, place->line, line->charge, place != line->place};
             if (place->line && !vec_push(annotations, fresh)) return false;
@@ -78,7 +78,8 @@ static bool annotate(const Summary *summary, Annotations *annotations) {
     return true;
 }
 
-static void add_context(Table *table, const Summary *summary, const char *file, uint64_t from, uint64_t to) {
+static void add_context(Table *table, const Summary *summary, const char *file, uint64_t from,
+                        uint64_t to) {
     for (uint64_t line = from; line < to && line <= UINT32_MAX; line++) {
         const char *text = profile_source_line(summary->profile, file, (uint32_t)line);
         if (!text) continue;
@@ -89,7 +90,8 @@ static void add_context(Table *table, const Summary *summary, const char *file, 
 }
 
 // Returns how many of the annotations are of the first one's file.
-static size_t add_file(Table *table, const Summary *summary, const Annotation *annotations, size_t count) {
+static size_t add_file(Table *table, const Summary *summary, const Annotation *annotations,
+                       size_t count) {
     const char *file = annotations->file;
     add_plain(table, summary, "", "");
     add_plain(table, summary, "", file);
@@ -138,16 +140,18 @@ static bool print_source(const Summary *summary, const Annotations *annotations,
     for (size_t done = 0; done < annotations->count;)
         done += add_file(&table, summary, annotations->items + done, annotations->count - done);
     bool has_calls = false;
-    VEC_FOR_EACH(annotation, annotations) has_calls |= annotation->has_calls;
+    VEC_FOR_EACH (annotation, annotations) has_calls |= annotation->has_calls;
     if (!table_print(&table, page->stream)) return false;
-    if (has_calls) page_paragraph(page, "  ", "A line with + includes the calls that were inlined into it.");
+    if (has_calls)
+        page_paragraph(page, "  ", "A line with + includes the calls that were inlined into it.");
     return true;
 }
 
 bool report_kernel_listing(const Summary *summary, Listing listing, const Page *page) {
     Annotations annotations = {0};
-    const bool printed = (listing == LISTING_PTX || annotate(summary, &annotations)) &&
-                         (annotations.count ? print_source(summary, &annotations, page) : print_ptx(summary, page));
+    const bool printed =
+        (listing == LISTING_PTX || annotate(summary, &annotations)) &&
+        (annotations.count ? print_source(summary, &annotations, page) : print_ptx(summary, page));
     vec_free(&annotations);
     return printed;
 }

@@ -30,7 +30,8 @@ static Scale scale_for(const char *unit, double largest) {
     static const char *const prefixes[] = {"", "K", "M", "G", "T"};
     static const char *const times[] = {"ns", "us", "ms", "s"};
     const bool time = strcmp(unit, "ns") == 0;
-    size_t steps = strncmp(unit, "byte", 4) == 0 || strcmp(unit, "hz") == 0 ? COUNT_OF(prefixes) : 1;
+    size_t steps =
+        strncmp(unit, "byte", 4) == 0 || strcmp(unit, "hz") == 0 ? COUNT_OF(prefixes) : 1;
     if (time) steps = COUNT_OF(times);
     Scale scale = {.divisor = 1};
     size_t step = 0;
@@ -85,7 +86,8 @@ static void put_csv_headings(const Pages *pages) {
     }
     for (size_t i = 0; i < list->count; i++) put_next(metrics[list->items[i]].name, stream);
     fputs("\n\"\",\"\",\"\",\"\"", stream);
-    for (size_t i = 0; i < list->count; i++) put_next(pages->scales[list->items[i]].unit.text, stream);
+    for (size_t i = 0; i < list->count; i++)
+        put_next(pages->scales[list->items[i]].unit.text, stream);
     fputs("\n", stream);
 }
 

@@ -7,7 +7,7 @@
 
 typedef struct TextOptions {
     bool every_kernel;  // Not only the few that take most of the time.
-    bool with_source;  // Annotated, after each screen.
+    bool with_source;   // Annotated, after each screen.
 } TextOptions;
 
 // The default: a screen for each kernel.

@@ -15,7 +15,7 @@ void charge_add(Charge *sum, const Charge *charge) {
 
 static bool is_library(const char *path) {
     static const char *const marks[] = {
-        "/bin/../", "-linux/include/", "/cuda/include/", "/include/crt/",
+        "/bin/../",      "-linux/include/", "/cuda/include/",  "/include/crt/",
         "/usr/include/", "/site-packages/", "/dist-packages/",
     };
     for (size_t i = 0; i < COUNT_OF(marks); i++)
@@ -34,7 +34,7 @@ const SourcePlace *site_place(const Site *site) {
 }
 
 static void add_launches(Summary *summary, uint32_t kernel) {
-    VEC_FOR_EACH(launch, &summary->profile->launches) {
+    VEC_FOR_EACH (launch, &summary->profile->launches) {
         if (launch->kernel != kernel) continue;
         ProfileLaunch *total = &summary->total;
         const uint64_t cycles = launch->counts.cycles;
@@ -115,7 +115,8 @@ static bool charge_lines(Summary *summary, Map *places) {
         uint64_t *slot = map_insert(places, line_key(place, site));
         if (!slot) return false;
         if (*slot == 0) {
-            if (!vec_push(&summary->lines, (LineCharge){.place = place, .site = site})) return false;
+            if (!vec_push(&summary->lines, (LineCharge){.place = place, .site = site}))
+                return false;
             *slot = summary->lines.count;
         }
         LineCharge *line = &summary->lines.items[*slot - 1];
@@ -129,7 +130,8 @@ static void rank_lines(Summary *summary, const Map *places) {
     if (summary->lines.count == 0) return;
     qsort(summary->lines.items, summary->lines.count, sizeof(LineCharge), compare_lines);
     for (size_t i = 0; i < summary->lines.count; i++)
-        *map_find(places, line_key(summary->lines.items[i].place, summary->lines.items[i].site)) = i;
+        *map_find(places, line_key(summary->lines.items[i].place, summary->lines.items[i].site)) =
+            i;
     for (uint32_t site = 0; site < summary->kernel->site_count; site++) {
         const uint64_t key = line_key(site_place(&summary->kernel->sites[site]), site);
         summary->site_lines[site] = (uint32_t)*map_find(places, key);

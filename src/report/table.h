@@ -10,7 +10,8 @@ enum { MOST_COLUMNS = 200 };
 
 // Start one as `Table table = {.align = "lrr"};`, and add the cells row by row, headings first.
 typedef struct Table {
-    const char *align;  // For each column, l or r. A capital leaves it out if it has only a heading.
+    const char
+        *align;  // For each column, l or r. A capital leaves it out if it has only a heading.
     unsigned indent;
     unsigned width;  // If not 0, lines are cut to this many characters.
     bool bold;       // Whether to show the headings so, with a terminal's codes.

@@ -24,13 +24,15 @@ typedef struct Overview {
 static void choose_kernels(Overview *overview, bool all) {
     const size_t count = overview->profile->kernels.count;
     const bool fit = all || overview->timed_kernels <= SHOWN_KERNELS;
-    for (size_t i = 0; i < count; i++) overview->kernels[i].shown = fit && overview->kernels[i].launches;
+    for (size_t i = 0; i < count; i++)
+        overview->kernels[i].shown = fit && overview->kernels[i].launches;
     if (fit) return;
     overview->hidden_kernels = overview->timed_kernels - SHOWN_KERNELS;
     for (unsigned place = 0; place < SHOWN_KERNELS; place++) {
         KernelTime *longest = NULL;
         for (KernelTime *kernel = overview->kernels; kernel < overview->kernels + count; kernel++)
-            if (kernel->launches && !kernel->shown && (!longest || kernel->cycles > longest->cycles))
+            if (kernel->launches && !kernel->shown &&
+                (!longest || kernel->cycles > longest->cycles))
                 longest = kernel;
         if (longest) longest->shown = true;
     }
@@ -40,12 +42,12 @@ static bool survey(Overview *overview, const TextOptions *options) {
     const Profile *profile = overview->profile;
     overview->kernels = arena_new(&overview->arena, KernelTime, profile->kernels.count);
     if (!overview->kernels) return false;
-    VEC_FOR_EACH(launch, &profile->launches) {
+    VEC_FOR_EACH (launch, &profile->launches) {
         overview->timed_kernels += overview->kernels[launch->kernel].launches++ == 0;
         overview->kernels[launch->kernel].cycles += launch->counts.cycles;
         overview->cycles += launch->counts.cycles;
     }
-    VEC_FOR_EACH(kernel, &profile->kernels) overview->skipped_launches += kernel->skipped_launches;
+    VEC_FOR_EACH (kernel, &profile->kernels) overview->skipped_launches += kernel->skipped_launches;
     choose_kernels(overview, options->every_kernel);
     return true;
 }
@@ -55,13 +57,15 @@ static void print_header(const Overview *overview, const Page *page) {
     fprintf(page->stream, "Waystation: %s on a simulated %s%s\n", profile->command, profile->gpu,
             profile->flushed ? ", caches flushed before each launch" : "");
     if (profile->launches.count > 1)
-        fprintf(page->stream, "%s launches of %s took %s.\n", figure_count(profile->launches.count).text,
+        fprintf(page->stream, "%s launches of %s took %s.\n",
+                figure_count(profile->launches.count).text,
                 figure_counted(overview->timed_kernels, "kernel", "kernels").text,
                 figure_time((double)overview->cycles, profile->clock_mhz).text);
     if (overview->skipped_launches)
-        page_paragraph(page, "", "%s ran without the model, so the caches missed %s.",
-                       figure_counted(overview->skipped_launches, "skipped launch", "skipped launches").text,
-                       overview->skipped_launches == 1 ? "it" : "them");
+        page_paragraph(
+            page, "", "%s ran without the model, so the caches missed %s.",
+            figure_counted(overview->skipped_launches, "skipped launch", "skipped launches").text,
+            overview->skipped_launches == 1 ? "it" : "them");
 }
 
 static const char *limit_title(const Limit *limit) {
@@ -79,7 +83,7 @@ static bool add_kernel(Overview *overview, uint32_t index, Table *table) {
     const char *name = demangle(&overview->arena, kernel->symbol, NAME_SHORT);
     if (!name) return false;
     ProfileLaunch total = {0};
-    VEC_FOR_EACH(launch, &profile->launches)
+    VEC_FOR_EACH (launch, &profile->launches)
         if (launch->kernel == index) launch_accumulate(&total, launch);
     Limit limit;
     limit_find(profile, kernel, &total, &limit);
@@ -99,7 +103,8 @@ static bool add_kernel(Overview *overview, uint32_t index, Table *table) {
 static bool print_kernels(Overview *overview, const Page *page) {
     if (overview->timed_kernels < 2) return true;
     Table table = page_table(page, "lrrrrrl");
-    table_add(&table, "Kernel", "Launches", "Time", "Share", "DRAM reads", "DRAM writes", "Limited by");
+    table_add(&table, "Kernel", "Launches", "Time", "Share", "DRAM reads", "DRAM writes",
+              "Limited by");
     for (uint32_t i = 0; i < overview->profile->kernels.count; i++)
         if (overview->kernels[i].launches) table.failed |= !add_kernel(overview, i, &table);
     fputs("\n", page->stream);
@@ -120,7 +125,8 @@ static bool print_screens(const Overview *overview, bool with_source, const Page
         summary_free(&summary);
     }
     if (overview->hidden_kernels)
-        fprintf(page->stream, "\nThose are the %d longest kernels. --all-kernels shows the other %zu.\n",
+        fprintf(page->stream,
+                "\nThose are the %d longest kernels. --all-kernels shows the other %zu.\n",
                 SHOWN_KERNELS, overview->hidden_kernels);
     return printed;
 }
@@ -130,7 +136,8 @@ bool report_text(const Profile *profile, const TextOptions *options, FILE *strea
     Overview overview = {.profile = profile};
     bool printed = survey(&overview, options);
     if (printed) print_header(&overview, &page);
-    printed = printed && print_kernels(&overview, &page) && print_screens(&overview, options->with_source, &page);
+    printed = printed && print_kernels(&overview, &page) &&
+              print_screens(&overview, options->with_source, &page);
     arena_free(&overview.arena);
     return printed || error_no_memory(error);
 }

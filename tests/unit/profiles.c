@@ -49,8 +49,14 @@ Journal *recording_join(const Recording *recording, uint32_t kernel_id) {
 }
 
 bool recording_read(const Recording *recording, Profile *profile, Error *error) {
-    *profile = (Profile){.command = "./scale", .gpu = "toy", .description = "[chip]\nname = toy\n",
-                         .clock_mhz = 2000, .sm_count = 4, .sm_warps = 48, .tlb_entries = 16, .tlb_miss_cycles = 11};
+    *profile = (Profile){.command = "./scale",
+                         .gpu = "toy",
+                         .description = "[chip]\nname = toy\n",
+                         .clock_mhz = 2000,
+                         .sm_count = 4,
+                         .sm_warps = 48,
+                         .tlb_entries = 16,
+                         .tlb_miss_cycles = 11};
     return journal_read(recording->journal, NULL, profile, error);
 }
 
@@ -63,19 +69,39 @@ void recording_end(const Recording *recording) {
 LaunchCounts sample_counts(void) {
     static const CountRow rows[] = {
         {SITE_ADD, 0, {[COUNT_INSTRUCTIONS] = 100, [COUNT_STALL_CYCLES] = 1000}},
-        {SITE_LOAD, ALLOCATION_IN,
-         {[COUNT_INSTRUCTIONS] = 100, [COUNT_STALL_CYCLES] = 9000, [COUNT_GLOBAL_LOAD_REQUESTS] = 100,
-          [COUNT_GLOBAL_LOAD_SECTORS] = 400, [COUNT_GLOBAL_LOAD_HITS] = 100, [COUNT_IDEAL_SECTORS] = 400,
-          [COUNT_USED_BYTES] = 12800, [COUNT_L1_LINES] = 100, [COUNT_L2_READ_REQUESTS] = 75,
-          [COUNT_L2_READ_SECTORS] = 300, [COUNT_DRAM_READ_SECTORS] = 300}},
-        {SITE_STORE, ALLOCATION_OUT,
-         {[COUNT_INSTRUCTIONS] = 100, [COUNT_GLOBAL_STORE_REQUESTS] = 100, [COUNT_GLOBAL_STORE_SECTORS] = 3200,
-          [COUNT_IDEAL_SECTORS] = 400, [COUNT_USED_BYTES] = 12800, [COUNT_PARTIAL_STORE_SECTORS] = 3200,
-          [COUNT_L1_LINES] = 3200, [COUNT_L2_WRITE_REQUESTS] = 3200, [COUNT_L2_WRITE_SECTORS] = 3200,
-          [COUNT_L2_WRITE_HITS] = 3200, [COUNT_DRAM_WRITE_SECTORS] = 2700}},
+        {SITE_LOAD,
+         ALLOCATION_IN,
+         {[COUNT_INSTRUCTIONS] = 100,
+          [COUNT_STALL_CYCLES] = 9000,
+          [COUNT_GLOBAL_LOAD_REQUESTS] = 100,
+          [COUNT_GLOBAL_LOAD_SECTORS] = 400,
+          [COUNT_GLOBAL_LOAD_HITS] = 100,
+          [COUNT_IDEAL_SECTORS] = 400,
+          [COUNT_USED_BYTES] = 12800,
+          [COUNT_L1_LINES] = 100,
+          [COUNT_L2_READ_REQUESTS] = 75,
+          [COUNT_L2_READ_SECTORS] = 300,
+          [COUNT_DRAM_READ_SECTORS] = 300}},
+        {SITE_STORE,
+         ALLOCATION_OUT,
+         {[COUNT_INSTRUCTIONS] = 100,
+          [COUNT_GLOBAL_STORE_REQUESTS] = 100,
+          [COUNT_GLOBAL_STORE_SECTORS] = 3200,
+          [COUNT_IDEAL_SECTORS] = 400,
+          [COUNT_USED_BYTES] = 12800,
+          [COUNT_PARTIAL_STORE_SECTORS] = 3200,
+          [COUNT_L1_LINES] = 3200,
+          [COUNT_L2_WRITE_REQUESTS] = 3200,
+          [COUNT_L2_WRITE_SECTORS] = 3200,
+          [COUNT_L2_WRITE_HITS] = 3200,
+          [COUNT_DRAM_WRITE_SECTORS] = 2700}},
     };
-    LaunchCounts counts = {.cycles = 10000, .overhead_cycles = 1000, .warp_cycles = 900000,
-                           .read_cycles = 2000000, .blocks_per_sm = 6, .dirty_bytes_after = 16000};
+    LaunchCounts counts = {.cycles = 10000,
+                           .overhead_cycles = 1000,
+                           .warp_cycles = 900000,
+                           .read_cycles = 2000000,
+                           .blocks_per_sm = 6,
+                           .dirty_bytes_after = 16000};
     counts.stations[STATION_DRAM] = (StationLoad){2, 16200, 8100};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         assert_true(vec_push(&counts.rows, rows[i]));
@@ -87,11 +113,18 @@ LaunchCounts sample_counts(void) {
 }
 
 void record_launch(Journal *journal, uint32_t kernel_id, uint32_t id, LaunchCounts counts) {
-    const AllocationRecord allocations[] = {{ALLOCATION_IN, 4096, 0, NULL}, {ALLOCATION_OUT, 8192, 1, "main.cu:9"}};
+    const AllocationRecord allocations[] = {{ALLOCATION_IN, 4096, 0, NULL},
+                                            {ALLOCATION_OUT, 8192, 1, "main.cu:9"}};
     const Section section = {"notes", "{\"seen\":[1,2]}"};
     const LaunchRecord launch = {
-        .id = id, .kernel = kernel_id, .shape = {{25, 1, 1}, {32, 4, 1}, .registers = 16}, .counts = &counts,
-        .allocations = allocations, .allocation_count = COUNT_OF(allocations), .sections = &section, .section_count = 1,
+        .id = id,
+        .kernel = kernel_id,
+        .shape = {{25, 1, 1}, {32, 4, 1}, .registers = 16},
+        .counts = &counts,
+        .allocations = allocations,
+        .allocation_count = COUNT_OF(allocations),
+        .sections = &section,
+        .section_count = 1,
     };
     Error error;
     assert_true(journal_add_launch(journal, &launch, &error));

@@ -49,7 +49,8 @@ TEST(processes_share_a_kernel_and_keep_their_own_ids) {
     record_launch(first, 5, 0, sample_counts());
     record_launch(second, 9, 0, sample_counts());
     assert_true(journal_add_skipped(second, 9, &error));
-    assert_true(journal_add_problem(first, "a fault", &error) && journal_add_problem(second, "a fault", &error));
+    assert_true(journal_add_problem(first, "a fault", &error) &&
+                journal_add_problem(second, "a fault", &error));
     journal_close(first);
     journal_close(second);
 

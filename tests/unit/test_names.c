@@ -7,10 +7,12 @@
 
 TEST(names_are_spelt_as_ncu_spells_them) {
     static const char *const cases[][4] = {
-        {"_Z10vector_addPKfS0_Pfi", "vector_add(const float *, const float *, float *, int)", "vector_add", "vector_add"},
+        {"_Z10vector_addPKfS0_Pfi", "vector_add(const float *, const float *, float *, int)",
+         "vector_add", "vector_add"},
         {"_Z4lastPVjPKPc", "last(volatile unsigned int *, char *const *)", "last", "last"},
         {"_Z5emptyv", "empty()", "empty", "empty"},
-        {"_ZN3lib4initINS_5StateIiLb1EEEEEvT_i", "void lib::init<lib::State<int, 1>>(T1, int)", "init<State<int, 1>>", "init"},
+        {"_ZN3lib4initINS_5StateIiLb1EEEEEvT_i", "void lib::init<lib::State<int, 1>>(T1, int)",
+         "init<State<int, 1>>", "init"},
         {"_Z4tileILin2ELj32EEvPPd", "void tile<-2, 32>(double **)", "tile<-2, 32>", "tile"},
         {"_ZN12_GLOBAL__N_11kER4View", "<unnamed>::k(View &)", "k", "k"},
         {"_Z4callPFviE", "call(void (*)(int))", "call", "call"},
@@ -49,10 +51,12 @@ TEST(parameters_are_named_from_source) {
     };
     Arena arena = {0};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const char *list = signature_find(cases[i][0], strchr(cases[i][0], '\0'), "k"), *joined = "";
+        const char *list = signature_find(cases[i][0], strchr(cases[i][0], '\0'), "k"),
+                   *joined = "";
         size_t count = 0;
         const char **names = signature_names(&arena, list, &count);
-        for (size_t j = 0; j < count; j++) joined = arena_format(&arena, "%s%s ", joined, names[j] ? names[j] : "?");
+        for (size_t j = 0; j < count; j++)
+            joined = arena_format(&arena, "%s%s ", joined, names[j] ? names[j] : "?");
         assert_string_equal(joined, cases[i][1]);
     }
     arena_free(&arena);

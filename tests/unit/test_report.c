@@ -32,7 +32,8 @@ TEST(text_is_made_printable) {
         {"\xc0\xaf \xed\xa0\x80 \xe2\x82", "\uFFFD\uFFFD \uFFFD\uFFFD\uFFFD \uFFFD\uFFFD"},
     };
     Arena arena = {0};
-    for (size_t i = 0; i < COUNT_OF(cases); i++) assert_string_equal(printable_string(&arena, cases[i][0]), cases[i][1]);
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(printable_string(&arena, cases[i][0]), cases[i][1]);
     arena_free(&arena);
 }
 
@@ -48,8 +49,12 @@ static void check_table(bool (*print)(Table *, FILE *), const char *expected) {
 
 TEST(tables_keep_text_as_text) {
     check_table(table_print, "Name     N  Text\ncaf\xc3\xa9s  100  a|<b> *c* \"d_e\"\n");
-    check_table(table_print_markdown, "| Name | N | Text |\n|---|--:|---|\n| caf\xc3\xa9s | 100 | a\\|&#60;b&#62; \\*c\\* \"d_e\" |\n");
-    check_table(table_print_csv, "\"Name\",\"N\",\"Unused\",\"Text\"\n\"caf\xc3\xa9s\",\"100\",\"\",\"a|<b> *c* \"\"d_e\"\"\"\n");
+    check_table(table_print_markdown,
+                "| Name | N | Text |\n|---|--:|---|\n| caf\xc3\xa9s | 100 | a\\|&#60;b&#62; "
+                "\\*c\\* \"d_e\" |\n");
+    check_table(table_print_csv,
+                "\"Name\",\"N\",\"Unused\",\"Text\"\n\"caf\xc3\xa9s\",\"100\",\"\",\"a|<b> *c* "
+                "\"\"d_e\"\"\"\n");
 }
 
 TEST(metrics_have_the_meanings_of_ncu) {
@@ -63,18 +68,24 @@ TEST(metrics_have_the_meanings_of_ncu) {
         const char *name;
         double value;
     } expected[] = {
-        {"gpu__time_duration.sum", 5000}, {"l1tex__t_sector_hit_rate.pct", 2.78}, {"lts__t_sectors.sum", 5000},
-        {"lts__t_sector_hit_rate.pct", 80}, {"dram__bytes_write.sum", 86400}, {"launch__thread_count", 3200},
+        {"gpu__time_duration.sum", 5000},
+        {"l1tex__t_sector_hit_rate.pct", 2.78},
+        {"lts__t_sectors.sum", 5000},
+        {"lts__t_sector_hit_rate.pct", 80},
+        {"dram__bytes_write.sum", 86400},
+        {"launch__thread_count", 3200},
         {"dram__throughput.avg.pct_of_peak_sustained_elapsed", 81},
     };
-    for (size_t i = 0; i < COUNT_OF(expected); i++) assert_true(values[metric_find(expected[i].name)] == expected[i].value);
+    for (size_t i = 0; i < COUNT_OF(expected); i++)
+        assert_true(values[metric_find(expected[i].name)] == expected[i].value);
     profile_free(&profile);
 }
 
 TEST(metrics_are_chosen_by_name_stem_or_expression) {
     MetricList list = {0};
     Error error;
-    assert_true(metrics_choose(&list, "DRAM__BYTES_READ.SUM, time,gpu__time_duration,regex:^dram__sectors", &error));
+    assert_true(metrics_choose(
+        &list, "DRAM__BYTES_READ.SUM, time,gpu__time_duration,regex:^dram__sectors", &error));
     assert_int_equal(list.count, 4);
     assert_string_equal(metrics[list.items[0]].name, "dram__bytes_read.sum");
     assert_int_equal(list.items[1], METRIC_TIME);
@@ -133,7 +144,8 @@ TEST(the_time_is_split_among_lines_by_their_work_and_their_stalls) {
 
 TEST(code_from_the_toolkit_belongs_to_its_caller) {
     const SourcePlace user = {"/home/a/k.cu", 9, NULL};
-    const SourcePlace header = {"/usr/local/cuda/bin/../targets/x86_64-linux/include/cuda_fp16.hpp", 5, &user};
+    const SourcePlace header = {"/usr/local/cuda/bin/../targets/x86_64-linux/include/cuda_fp16.hpp",
+                                5, &user};
     const SourcePlace nowhere = {"/home/a/k.cu", 0, &header};
     assert_ptr_equal(site_place(&(Site){.place = &nowhere}), &user);
     const SourcePlace library = {header.file, 5, NULL};
@@ -147,7 +159,8 @@ TEST(a_report_survives_any_failed_allocation) {
         Capture capture;
         Error error;
         fail_allocation_after(allowed);
-        printed = report_text(&profile, &(TextOptions){.with_source = true}, capture_begin(&capture), &error);
+        printed = report_text(&profile, &(TextOptions){.with_source = true},
+                              capture_begin(&capture), &error);
         fail_allocation_after(-1);
         capture_end(&capture);
         assert_true(printed ? strstr(capture.text, "7+") != NULL : error.code == ERROR_NO_MEMORY);

@@ -17,7 +17,8 @@ static char *saved_text(const Profile *profile) {
 static char *report_of(const Profile *profile) {
     Capture capture;
     Error error;
-    assert_true(report_text(profile, &(TextOptions){.with_source = true}, capture_begin(&capture), &error));
+    assert_true(
+        report_text(profile, &(TextOptions){.with_source = true}, capture_begin(&capture), &error));
     assert_true(report_listing(profile, LISTING_PTX, capture.stream, &error));
     assert_true(report_callgrind(profile, capture.stream, &error));
     return capture_end(&capture);
@@ -43,8 +44,9 @@ TEST(every_number_of_a_launch_is_saved) {
 }
 
 TEST(missing_counters_are_zero_and_unknown_ones_are_passed_over) {
-    const char text[] = "\xef\xbb\xbf\r\n" HEAD ",\"future\":[{}],\"launches\":[" LAUNCH
-                        ",\"counts\":{\"instructions\":7,\"warp_drives\":1}}],\"kernels\":[{\"name\":\"k\"}]}";
+    const char text[] =
+        "\xef\xbb\xbf\r\n" HEAD ",\"future\":[{}],\"launches\":[" LAUNCH
+        ",\"counts\":{\"instructions\":7,\"warp_drives\":1}}],\"kernels\":[{\"name\":\"k\"}]}";
     Profile profile = {0};
     Error error;
     assert_true(profile_parse(text, strlen(text), "p.json", &profile, &error));
@@ -58,10 +60,12 @@ TEST(a_bad_profile_is_refused_with_its_line_and_cause) {
     static const char *const cases[][2] = {
         {"", "p.json: not a Waystation profile"},
         {"{\"name\":\"other\"}", "p.json: not a Waystation profile"},
-        {"{\"format\":\"waystation-profile\",\n\"version\":2}", "p.json:2: the profile is of version 2"},
+        {"{\"format\":\"waystation-profile\",\n\"version\":2}",
+         "p.json:2: the profile is of version 2"},
         {"{\"format\":\"waystation-profile\"}", "lacks its 'version'"},
         {HEAD ",\n\"launches\":[\n" LAUNCH, "p.json:3: the file is cut short"},
-        {HEAD ",\n\"launches\":[\n" LAUNCH ",\"cycles\":-1}]}", "p.json:3: 'cycles' must be a whole number"},
+        {HEAD ",\n\"launches\":[\n" LAUNCH ",\"cycles\":-1}]}",
+         "p.json:3: 'cycles' must be a whole number"},
         {HEAD ",\"launches\":[" LAUNCH "}]}", "launch 0 names a kernel that is not there"},
         {HEAD ",\"kernels\":[{\"rows\":[{\"site\":3}]}]}", "row 0 names a site or a buffer"},
         {HEAD ",\"kernels\":[7]}", "expected an object"},
