@@ -9,24 +9,23 @@
 #include "cli/arguments.h"
 #include "cli/cli.h"
 #include "cli/interrupt.h"
-#include "cli/outputs.h"
+#include "cli/operands.h"
 #include "profile/demangle.h"
 
 enum { LARGEST_PTX = 256 << 20, LISTED_KERNELS = 8 };
 
-typedef struct LaunchOptions {
-    const char *grid, *block, *shared, *kernel;
-    uint64_t repeats;
-} LaunchOptions;
-
-static const Option launch_options[] = {
+const Option shape_options[] = {
     {"grid", 0, OPTION_TEXT, offsetof(LaunchOptions, grid), "X[,Y[,Z]]", "Blocks in the grid"},
     {"block", 0, OPTION_TEXT, offsetof(LaunchOptions, block), "X[,Y[,Z]]", "Threads in a block"},
     {"shared", 0, OPTION_TEXT, offsetof(LaunchOptions, shared), "BYTES",
      "Dynamic shared memory for a block"},
+    {"repeat", 0, OPTION_POSITIVE, offsetof(LaunchOptions, repeats), "N", "Launch it N times"},
+    {0},
+};
+
+static const Option kernel_options[] = {
     {"kernel-name", 'k', OPTION_TEXT, offsetof(LaunchOptions, kernel), "NAME",
      "The kernel, if the file has several; it may also follow FILE.ptx"},
-    {"repeat", 0, OPTION_POSITIVE, offsetof(LaunchOptions, repeats), "N", "Launch it N times"},
     {0},
 };
 
@@ -152,6 +151,7 @@ static int launch_kernel(Job *job) {
          i++)
         launched = device_launch(job->device, job->module, job->kernel, &job->config, &error);
     interrupt_end();
+    device_finish(job->device);
     if (!launched) device_report(job->device, error.message);
     if (interrupt_signal()) return STATUS_SIGNAL + interrupt_signal();
     if (!launched) return STATUS_FAILED;
@@ -176,15 +176,25 @@ static int run_job(Job *job, const SessionOptions *options, const Outputs *outpu
     return status;
 }
 
+int launch_operands(const LaunchOptions *launch, SessionOptions *options, Outputs *outputs,
+                    char **operands) {
+    Job job = {.options = *launch, .path = operands[0], .words = operands + 1};
+    Error error;
+    if (!parse_config(launch, &job.config, &error))
+        return cli_misuse("launch", "%s", error.message);
+    if (!outputs_check(outputs, job.path, &error)) return cli_fail(&error);
+    outputs_agree(outputs, options);
+    return run_job(&job, options, outputs, (char *[]){operands[0], NULL});
+}
+
 int launch_main(int argc, char **argv) {
-    Job job = {0};
+    LaunchOptions launch = {0};
     SessionOptions options = {0};
     Outputs outputs = {0};
     const OptionGroup groups[] = {
-        {"The launch", launch_options, &job.options},
-        {"The GPU", gpu_options, &options},
-        {NULL, model_options, &options},
-        {"The report", output_options, &outputs},
+        {"The launch", shape_options, &launch},   {NULL, kernel_options, &launch},
+        {"The GPU", gpu_options, &options},       {NULL, model_options, &options},
+        {"The report", output_options, &outputs}, {NULL, analysis_options, &options},
     };
     const Syntax syntax = {
         .usage = "launch --grid G --block B [options] FILE.ptx [KERNEL] ARGUMENTS...",
@@ -196,12 +206,5 @@ int launch_main(int argc, char **argv) {
     const int operands = options_parse(&syntax, argc, argv, &status);
     if (operands < 0) return status;
     if (operands == 0) return cli_misuse("launch", "name a PTX file");
-
-    Error error;
-    job.path = argv[0];
-    job.words = argv + 1;
-    if (!parse_config(&job.options, &job.config, &error))
-        return cli_misuse("launch", "%s", error.message);
-    if (!outputs_check(&outputs, job.path, &error)) return cli_fail(&error);
-    return run_job(&job, &options, &outputs, (char *[]){argv[0], NULL});
+    return launch_operands(&launch, &options, &outputs, argv);
 }

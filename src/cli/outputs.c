@@ -8,9 +8,13 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/observed.h"
+#include "observe/set_example.h"
 #include "profile/demangle.h"
 #include "profile/saved.h"
 #include "report/figure.h"
+#include "report/html.h"
+#include "report/journey.h"
 
 #define AT(member) offsetof(Outputs, member)
 
@@ -18,6 +22,8 @@ const Option output_options[] = {
     {"export", 'o', OPTION_TEXT, AT(profile_file), "FILE", "Save the profile, as JSON"},
     {"log-file", 0, OPTION_TEXT, AT(log_file), "FILE",
      "Write the report here, or to stdout or stderr"},
+    {"html", 0, OPTION_TEXT, AT(html_file), "FILE",
+     "Draw the report as one HTML file. In a run, it implies --analyze"},
     {"callgrind", 0, OPTION_TEXT, AT(callgrind_file), "FILE", "Save the counts for KCachegrind"},
     {"all-kernels", 0, OPTION_FLAG, AT(text.every_kernel), NULL,
      "Show every kernel, however many there are"},
@@ -34,10 +40,18 @@ const Option output_options[] = {
 
 static bool write_report(const Outputs *outputs, const Profile *profile, FILE *stream,
                          Error *error) {
+    if (outputs->only_journeys) return report_journeys(profile, outputs->all_lines, stream, error);
     if (outputs->layout.list.count) return report_metrics(profile, &outputs->layout, stream, error);
     if (outputs->page == PAGE_SOURCE) return report_listing(profile, LISTING_SOURCE, stream, error);
     if (outputs->page == PAGE_PTX) return report_listing(profile, LISTING_PTX, stream, error);
     return report_text(profile, &outputs->text, stream, error);
+}
+
+static bool write_html(const Profile *profile, FILE *stream, Error *error) {
+    json_t *examples = set_examples_record(error);
+    const bool written = examples && report_html(profile, examples, stream, error);
+    json_decref(examples);
+    return written;
 }
 
 typedef bool ProfileWriter(const Profile *profile, FILE *stream, Error *error);
@@ -51,6 +65,7 @@ typedef struct FileOutput {
 static const FileOutput files[] = {
     {AT(profile_file), profile_write},
     {AT(callgrind_file), report_callgrind},
+    {AT(html_file), write_html},
     {AT(log_file), NULL},
 };
 
@@ -96,6 +111,10 @@ bool outputs_check(Outputs *outputs, const char *input, Error *error) {
     if (wanted && !options_choose_metrics(&outputs->metrics, "standard", &layout->list, error))
         return false;
     return check_paths(outputs, input, error);
+}
+
+void outputs_agree(const Outputs *outputs, SessionOptions *options) {
+    options->settings.observe.analyze |= outputs->html_file != NULL;
 }
 
 static bool write_stream(const Outputs *outputs, const FileOutput *file, const Profile *profile,
@@ -163,6 +182,8 @@ int outputs_finish(const Outputs *outputs, const Session *session, char *const *
         own_status = STATUS_FAILED;
     else if (profile.launches.count == 0)
         explain_empty_run(&profile, session->settings.kernel_filter);
+    else
+        own_status = observed_status(&profile, &session->settings);
     profile_free(&profile);
     return status != STATUS_OK ? status : own_status;
 }

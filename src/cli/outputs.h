@@ -14,7 +14,8 @@ typedef struct Outputs {
     unsigned page;   // PageChoice.
     unsigned units;  // UnitChoice.
     TextOptions text;
-    const char *log_file, *profile_file, *callgrind_file;
+    const char *log_file, *profile_file, *callgrind_file, *html_file;
+    bool only_journeys, all_lines;  // For `waystation explain`.
     MetricLayout layout;  // From outputs_check. Its list is empty unless metrics are to be shown.
 } Outputs;
 
@@ -22,6 +23,8 @@ extern const Option output_options[];
 
 // Finds mistakes and unwritable paths before any long work. No output may replace `input`.
 bool outputs_check(Outputs *outputs, const char *input, Error *error);
+// Has the run record what the outputs will show.
+void outputs_agree(const Outputs *outputs, SessionOptions *options);
 // The report goes to `stream` unless there is a log file. One output's failure, which it prints,
 // does not lose the others.
 bool outputs_write(const Outputs *outputs, const Profile *profile, FILE *stream);

@@ -1,7 +1,7 @@
 // waystation run: a whole program, unchanged.
 #include "base/bits.h"
 #include "cli/cli.h"
-#include "cli/outputs.h"
+#include "cli/operands.h"
 
 static int run_program(Session *session, const Outputs *outputs, char **command) {
     char *const typed = command[0];
@@ -16,14 +16,25 @@ static int run_program(Session *session, const Outputs *outputs, char **command)
     return outputs_finish(outputs, session, command, NULL, status);
 }
 
+int run_operands(SessionOptions *options, Outputs *outputs, char **operands) {
+    Error error;
+    if (!outputs_check(outputs, operands[0], &error)) return cli_fail(&error);
+    outputs_agree(outputs, options);
+    Session session;
+    const int status = session_open(&session, options, &error)
+                           ? run_program(&session, outputs, operands)
+                           : cli_fail(&error);
+    session_close(&session);
+    return status;
+}
+
 int run_main(int argc, char **argv) {
     SessionOptions options = {0};
     Outputs outputs = {0};
     const OptionGroup groups[] = {
-        {"The GPU", gpu_options, &options},
-        {NULL, model_options, &options},
-        {"The program", program_options, &options},
-        {"The report", output_options, &outputs},
+        {"The GPU", gpu_options, &options},         {NULL, model_options, &options},
+        {"The program", program_options, &options}, {"The report", output_options, &outputs},
+        {NULL, analysis_options, &options},
     };
     const Syntax syntax = {
         .usage = "run [options] PROGRAM [ARGS...]",
@@ -40,12 +51,5 @@ int run_main(int argc, char **argv) {
     const int operands = options_parse(&syntax, argc, argv, &status);
     if (operands < 0) return status;
     if (operands == 0) return cli_misuse("run", "name a program to run");
-
-    Error error;
-    if (!outputs_check(&outputs, argv[0], &error)) return cli_fail(&error);
-    Session session;
-    status = session_open(&session, &options, &error) ? run_program(&session, &outputs, argv)
-                                                      : cli_fail(&error);
-    session_close(&session);
-    return status;
+    return run_operands(&options, &outputs, argv);
 }

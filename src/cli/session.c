@@ -39,6 +39,14 @@ const Option model_options[] = {
     {0},
 };
 
+const Option analysis_options[] = {
+    {"analyze", 0, OPTION_FLAG, AT(settings.observe.analyze), NULL,
+     "Also find the causes of misses and who evicted whose lines, and record what --html draws"},
+    {"check", 0, OPTION_CHOICE, AT(check), "visibility",
+     "Report loads that hit in L1 on bytes that another SM had overwritten, and exit 1 if any did"},
+    {0},
+};
+
 const Option program_options[] = {
     {"kernel-name", 'k', OPTION_TEXT, AT(settings.kernel_filter), "NAME",
      "Model only this function's launches, or those that match regex:EXPRESSION"},
@@ -85,6 +93,7 @@ bool session_open(Session *session, const SessionOptions *options, Error *error)
     session->folder = scratch_create(&session->arena, error);
     if (!session->folder) return false;
     settings->flush_caches = options->cache_control == CACHE_FLUSH_ALL;
+    settings->observe.check_visibility = options->check != 0;
     settings->show_progress = isatty(STDERR_FILENO);
     settings->description = session_describe(session->gpu, &session->arena);
     settings->journal = arena_format(&session->arena, "%s/journal", session->folder);

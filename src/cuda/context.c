@@ -39,7 +39,7 @@ static void start(void) {
 // The device itself is left alone: the program's own destructors and threads may still call.
 __attribute__((destructor)) static void finish(void) {
     if (pthread_mutex_trylock(&cuda.lock) != 0) return;
-    if (cuda.device && !cuda.start_failure) device_release_output(cuda.device);
+    if (cuda.device && !cuda.start_failure) device_finish(cuda.device);
     pthread_mutex_unlock(&cuda.lock);
 }
 

@@ -19,7 +19,9 @@ static bool create_parts(Device *device, Error *error) {
         !(device->journal = journal_open(settings->journal, error)) ||
         !(device->gpu =
               gpu_parse(settings->description, "the GPU's description", NULL, 0, error)) ||
-        !(device->engine = engine_create(device->gpu, (unsigned)settings->threads, error)))
+        !(device->engine = engine_create(device->gpu, (unsigned)settings->threads, error)) ||
+        !(device->observers = observers_create(&settings->observe, device->gpu, device->engine,
+                                               device->journal, error)))
         return false;
     const Gpu *gpu = device->gpu;
     const MemoryListener listener = {pages_mapped, pages_unmapped, device->engine};
@@ -53,6 +55,7 @@ void device_destroy(Device *device) {
     if (device->executor) executor_destroy(device->executor);
     if (device->memory) memory_destroy(device->memory);
     if (device->engine) engine_destroy(device->engine);
+    observers_destroy(device->observers);
     if (device->gpu) gpu_free(device->gpu);
     if (device->journal) journal_close(device->journal);
     selection_free(&device->selection);

@@ -12,6 +12,8 @@ typedef struct Device Device;
 // The strings of `settings` must outlive the device.
 Device *device_create(const Settings *settings, Error *error);
 void device_destroy(Device *device);
+// When the run ends: prints what is held, and completes the journal. The device stays usable.
+void device_finish(Device *device);
 
 const Gpu *device_gpu(const Device *device);
 // To allocate in and to load modules into. The engine's page tables follow it.

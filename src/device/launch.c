@@ -19,11 +19,12 @@ static bool identify(Device *device, const Module *module, const Kernel *kernel,
     *id = (uint32_t)(found ? *found : device->kernels.count);
     if (found) return true;
     const char *name = demangle(&device->arena, kernel->name, NAME_FUNCTION);
-    if (!name || !vec_reserve(&device->kernels, *id + 1)) return error_no_memory(error);
+    const char *symbol = arena_string(&device->arena, kernel->name);
+    if (!name || !symbol || !vec_reserve(&device->kernels, *id + 1)) return error_no_memory(error);
     const KernelRecord record = {*id, kernel->name, kernel->sites, kernel->site_count};
     if (!journal_add_kernel(device->journal, &record, error)) return false;
     device->kernels.items[device->kernels.count++] =
-        (KnownKernel){module, kernel, name, selection_matches(&device->selection, name)};
+        (KnownKernel){module, kernel, name, symbol, selection_matches(&device->selection, name)};
     uint64_t *slot = map_insert(&device->kernel_ids, (uintptr_t)kernel);
     if (!slot) return error_no_memory(error);
     *slot = *id;
@@ -45,6 +46,7 @@ typedef struct Run {
     const LaunchConfig *config;
     Launch *launch;
     Progress progress;
+    bool chosen;  // By the settings.
 } Run;
 
 static bool run_untimed(Device *device, Run *run, Error *error) {
@@ -61,13 +63,16 @@ static bool run_timed(Device *device, Run *run, Error *error) {
                                    .context = &run->progress};
     LaunchCounts counts = {0};
     LaunchRecord record = {.id = control.launch_id, .kernel = run->kernel, .counts = &counts};
+    const KnownKernel *known = &device->kernels.items[run->kernel];
     if (device->settings.flush_caches) engine_flush(device->engine);
+    device_observe_launch(device, known, run->config, record.id, run->chosen);
     bool ok = engine_launch(device->engine, launch_workload(run->launch), &control, &counts, error);
     if (!ok) record.status = error->code == ERROR_STOPPED ? LAUNCH_STOPPED : LAUNCH_FAULTED;
     // The launch's own failure matters more than a failure to record it.
     Error ignored;
-    ok &= device_record_launch(device, &device->kernels.items[run->kernel], run->config, record,
-                               ok ? error : &ignored);
+    ok &= observers_end(device->observers, &counts, &record, ok ? error : &ignored);
+    ok &= device_record_launch(device, known, run->config, record, ok ? error : &ignored) &&
+          observers_update(device->observers, false, ok ? error : &ignored);
     counts_free(&counts);
     return ok;
 }
@@ -79,8 +84,9 @@ static bool run_watched(Device *device, Run *run, Error *error) {
                                .max_instructions = device->settings.max_instructions,
                                .interrupted = &device->interrupted,
                                .show = device->settings.show_progress};
-    const bool timed =
+    run->chosen =
         known->matches_filter && !device->profiling_off && selection_take(&device->selection);
+    const bool timed = run->chosen || observers_need_every_launch(device->observers);
     device->interrupted = false;
     device->running = true;
     const bool ok = timed ? run_timed(device, run, error) : run_untimed(device, run, error);

@@ -27,9 +27,24 @@ typedef struct Member {
     }
 
 static const Member members[] = {
-    MEMBER(description),  MEMBER(journal),          MEMBER(kernel_filter), MEMBER(launch_skip),
-    MEMBER(launch_count), MEMBER(max_instructions), MEMBER(registers),     MEMBER(threads),
-    MEMBER(flush_caches), MEMBER(show_progress),
+    MEMBER(description),
+    MEMBER(journal),
+    MEMBER(kernel_filter),
+    MEMBER(launch_skip),
+    MEMBER(launch_count),
+    MEMBER(max_instructions),
+    MEMBER(registers),
+    MEMBER(threads),
+    MEMBER(flush_caches),
+    MEMBER(show_progress),
+    MEMBER(observe.analyze),
+    MEMBER(observe.check_visibility),
+    MEMBER(observe.explain),
+    MEMBER(observe.target.line),
+    MEMBER(observe.target.warp),
+    MEMBER(observe.target.nth),
+    MEMBER(observe.target.loads),
+    MEMBER(observe.target.stores),
 };
 
 static void write_member(FILE *stream, const Member *member, const void *value) {

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "observe/options.h"
 
 // Names the saved settings in the environment of a program under `waystation run`.
 #define SETTINGS_VARIABLE "WAYSTATION_SETTINGS"
@@ -21,6 +22,7 @@ typedef struct Settings {
     uint64_t threads;           // 0 is every available core.
     bool flush_caches;          // Before each launch.
     bool show_progress;         // On standard error, once a launch has taken a while.
+    ObserveOptions observe;
 } Settings;
 
 bool settings_save(const Settings *settings, const char *path, Error *error);

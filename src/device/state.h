@@ -6,13 +6,15 @@
 #include "base/map.h"
 #include "device/device.h"
 #include "device/selection.h"
+#include "observe/observers.h"
 #include "profile/journal.h"
 #include "timing/engine.h"
 
 typedef struct KnownKernel {
     const Module *module;
     const Kernel *kernel;
-    const char *name;  // For messages.
+    const char *name;    // For messages.
+    const char *symbol;  // It outlives the module.
     bool matches_filter;
 } KnownKernel;
 
@@ -23,6 +25,7 @@ struct Device {
     DeviceMemory *memory;
     Executor *executor;
     Journal *journal;
+    Observers *observers;
 
     Selection selection;
     bool profiling_off;
@@ -43,6 +46,10 @@ struct Device {
 
 // For ExecutorOptions.print.
 void device_print(void *context, const char *text, size_t length, bool is_error);
+
+// Before a timed launch. It is not `chosen` if it is timed only for what it does to the caches.
+void device_observe_launch(Device *device, const KnownKernel *known, const LaunchConfig *config,
+                           uint32_t id, bool chosen);
 
 // Adds a timed launch to the journal, with the names of the allocations that it touched.
 bool device_record_launch(Device *device, const KnownKernel *known, const LaunchConfig *config,

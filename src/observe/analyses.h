@@ -6,9 +6,6 @@
 
 // Loads that hit in L1 on bytes that another SM has overwritten.
 Analysis *visibility_create(const Gpu *gpu);
-// The site of a load on which a warp of the last launch would have waited for ever, if there is
-// one.
-bool visibility_hang(const Analysis *visibility, uint32_t *site);
 
 // Splits the misses of reads into cold, capacity and conflict, in the launch's own counters.
 Analysis *misses_create(const Gpu *gpu);

@@ -9,7 +9,7 @@ enum { MOST_ANALYSES = 8, FREELY_RECORDED_LAUNCHES = 48 };
 struct Observers {
     Engine *engine;
     Journal *journal;
-    Analysis *analyses[MOST_ANALYSES], *visibility, *explainer;
+    Analysis *analyses[MOST_ANALYSES], *explainer;
     size_t count;
 
     ObservedLaunch launch;
@@ -31,8 +31,7 @@ static bool add_all(Observers *observers, const ObserveOptions *options, const T
         misses_create, evictions_create, samples_create, replay_create, set_steps_create};
     for (size_t i = 0; options->analyze && i < COUNT_OF(analyzers); i++)
         if (!add(observers, analyzers[i](gpu))) return false;
-    return (!options->check_visibility ||
-            add(observers, observers->visibility = visibility_create(gpu))) &&
+    return (!options->check_visibility || add(observers, visibility_create(gpu))) &&
            (!options->explain || add(observers, observers->explainer = explainer_create(target)));
 }
 
@@ -97,8 +96,7 @@ static bool keeps_recordings(Observers *observers, uint64_t cycles) {
 
 // Takes over the findings. `*json` is NULL if there are none. False when memory runs out.
 static bool dump(json_t *findings, const char **json) {
-    const bool is_empty =
-        json_is_null(findings) || (json_is_array(findings) && json_array_size(findings) == 0);
+    const bool is_empty = json_is_null(findings);
     *json = findings && !is_empty ? json_dumps(findings, JSON_COMPACT) : NULL;
     json_decref(findings);
     return is_empty || *json;
@@ -125,10 +123,6 @@ bool observers_end(Observers *observers, LaunchCounts *counts, LaunchRecord *rec
     record->sections = observers->sections;
     record->section_count = observers->section_count;
     return ok || error_no_memory(error);
-}
-
-bool observers_found_hang(const Observers *observers, uint32_t *site) {
-    return observers->visibility && visibility_hang(observers->visibility, site);
 }
 
 bool observers_update(Observers *observers, bool last, Error *error) {

@@ -2,14 +2,9 @@
 #pragma once
 
 #include "observe/analysis.h"
-#include "observe/target.h"
+#include "observe/options.h"
 #include "profile/journal.h"
 #include "timing/engine.h"
-
-typedef struct ObserveOptions {
-    bool analyze, check_visibility, explain;
-    TargetOptions target;  // For `explain`.
-} ObserveOptions;
 
 typedef struct Observers Observers;
 
@@ -27,9 +22,6 @@ bool observers_need_every_launch(const Observers *observers);
 void observers_begin(Observers *observers, const ObservedLaunch *launch);
 bool observers_end(Observers *observers, LaunchCounts *counts, LaunchRecord *record, Error *error);
 
-// The site of a load on which a warp of the last launch would have waited for ever on a real GPU.
-bool observers_found_hang(const Observers *observers, uint32_t *site);
-
 // Tells the journal what has become of earlier launches' stores. Call it after each launch is
-// recorded and after each copy, and with `last` when the run ends.
+// recorded, and with `last` when the run ends.
 bool observers_update(Observers *observers, bool last, Error *error);

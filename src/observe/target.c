@@ -43,6 +43,7 @@ static bool has_file(const Target *target, const char *path) {
 }
 
 bool target_has_site(const Target *target, const Site *site) {
+    if (target->options.site) return site == target->options.site;
     if (!target->options.line) return true;
     if (target->is_ptx_line || (!site->place && target->file_length == 0))
         return site->ptx_line == target->line;

@@ -13,6 +13,7 @@ typedef struct TargetOptions {
     const char *warp;  // "BLOCK:WARP", or a number that counts through the grid.
     uint64_t nth;      // Of the accesses that the warp makes there, from 1.
     bool loads, stores;
+    const Site *site;  // In place of a line, if there is no program.
 } TargetOptions;
 
 typedef struct Target {

@@ -137,14 +137,6 @@ static json_t *findings(Analysis *analysis) {
     return array;
 }
 
-bool visibility_hang(const Analysis *visibility, uint32_t *site) {
-    VEC_FOR_EACH (race, &((const Visibility *)visibility)->races) {
-        *site = race->first.site;
-        if (race->hung_warps) return true;
-    }
-    return false;
-}
-
 static void destroy(Analysis *analysis) {
     Visibility *visibility = (Visibility *)analysis;
     stale_free(&visibility->lines);

@@ -4,7 +4,9 @@
 #include "base/printable.h"
 #include "profile/demangle.h"
 #include "report/figure.h"
+#include "report/misses.h"
 #include "report/report.h"
+#include "report/stale_reads.h"
 
 enum { SHOWN_KERNELS = 12, WIDEST_NAME = 44 };
 
@@ -117,7 +119,8 @@ static bool print_screens(const Overview *overview, bool with_source, const Page
         if (!overview->kernels[i].shown) continue;
         Summary summary;
         fputs("\n", page->stream);
-        printed = summary_build(&summary, overview->profile, i) && report_screen(&summary, page);
+        printed = summary_build(&summary, overview->profile, i) && report_screen(&summary, page) &&
+                  report_misses(&summary, page);
         if (printed && with_source) {
             fputs("\n", page->stream);
             printed = report_kernel_listing(&summary, LISTING_SOURCE, page);
@@ -137,7 +140,8 @@ bool report_text(const Profile *profile, const TextOptions *options, FILE *strea
     bool printed = survey(&overview, options);
     if (printed) print_header(&overview, &page);
     printed = printed && print_kernels(&overview, &page) &&
-              print_screens(&overview, options->with_source, &page);
+              print_screens(&overview, options->with_source, &page) &&
+              report_stale_reads(profile, &page);
     arena_free(&overview.arena);
     return printed || error_no_memory(error);
 }

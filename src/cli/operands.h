@@ -1,0 +1,16 @@
+// What `waystation explain` takes from run and launch.
+#pragma once
+
+#include "cli/outputs.h"
+
+typedef struct LaunchOptions {
+    const char *grid, *block, *shared, *kernel;
+    uint64_t repeats;
+} LaunchOptions;
+
+extern const Option shape_options[];  // --grid, --block and the like.
+
+// Each carries out its command on parsed options and operands, and returns the exit status.
+int run_operands(SessionOptions *options, Outputs *outputs, char **operands);
+int launch_operands(const LaunchOptions *launch, SessionOptions *options, Outputs *outputs,
+                    char **operands);

@@ -1,0 +1,18 @@
+// Tells the analyses what the device does.
+#include "base/bits.h"
+#include "device/state.h"
+
+void device_observe_launch(Device *device, const KnownKernel *known, const LaunchConfig *config,
+                           uint32_t id, bool chosen) {
+    const Kernel *kernel = known->kernel;
+    const uint32_t warps = (uint32_t)divide_up(dim3_volume(config->block), WARP_LANES);
+    observers_begin(device->observers, &(ObservedLaunch){id, known->symbol, kernel->sites,
+                                                         kernel->site_count, warps, chosen});
+}
+
+void device_finish(Device *device) {
+    Error error;
+    device_release_output(device);
+    if (device->observers && !observers_update(device->observers, true, &error))
+        device_warn(device, error.message);
+}

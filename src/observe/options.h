@@ -1,0 +1,9 @@
+// Which analyses a run asks for. With zeros it asks for none.
+#pragma once
+
+#include "observe/target.h"
+
+typedef struct ObserveOptions {
+    bool analyze, check_visibility, explain;
+    TargetOptions target;  // For `explain`.
+} ObserveOptions;

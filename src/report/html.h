@@ -1,0 +1,23 @@
+// The report as one HTML file. Its script only draws: every figure in it comes from the profile.
+#pragma once
+
+#include "base/json.h"
+#include "report/summary.h"
+
+// `examples` is an array of L2 sets' recordings, each with a title.
+bool report_html(const Profile *profile, const json_t *examples, FILE *stream, Error *error);
+
+// What the files html*.c share. Those that give JSON give NULL when memory runs out.
+
+// How much of a kernel goes into the page.
+typedef struct HtmlDetail {
+    size_t lines;  // The costliest.
+    bool recordings;
+} HtmlDetail;
+
+json_t *html_kernel(const Summary *summary, HtmlDetail detail);
+// `samples` is the section that holds one access of each site, or NULL.
+json_t *html_source(const Summary *summary, size_t most_lines, const json_t *samples);
+json_t *html_traffic(const Charge *charge);
+// Cut short if it is very long.
+json_t *html_text(const char *text);

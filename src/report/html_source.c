@@ -1,0 +1,120 @@
+// A kernel's source for the page: its lines by file, each with its counts and its accesses.
+#include <string.h>
+
+#include "base/bits.h"
+#include "report/html.h"
+#include "report/sections.h"
+
+enum { CONTEXT_LINES = 2, SITES_PER_LINE = 6 };
+
+typedef struct Entry {
+    const char *file;  // "" for PTX, if there is no line information.
+    uint32_t line, site;
+    double cost;
+} Entry;
+
+typedef struct Listing {
+    const Summary *summary;
+    const json_t *samples;
+    const Entry *next, *end;
+} Listing;
+
+static int compare_entries(const void *a, const void *b) {
+    const Entry *x = a, *y = b;
+    const int order = strcmp(y->file, x->file);  // So that PTX comes last.
+    if (order) return order;
+    if (x->line != y->line) return x->line < y->line ? -1 : 1;
+    if (x->cost != y->cost) return x->cost > y->cost ? -1 : 1;
+    return (x->site > y->site) - (x->site < y->site);
+}
+
+static bool accesses_memory(const Charge *charge) {
+    return counts_l1_requests(charge->counts) + counts_shared_requests(charge->counts) > 0;
+}
+
+static json_t *site_json(const Listing *listing, uint32_t site) {
+    const Summary *summary = listing->summary;
+    json_t *object = json_with(json_object(), "text", html_text(summary->kernel->sites[site].text));
+    object = json_with(object, "buffer",
+                       html_text(summary->kernel->buffers.items[summary->site_buffers[site]].name));
+    JSON_FOR_EACH (sample, listing->samples)
+        if (json_count_at(sample, "site") == site)
+            object = json_with(object, "sample", json_incref(sample));
+    return json_with(object, "traffic", html_traffic(&summary->sites[site]));
+}
+
+static json_t *row_json(uint64_t number, const char *text) {
+    return json_with(json_with_count(json_object(), "number", number), "text", html_text(text));
+}
+
+// Takes the entries of one line.
+static json_t *line_json(Listing *listing) {
+    const Summary *summary = listing->summary;
+    const Entry *first = listing->next;
+    Charge charge = {0};
+    json_t *sites = json_array();
+    for (; listing->next < listing->end; listing->next++) {
+        const Entry *entry = listing->next;
+        if (entry->line != first->line || strcmp(entry->file, first->file) != 0) break;
+        charge_add(&charge, &summary->sites[entry->site]);
+        if (accesses_memory(&summary->sites[entry->site]) &&
+            json_array_size(sites) < SITES_PER_LINE)
+            sites = json_append(sites, site_json(listing, entry->site));
+    }
+    const Site *site = &summary->kernel->sites[first->site];
+    const char *text = profile_source_line(summary->profile, first->file, first->line);
+    json_t *line = json_with(row_json(first->line, text ? text : site->text), "place",
+                             html_text(site_name(site).text));
+    return json_with(json_with(line, "sites", sites), "traffic", html_traffic(&charge));
+}
+
+static json_t *with_context(json_t *lines, const Profile *profile, const char *file, uint64_t from,
+                            uint64_t to) {
+    for (uint64_t line = from; line < to && line <= UINT32_MAX; line++) {
+        const char *text = profile_source_line(profile, file, (uint32_t)line);
+        if (text) lines = json_append(lines, row_json(line, text));
+    }
+    return lines;
+}
+
+// Takes the entries of one file.
+static json_t *file_json(Listing *listing) {
+    const Profile *profile = listing->summary->profile;
+    const char *file = listing->next->file;
+    json_t *lines = json_array();
+    uint64_t shown = 0;  // The last line so far.
+    for (bool more = true; more;) {
+        const uint64_t line = listing->next->line;
+        lines = with_context(lines, profile, file,
+                             max_u64(shown + 1, line - min_u64(line, CONTEXT_LINES)), line);
+        lines = json_append(lines, line_json(listing));
+        more = listing->next < listing->end && strcmp(listing->next->file, file) == 0;
+        shown =
+            more ? min_u64(line + CONTEXT_LINES, listing->next->line - 1) : line + CONTEXT_LINES;
+        lines = with_context(lines, profile, file, line + 1, shown + 1);
+    }
+    json_t *object = json_with(json_object(), "path", html_text(file));
+    return json_with(json_with(object, "name", html_text(*file ? basename(file) : "PTX")), "lines",
+                     lines);
+}
+
+json_t *html_source(const Summary *summary, size_t most_lines, const json_t *samples) {
+    Entry *entries = calloc((size_t)summary->kernel->site_count + 1, sizeof *entries);
+    if (!entries) return NULL;
+    size_t count = 0;
+    for (uint32_t i = 0; i < summary->kernel->site_count; i++) {
+        const Site *site = &summary->kernel->sites[i];
+        const SourcePlace *place = site_place(site);
+        const Charge *charge = &summary->sites[i];
+        const bool tells = place || charge->cost >= 0.005 || accesses_memory(charge);
+        if (tells && summary->site_lines[i] < most_lines)
+            entries[count++] = (Entry){place ? place->file : "",
+                                       place ? place->line : site->ptx_line, i, charge->cost};
+    }
+    qsort(entries, count, sizeof *entries, compare_entries);
+    Listing listing = {summary, samples, entries, entries + count};
+    json_t *files = json_array();
+    while (listing.next < listing.end) files = json_append(files, file_json(&listing));
+    free(entries);
+    return files;
+}

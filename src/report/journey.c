@@ -1,0 +1,156 @@
+#include "report/journey.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/bits.h"
+#include "report/figure.h"
+
+// How far a request has got, in cycles after issue.
+typedef struct Clock {
+    uint64_t now;
+    uint64_t detour;  // The engine books a line's home at once, and adds the fabric's time later.
+} Clock;
+
+static bool is_kind(const json_t *event, const char *kind) {
+    return strcmp(json_text_at(event, "kind"), kind) == 0;
+}
+
+// A write-back that the request sets off is no part of its own time, nor is the read that merges
+// it.
+static bool is_aside(const json_t *event, const json_t *previous) {
+    return is_kind(event, "write_back") || is_kind(event, "dram_write") ||
+           (is_kind(event, "dram_read") && is_kind(previous, "write_back") &&
+            json_count_at(event, "physical") == json_count_at(previous, "physical"));
+}
+
+// Time between two stations counts as waiting at the second, so the steps add up to the whole.
+static json_t *step_json(const json_t *event, const json_t *next, Clock *clock) {
+    if (is_kind(event, "return")) clock->detour = 0;
+    const uint64_t start = max_u64(json_count_at(event, "start") + clock->detour, clock->now);
+    uint64_t done = max_u64(json_count_at(event, "done") + clock->detour, start);
+    if (is_kind(next, "fabric") || is_kind(event, "write_back")) done = start;
+    if (is_kind(event, "fabric")) clock->detour = done - start;
+
+    json_t *step = json_with_text(json_object(), "station", journey_station(event));
+    step = json_with_text(step, "text", journey_event_text(event).text);
+    step = json_with_count(json_with_count(step, "arrival", clock->now), "start", start);
+    clock->now = done;
+    return json_with_count(step, "done", done);
+}
+
+static json_t *steps_json(const json_t *events, Clock *clock) {
+    json_t *steps = json_array();
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        const json_t *event = json_array_get(events, i);
+        if (is_kind(event, "write_back") || !is_aside(event, json_array_get(events, i - 1)))
+            steps = json_append(steps, step_json(event, json_array_get(events, i + 1), clock));
+    }
+    return steps;
+}
+
+static const json_t *last_of_kind(const json_t *events, const char *kind) {
+    const json_t *last = NULL;
+    JSON_FOR_EACH (event, events) last = is_kind(event, kind) ? event : last;
+    return last;
+}
+
+static json_t *brief_json(const json_t *event) {
+    Phrase text = {0};
+    if (json_object_get(event, "slice"))
+        phrase_add(&text, "slice %" PRIu64 ", ", json_count_at(event, "slice"));
+    if (event)
+        phrase_add(&text, "set %" PRIu64 ": %s", json_count_at(event, "set"),
+                   journey_outcome(event));
+    return json_string(text.text);
+}
+
+static json_t *line_json(const Profile *profile, const json_t *recorded, const json_t *line,
+                         Clock *clock) {
+    const json_t *events = json_object_get(line, "events"),
+                 *afterlife = json_object_get(line, "afterlife");
+    json_t *told = json_with(json_object(), "steps", steps_json(events, clock));
+    told = json_with(told, "l1", brief_json(last_of_kind(events, "l1")));
+    told = json_with(told, "l2", brief_json(last_of_kind(events, "l2")));
+    told = json_with_count(told, "done", clock->now);
+    if (!afterlife) return told;
+    const json_t *reply = last_of_kind(events, "return");
+    const uint64_t acknowledged =
+        strcmp(json_text_at(reply, "op"), "atomic") == 0 ? 0 : json_count_at(reply, "done");
+    return json_with(told, "afterlife",
+                     journey_afterlife(profile, afterlife, acknowledged,
+                                       json_count_at(recorded, "followed_until")));
+}
+
+static json_t *with_steps(json_t *told, const Profile *profile, const json_t *recorded) {
+    json_t *lines = json_array();
+    Clock last = {0};
+    size_t slowest = 0;
+    JSON_FOR_EACH (line, json_object_get(recorded, "lines")) {
+        Clock clock = {0};
+        lines = json_append(lines, line_json(profile, recorded, line, &clock));
+        if (clock.now > last.now) slowest = json_array_size(lines) - 1;
+        last.now = max_u64(last.now, clock.now);
+    }
+    told = json_with_count(json_with(told, "lines", lines), "slowest", slowest);
+    return json_with(told, "after", steps_json(json_object_get(recorded, "events"), &last));
+}
+
+static const char *title_of_op(const char *op) {
+    static const char *const titles[][2] = {{"load", "Load from"},
+                                            {"store", "Store to"},
+                                            {"reduction", "Reduction on"},
+                                            {"prefetch", "Prefetch of"},
+                                            {"discard", "Discard of"}};
+    for (size_t i = 0; i < COUNT_OF(titles); i++)
+        if (strcmp(titles[i][0], op) == 0) return titles[i][1];
+    return "Atomic on";
+}
+
+static Phrase title_of(const ProfileKernel *kernel, const Site *site, const json_t *footprint) {
+    const char *buffer = site_buffer(kernel, (uint64_t)(site - kernel->sites)),
+               *space = json_text_at(footprint, "space");
+    const char *memory = strcmp(space, "shared") == 0  ? "shared memory"
+                         : strcmp(space, "local") == 0 ? "local memory"
+                                                       : "global memory";
+    Phrase title = {0};
+    phrase_add(&title, "%s %s", title_of_op(json_text_at(footprint, "op")),
+               *buffer ? buffer : memory);
+    if (site->ptx_line) phrase_add(&title, " at %s", site_name(site).text);
+    return title;
+}
+
+static json_t *tell(const Profile *profile, const ProfileLaunch *launch, const Site *site,
+                    const json_t *recorded) {
+    const ProfileKernel *kernel = &profile->kernels.items[launch->kernel];
+    json_t *footprint = json_object_get(recorded, "footprint");
+    Phrase who = {0};
+    phrase_add(&who,
+               "Warp %" PRIu64 " of block %" PRIu64 " issues it on SM %" PRIu64
+               ", %s cycles into launch %zu (%s).",
+               json_count_at(recorded, "warp"), json_count_at(recorded, "block"),
+               json_count_at(recorded, "sm"),
+               figure_count(json_count_at(recorded, "issue_cycle")).text,
+               (size_t)(launch - profile->launches.items), kernel_function_name(kernel).text);
+    json_t *told = json_with_text(json_object(), "title", title_of(kernel, site, footprint).text);
+    told = json_with_text(
+        told, "source", site_source(profile, site) == site->text ? "" : site_source(profile, site));
+    told = json_with_text(json_with_text(told, "instruction", site->ptx_line ? site->text : ""),
+                          "who", who.text);
+    return with_steps(json_with(told, "footprint", json_incref(footprint)), profile, recorded);
+}
+
+json_t *journeys_tell(const Profile *profile) {
+    json_t *journeys = json_array();
+    VEC_FOR_EACH (launch, &profile->launches) {
+        json_t *section = section_load(launch, "journeys");
+        JSON_FOR_EACH (recorded, section) {
+            const Site *site = section_site(&profile->kernels.items[launch->kernel],
+                                            json_count_at(recorded, "site"));
+            if (site && json_object_get(recorded, "footprint"))
+                journeys = json_append(journeys, tell(profile, launch, site, recorded));
+        }
+        json_decref(section);
+    }
+    return journeys;
+}

@@ -1,0 +1,110 @@
+// The pages, and the list that switches between them.
+
+function pageHeader(title, subtitle, sections = []) {
+  const link = (node) => html("a", { href: `#${node.id}` }, node.querySelector("h2").textContent);
+  return [
+    html("header", html("h1", title), html("p", subtitle)),
+    sections.length > 1 && html("nav.contents", sections.map(link)),
+  ];
+}
+
+function headline({ cycles, launches, traffic: t }) {
+  const dram = t.dram_read_sectors + t.dram_write_sectors;
+  const tile = (name, value, note) => html("div.card", html("dt", name), html("dd", value), html("dd.note", note));
+  return html(
+    "dl.tiles",
+    tile("Time", duration(cycles), launches > 1 ? `${duration(cycles / launches)} a launch` : counted(cycles, "cycle")),
+    tile("DRAM traffic", sectorBytes(dram), bandwidth(dram, cycles)),
+    tile("L2 traffic", sectorBytes(t.l2_sectors), bandwidth(t.l2_sectors, cycles)),
+    tile("Sector bytes used", rate(t.used_bytes, t.sectors * SECTOR_BYTES), `${ratio(t.sectors, t.requests)} sectors a request`),
+  );
+}
+
+function recordingNote(kernel) {
+  if (kernel.replay) return null;
+  const why = kernel.trimmed
+    ? "Its recordings were left out, to keep this file small."
+    : "Profile it with --analyze or --html to record its lanes, its replay and one L2 set.";
+  return html("p.hint", why);
+}
+
+function kernelPage(kernel) {
+  const source = sourceView(kernel);
+  const recorded = kernel.launches > 1 ? `Launch ${kernel.recorded_launch} of the run` : "The launch";
+  const set = kernel.set?.steps.length && { ...kernel.set, title: `Slice ${kernel.set.slice}, set ${kernel.set.set}` };
+  const sections = [
+    section("path", "Memory path", null, pathView(kernel)),
+    section("advice", "Advice", null, adviceView(kernel, source.choose)),
+    section("source", "Source", "Each line's share of the time. Choose a line to see where one warp's lanes went.", source.node),
+    section("allocations", "Allocations", null, allocationsView(kernel)),
+    section("replay", "Replay", `${recorded}, as it passes through the chip.`, replayView(kernel.replay)),
+    section("set", "One L2 set", "The first set that the launch touched, access by access.", set && setView([set])),
+  ].filter(Boolean);
+  return [pageHeader(kernel.name, kernel.shape, sections), headline(kernel), sections, recordingNote(kernel)];
+}
+
+function journeysPage() {
+  return [
+    pageHeader("Journeys", "One warp's instruction, station by station."),
+    html("div.stack", run.journeys.map(journeyView)),
+  ];
+}
+
+function examplePage() {
+  const lead =
+    "One warp writes 16 lines of one set, and then reads 32 others. A line enters with RRPV 1, and the victim is " +
+    "the least recently used with RRPV 2. A dirty victim is written back and waits in a FIFO, while the search goes on.";
+  return [
+    pageHeader("How L2 writes back", "An example, recorded from the model of the RTX 4090."),
+    section("example", "16 stores, then 32 loads", lead, setView(run.examples)),
+  ];
+}
+
+function listPages() {
+  const longest = largest(run.kernels.map((kernel) => kernel.cycles));
+  const ofKernel = (kernel) => ({
+    group: "Kernels",
+    label: [html("span.name", { title: kernel.name }, kernel.name), html("small", duration(kernel.cycles)), meter(share(kernel.cycles, longest))],
+    draw: () => kernelPage(kernel),
+  });
+  return [
+    run.journeys.length && { group: "Explain", label: "Journeys", draw: journeysPage },
+    ...run.kernels.map(ofKernel),
+    run.examples.length && { group: "Example", label: "How L2 writes back", draw: examplePage },
+  ].filter(Boolean);
+}
+
+function themeChooser() {
+  const schemes = ["light dark", "light", "dark"];
+  return chooser(["Auto", "Light", "Dark"], (index) => (document.documentElement.style.colorScheme = schemes[index]));
+}
+
+function problemsView() {
+  const problem = ({ message, count: times }) => html("p.card.problem", message, times > 1 && ` (${count(times)} times)`);
+  return run.problems.map(problem);
+}
+
+function start() {
+  const pages = listPages();
+  const main = html("main");
+  const open = (index) => {
+    markCurrent(buttons, index);
+    fill(main, problemsView(), pages[index]?.draw());
+    scrollTo(0, 0);
+  };
+  const buttons = pages.map((page, index) => html("button", { onclick: () => open(index) }, page.label));
+  const entry = (page, index) => [page.group !== pages[index - 1]?.group && html("h4", page.group), buttons[index]];
+  const omitted = run.omitted_kernels > 0 && html("p.hint", `and ${counted(run.omitted_kernels, "shorter kernel")}`);
+  const sidebar = html(
+    "aside",
+    html("div.brand", html("i"), "Waystation"),
+    html("p.about", html("code", run.command), `${run.gpu} at ${count(run.clock_mhz)} MHz`),
+    html("nav", pages.map(entry), omitted),
+    themeChooser(),
+  );
+  document.title = `Waystation: ${run.command}`;
+  document.body.prepend(sidebar, main);
+  open(0);
+}
+
+start();

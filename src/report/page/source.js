@@ -1,0 +1,81 @@
+// Source with each line's cost, and the instructions and lanes of the line that is chosen.
+
+// What a line's requests take, against the least that they could.
+function excess(t) {
+  if (!t) return null;
+  const [actual, ideal, requests, unit] =
+    t.sectors >= t.wavefronts
+      ? [t.sectors, t.ideal_sectors, t.requests, "sectors"]
+      : [t.wavefronts, t.wavefronts - t.conflicts, t.shared_requests, "wavefronts"];
+  if (!requests) return null;
+  const [each, least] = [ratio(actual, requests), ratio(ideal, requests)];
+  if (each === least) return html("span.excess", `${each} ${unit}`);
+  return html("span.excess.bad", `${each} ${unit}, ideally ${least}`);
+}
+
+function instructionDetail(site) {
+  const t = site.traffic;
+  const facts = [
+    ["Requests", count(t.requests + t.shared_requests)],
+    ["Each", excess(t)],
+    t.sectors && ["L1 hits", rate(t.l1_hits, t.sectors)],
+    t.l2_sectors && ["L2 hits", rate(t.l2_hits, t.l2_sectors)],
+    t.dram_read_sectors && ["Read from DRAM", sectorBytes(t.dram_read_sectors)],
+    site.written_back && ["Written back", sectorBytes(site.written_back)],
+    ["Cost", percent(t.cost)],
+  ];
+  return [
+    html("code.instruction", site.text),
+    html("dl.facts", facts.filter(Boolean).map(([name, value]) => html("div", html("dt", name), html("dd", value)))),
+    site.sample ? lanePicture(site.sample) : html("p.hint", "No lanes were recorded for this instruction."),
+  ];
+}
+
+function lineDetail(line) {
+  const heading = html("h3", line.place);
+  if (!line.sites.length) return [heading, html("p.hint", "This line does not access memory.")];
+  const body = html("div");
+  const label = (site) => [html("code", site.text.replace(/^@\S+\s+/, "").split(" ")[0]), site.buffer];
+  const buttons = chooser(line.sites.map(label), (index) => fill(body, instructionDetail(line.sites[index])));
+  return [html("div.heading", heading, buttons), body];
+}
+
+function sourceRow(line, previous, peak, choose) {
+  const cost = line.traffic?.cost ?? 0;
+  const cells = [
+    html("span.cost", cost >= 0.005 && percent(cost)),
+    html("span.number", line.number),
+    html("code", line.text),
+    excess(line.traffic),
+  ];
+  const kind = previous && line.number > previous.number + 1 ? "after-gap" : "";
+  if (!line.traffic) return html(`div.row.${kind}`, cells);
+  const heat = `--heat:${cssPercent(share(cost, peak))}`;
+  return html(`button.row.${kind}`, { style: heat, onclick: () => choose(line) }, cells);
+}
+
+// `choose` takes a line's place, as in "file.cu:12".
+function sourceView({ files }) {
+  const lines = files.flatMap((file) => file.lines);
+  const charged = lines.filter((line) => line.traffic).sort((a, b) => b.traffic.cost - a.traffic.cost);
+  if (!charged.length) return {};
+  const detail = html("div.detail");
+  const rows = new Map();
+  const show = (line) => {
+    markCurrent([...rows.values()], lines.indexOf(line));
+    fill(detail, lineDetail(line));
+  };
+  const addRow = (line, index, all) =>
+    rows.set(line, sourceRow(line, all[index - 1], charged[0].traffic.cost, show)).get(line);
+  const listing = html(
+    "div.listing",
+    files.map((file) => [html("div.file", { title: file.path }, file.name), file.lines.map(addRow)]),
+  );
+  const reveal = (line) => {
+    show(line);
+    requestAnimationFrame(() => (listing.scrollTop = rows.get(line).offsetTop - listing.clientHeight / 2));
+  };
+  reveal(charged.find((line) => line.sites.length) ?? charged[0]);
+  const choose = (place) => reveal(charged.find((line) => line.place === place) ?? charged[0]);
+  return { choose, node: html("div.card.source", listing, detail) };
+}
