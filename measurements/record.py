@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
 """Records Nsight Compute's counters on a real GPU, as CSV files in OUTPUT.
 
-record.py probes COUNTERS OUTPUT [EXPERIMENT...]   COUNTERS is probes/counters.cu, built
+record.py probes BUILT OUTPUT [EXPERIMENT...]      BUILT holds probes/counters.cu and l2.cu, built
 record.py workloads LIKE OUTPUT PROGRAM...         takes the metrics of the CSV file LIKE
 record.py warm LIKE OUTPUT PROGRAM...              the same, with no flush between launches
 """
 
 import csv
+import re
 import statistics
 import subprocess
 import sys
@@ -28,17 +29,17 @@ TRAFFIC = [
 ]
 MERGING = ["l1tex__m_xbar2l1tex_read_sectors.sum", f"{L2}_read.sum"]
 
-# The name of each file, and its experiment, cache control and metrics.
+# The name of each file, and its program and experiment, cache control and metrics.
 EXPERIMENTS = {
     "carveout": (
-        "carveout",
+        "counters carveout",
         "none",
         ["launch__registers_per_thread", "launch__shared_mem_config_size"],
     ),
-    "merging_hits": ("merging", "none", MERGING),
-    "merging_misses": ("merging", "all", MERGING),
+    "merging_hits": ("counters merging", "none", MERGING),
+    "merging_misses": ("counters merging", "all", MERGING),
     "partial": (
-        "partial",
+        "counters partial",
         "all",
         [
             *TRAFFIC,
@@ -49,13 +50,14 @@ EXPERIMENTS = {
             "lts__t_sectors_lookup_hit.sum",
         ],
     ),
+    "rings": ("l2 rings", "all", ["dram__bytes_read.sum", "dram__bytes_write.sum"]),
     "store_merging": (
-        "store_merging",
+        "counters store_merging",
         "none",
         [f"{L1}_global_op_st.sum", f"{L2}_write.sum", "lts__t_requests_srcunit_tex_op_write.sum"],
     ),
     "local": (
-        "local",
+        "counters local",
         "all",
         [*TRAFFIC, *(f"{L1}_local_op_{o}{p}.sum" for o in ("ld", "st") for p in ("", "_lookup_hit"))],
     ),
@@ -83,12 +85,13 @@ def save(path: Path, table: Table) -> None:
         csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(table)
 
 
-def record_probes(counters: str, output: Path, names: list[str]) -> None:
+def record_probes(built: Path, output: Path, names: list[str]) -> None:
     for name in names or EXPERIMENTS:
         experiment, cache_control, metrics = EXPERIMENTS[name]
-        command = ["-k", "regex:counted", counters, experiment]
+        program, argument = experiment.split()
+        command = ["-k", "regex:counted", str(built / program), argument]
         table, printed = profile(command, cache_control, metrics)
-        labels = ["Label", "", *(line.removeprefix("launch ") for line in printed.splitlines())]
+        labels = ["Label", "", *re.findall(r"^launch (.*)", printed, re.MULTILINE)]
         rows = zip(labels, table, strict=True)
         save(output / f"{name}.csv", [[label, *row[len(LAUNCH_COLUMNS) :]] for label, row in rows])
 
@@ -119,8 +122,8 @@ def record_workloads(metrics: list[str], output: Path, programs: list[str]) -> N
 
 def main() -> None:
     match sys.argv[1:]:
-        case ["probes", counters, output, *names]:
-            record_probes(counters, Path(output), names)
+        case ["probes", built, output, *names]:
+            record_probes(Path(built), Path(output), names)
         case ["workloads", like, output, *programs]:
             record_workloads(metrics_of(like), Path(output), programs)
         case ["warm", like, output, *programs]:

@@ -118,13 +118,48 @@ static double cold_rate(const Stream &stream, double units) {
 // So few of these hit that L2 hardly matters.
 static void dram_random() {
     Buffer<> memory(streaming_bytes());
-    for (unsigned bytes : {2 * SECTOR, LINE, 4 * LINE}) {
+    for (unsigned bytes : {SECTOR, 2 * SECTOR, LINE, 2 * LINE, 4 * LINE}) {
         const double units = memory.count / std::max(bytes, LINE) / 4;
         report({"dram.random_reads_per_ns.%u", bytes},
                cold_rate(scattered_stream<LOAD_L2>(memory.data, memory.count, bytes), units));
         report({"dram.random_writes_per_ns.%u", bytes},
                cold_rate(scattered_stream<STORE>(memory.data, memory.count, bytes), units));
     }
+}
+
+// Neighbouring lanes read two places that differ by the bits of `flip`, at a random address.
+__global__ void read_partners(Layout layout, unsigned flip) {
+    const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x,
+                   pairs = gridDim.x * blockDim.x / 2;
+    unsigned sum = 0;
+#pragma unroll
+    for (unsigned i = 0; i < 4; i++)
+        sum ^= touch<LOAD_L2>(
+            layout.base + (layout.offset<SHUFFLED>(thread / 2 + i * pairs) ^ thread % 2 * flip));
+    await(sum);
+}
+
+// What limits small random reads. If it is the opening of rows, partners in one row come cheaper.
+// If it is the SMs, the rate follows their number.
+static void dram_limits() {
+    constexpr unsigned THREADS = 256;
+    Buffer<> memory(streaming_bytes());
+    const Stream reads = scattered_stream<LOAD_L2>(memory.data, memory.count, 2 * SECTOR);
+    const unsigned count = reads.layout.units / 16;
+    Numbers rates;
+    for (unsigned flip = 2 * SECTOR; flip <= MIB; flip *= 2) {
+        const auto read = [&](unsigned total) {
+            flush_l2();
+            return nanoseconds(
+                [&] { read_partners<<<total / 4 / THREADS, THREADS>>>(reads.layout, flip); }, 1);
+        };
+        read(count / 8);
+        rates.push_back(count / (read(2 * count) - read(count)));
+    }
+    report("dram.partner_reads_per_ns_from_64", rates);
+    for (unsigned share : {2, 4, 8})
+        report({"dram.random_reads_per_ns.one_sm_in_%u", share},
+               cold_rate(on_sms(reads, Crew::first(gpu.multiProcessorCount / share)), count));
 }
 
 // The same number of random reads over ever more memory, which would show a limit of translation.
@@ -142,7 +177,7 @@ static void dram_under_load() {
     Buffer<> memory(streaming_bytes());
     Stream chains = line_stream<LOAD_L2>(memory.data, memory.count);
     chains.kernel = stream<LOAD_L2, 16, IN_ORDER, 1>, chains.depth = 1;
-    for (unsigned warps : {1, 4, 8, 16, 32}) {
+    for (unsigned warps : {1, 2, 4, 8, 12, 16, 24, 32}) {
         chains.threads = warps * WARP;
         const Elapsed line = chains.per_unit(ROUNDS * chains.units_per_round(), true);
         report({"dram.loaded.%u_warps.cycles", warps}, line.cycles * chains.units_per_round());
@@ -235,6 +270,7 @@ int main(int argc, char **argv) {
                             {"l2", l2},
                             {"dram", dram},
                             {"dram_random", dram_random},
+                            {"dram_limits", dram_limits},
                             {"dram_reach", dram_reach},
                             {"dram_under_load", dram_under_load},
                             {"dram_partial", dram_partial},

@@ -200,8 +200,35 @@ static void dirty_lines(const Set &set) {
     report("l2.survival.stored_again", set.survival(Script(again).step(LOAD_L2, old), dirty));
 }
 
+static Lines one_set() { return has_page_map() ? mapped_lines("set") : search_for_set(); }
+
+// Stores a word from each thread, `step` bytes apart, to each of the lines in turn.
+__global__ void counted_ring(const __grid_constant__ KnownLines ring, unsigned stores,
+                             unsigned step) {
+    for (unsigned i = 0; i < stores; i++) {
+        touch<STORE>(ring.lines[i % ring.count] + threadIdx.x * step);
+        __threadfence();
+    }
+}
+
+// For a profiler's counters: how many lines of a set can be stored to again and again before DRAM
+// hears of it, when the stores are whole and when they are partial.
+static void rings() {
+    constexpr unsigned STORES = 10000;
+    const Lines lines = one_set();
+    for (unsigned step : {4U, SECTOR})
+        for (unsigned count : {1, 2, 3, 4, 6, 7, 8, 9, 12, 16, 17}) {
+            if (count > lines.size()) break;
+            KnownLines ring = {count, {}};
+            std::copy_n(lines.begin(), count, ring.lines);
+            printf("launch %s.lines_%u\n", step == SECTOR ? "partial" : "whole", count);
+            counted_ring<<<1, LINE / step>>>(ring, STORES, step);
+        }
+    finish_kernels();
+}
+
 static void replacement() {
-    Lines lines = has_page_map() ? mapped_lines("set") : search_for_set();
+    Lines lines = one_set();
     lines.resize(std::min(lines.size(), SET_LINES));
     report("l2.set_lines", lines.size());
     if (lines.size() < SET_LINES / 2) return;
@@ -213,5 +240,5 @@ static void replacement() {
 }
 
 int main(int argc, char **argv) {
-    return run_experiments(argc, argv, {{"replacement", replacement}});
+    return run_experiments(argc, argv, {{"replacement", replacement}, {"rings", rings}});
 }

@@ -114,7 +114,8 @@ static void hits() {
     time_shared_addressing<<<1, 1>>>(0, cycles.data);
     const Numbers timed = cycles.numbers();
     report("shared.latency", shared_latency);
-    report("shared.immediate_latency", shared_latency - (timed[0] - timed[1]));
+    // From Hopper on, every shared address is worked out from the block's place in its cluster.
+    if (gpu.major < 9) report("shared.immediate_latency", shared_latency - (timed[0] - timed[1]));
     report("l1.latency", ring_latency<false>(memory.data, 16));
     report("l2.latency", ring_latency<true>(memory.data, 2048));
 }

@@ -176,12 +176,12 @@ void prefer_l1(Kernel kernel) {
 
 // The shortest of a few runs of `work`, by the GPU's own timer.
 template <class Work>
-double nanoseconds(Work work) {
+double nanoseconds(Work work, unsigned runs = effort()) {
     cudaEvent_t start, stop;
     CHECK(cudaEventCreate(&start));
     CHECK(cudaEventCreate(&stop));
     float shortest = 1e30F, milliseconds = 0;
-    for (unsigned run = 0; run < effort(); run++) {
+    for (unsigned run = 0; run < runs; run++) {
         CHECK(cudaEventRecord(start));
         work();
         CHECK(cudaEventRecord(stop));

@@ -11,10 +11,13 @@
 #include "probe/findings.h"
 #include "probe/verdict.h"
 
+enum { REAL_SECONDS = 120 };
+
 typedef struct ProbeOptions {
     SessionOptions session;
     const char *device, *from, *output, *save;
     TextList only;
+    uint64_t timeout;
     bool quick, markdown;
 } ProbeOptions;
 
@@ -26,6 +29,8 @@ static const Option probe_options[] = {
     {"only", 0, OPTION_LIST, AT(only), "TOPIC", "Run just this topic; may be repeated"},
     {"quick", 0, OPTION_FLAG, AT(quick), NULL, "Run just the topics that take seconds"},
     {"threads", 0, OPTION_POSITIVE, AT(session.settings.threads), "N", "Threads to simulate on"},
+    {"timeout", 0, OPTION_POSITIVE, AT(timeout), "SECONDS",
+     "Stop a topic after this long and go on (default: 120 on a real card)"},
     {"output", 'o', OPTION_TEXT, AT(output), "FILE",
      "Write a description of the measured GPU, for --gpu"},
     {"save", 0, OPTION_TEXT, AT(save), "FILE", "Write the raw measurements"},
@@ -77,25 +82,33 @@ static bool prepare(Probing *probing, Error *error) {
            probe_figures_published(&probing->figures, probing->gpu->chip.name, error);
 }
 
-static bool measure(Probing *probing, Error *error) {
-    Session session;
-    ProbeRunner runner = {
-        .session = &session, .is_real = probing->options->device, .device = probing->device};
-    bool ran = session_open(&session, &probing->options->session, error);
-    for (const Step *step = probe_steps; ran && step < probe_steps + probe_step_count; step++) {
-        if (!is_wanted(probing, step)) continue;
-        if (isatty(STDERR_FILENO)) cli_note("probing %s", step->topic);
-        ran = probe_runner_run(&runner, step, &probing->measurements, error);
-    }
-    session_close(&session);
-    return ran;
-}
-
 static bool save(const Probing *probing, Error *error) {
     Output output;
     if (!output_open(&output, probing->options->save, error)) return false;
     measurements_write(&probing->measurements, output.stream);
     return output_commit(&output, error);
+}
+
+// The measurements are saved after each step, so that an interruption loses little.
+static bool measure(Probing *probing, Error *error) {
+    Session session;
+    const ProbeOptions *options = probing->options;
+    const uint64_t seconds = options->timeout  ? options->timeout
+                             : options->device ? REAL_SECONDS
+                                               : 0;
+    ProbeRunner runner = {.session = &session,
+                          .is_real = options->device,
+                          .device = probing->device,
+                          .seconds = (unsigned)min_u64(seconds, INT_MAX)};
+    bool ran = session_open(&session, &probing->options->session, error);
+    for (const Step *step = probe_steps; ran && step < probe_steps + probe_step_count; step++) {
+        if (!is_wanted(probing, step)) continue;
+        if (isatty(STDERR_FILENO)) cli_note("probing %s", step->topic);
+        ran = probe_runner_run(&runner, step, &probing->measurements, error) &&
+              (!options->save || save(probing, error));
+    }
+    session_close(&session);
+    return ran;
 }
 
 // With no --output, the description goes to standard output.
@@ -145,9 +158,9 @@ static bool probe(Probing *probing, int *status, Error *error) {
     const ProbeOptions *options = probing->options;
     Measurements *measurements = &probing->measurements;
     return prepare(probing, error) &&
-           (options->from ? measurements_load(measurements, options->from, error)
+           (options->from ? measurements_load(measurements, options->from, error) &&
+                                (!options->save || save(probing, error))
                           : measure(probing, error)) &&
-           (!options->save || save(probing, error)) &&
            (findings_add(measurements) || error_no_memory(error)) &&
            (aims_at_description(options) ? write_description(probing, error)
                                          : compare(probing, status, error));

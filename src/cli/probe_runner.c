@@ -146,10 +146,17 @@ static void add_probe(ProbeRunner *runner, const Step *step, const char *program
     }
 }
 
-static bool print_to_file(void *path, Error *error) {
-    const int file = creat(path, S_IRUSR | S_IWUSR);
+typedef struct Child {
+    const char *printed;
+    unsigned seconds;
+} Child;
+
+static bool prepare_child(void *context, Error *error) {
+    const Child *child = context;
+    const int file = creat(child->printed, S_IRUSR | S_IWUSR);
+    alarm(child->seconds);  // It outlives the exec.
     return (file >= 0 && dup2(file, STDOUT_FILENO) >= 0) ||
-           error_set(error, ERROR_SYSTEM, "%s: %s", (char *)path, strerror(errno));
+           error_set(error, ERROR_SYSTEM, "%s: %s", child->printed, strerror(errno));
 }
 
 static bool collect(const Step *step, const char *printed_path, const char *log_path,
@@ -179,15 +186,18 @@ bool probe_runner_run(ProbeRunner *runner, const Step *step, Measurements *measu
     add_probe(runner, step, program, &command);
     if (command.failed) return error_no_memory(error);
 
+    Child child = {printed, runner->seconds};
     Process process = {
-        .argv = (char *const *)command.words, .prepare = print_to_file, .context = printed};
+        .argv = (char *const *)command.words, .prepare = prepare_child, .context = &child};
     if (!process_run(&process, error)) return false;
     const int signal = process.status - STATUS_SIGNAL;
     if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT)
         return error_set(error, ERROR_STOPPED, "stopped while probing '%s'", step->topic);
     if (process.status != 0 && step->flags & STEP_ALWAYS)
         return error_set(error, ERROR_SYSTEM, "the probes cannot use the GPU");
-    if (process.status != 0)
+    if (signal == SIGALRM)
+        cli_note("the probe of '%s' was stopped after %u s", step->topic, runner->seconds);
+    else if (process.status != 0)
         cli_note("the probe of '%s' failed, with status %d", step->topic, process.status);
     return (process.status != 0 && step->flags & STEP_COUNTERS) ||
            collect(step, printed, log, measurements, error);

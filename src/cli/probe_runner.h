@@ -4,11 +4,12 @@
 #include "cli/session.h"
 #include "probe/plan.h"
 
-// Start one with its first three members.
+// Start one with its first four members.
 typedef struct ProbeRunner {
     Session *session;  // Its folder takes the temporary files, and its GPU is the simulated one.
     bool is_real;
-    uint64_t device;  // If so.
+    uint64_t device;   // If so.
+    unsigned seconds;  // After which a probe is stopped, or 0 for never.
 
     const char *programs;                // The folder of built probes.
     const char *description, *page_map;  // Files, once they have been written.
