@@ -4,6 +4,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
+BENCH_FLAGS ?=
 # PACKAGES=no leaves the system's packages alone.
 PACKAGES ?= yes
 
@@ -19,7 +20,7 @@ configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $
 export PATH := $(PATH):/usr/local/cuda/bin:$(CURDIR)/$(TOOLS)/cuda/bin
 
 .NOTPARALLEL:
-.PHONY: all demo test test-python test-tools lint lint-tools format nvcc examples install package clean help
+.PHONY: all demo bench test test-python test-tools lint lint-tools format nvcc examples install package clean help
 
 all: ## Build build/waystation
 	@$(call need,build)
@@ -37,6 +38,9 @@ test: test-tools ## Run the unit and end-to-end tests
 
 test-python: all $(TOOLS)/frameworks/installed ## Test PyTorch, Triton and Numba (fetches several GB)
 	@WAYSTATION=$(WAYSTATION) $(TOOLS)/frameworks/bin/python -m pytest -m heavy $(PYTEST_FLAGS)
+
+bench: all nvcc ## Measure speed and memory against the targets (BENCH_FLAGS=--help)
+	@$(PYTHON) bench/speed.py $(WAYSTATION) $(BENCH_FLAGS)
 
 lint: lint-tools ## Check formatting and run the linters
 	@$(call configure,-DWAYSTATION_TESTS=ON)

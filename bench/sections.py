@@ -1,0 +1,234 @@
+"""The sections of the speed benchmark. Each prints a table and judges its targets."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import geometric_mean, median
+
+from peer import SCALES, USUAL_SCALE, Peer, PeerError
+from programs import MEASUREMENTS, ROOT, build, measure, read_launches, sources, table, total
+from runs import INSTRUCTIONS, REQUESTS, Run, Setup, Waystation, build_timed
+
+NEGLIGIBLE_SCALE = 1e-9
+# Ten times every workload would take too long.
+GROWN_WORKLOADS = ["cub_scan", "transpose", "vadd", "wmma_gemm"]
+ONE_WARP_RUNS = 9
+# Each back end, by the flag of /proc/cpuinfo that shows it to be usable.
+BACK_ENDS = {"avx512vl": "avx512", "avx2": "avx2", "processor": "baseline"}
+
+Figures = dict[str, float]
+
+
+@dataclass
+class Bench:
+    waystation: Waystation
+    names: list[str]
+    scale: float
+    peer: Peer | None
+    verdicts: list[list[str]] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+    def run(self, source: Path, setup: Setup) -> Run:
+        return self.waystation.run(build_timed(source), setup)
+
+    def millions(self, source: Path) -> float:
+        """Of warp instructions: by a real H100's count at scale 1, else by the model's."""
+        launches = self.run(source, Setup(self.scale)).launches
+        if self.scale == 1:
+            launches = read_launches(MEASUREMENTS / "h100" / f"{source.stem}.cold.csv")
+        return sum(total(launch, INSTRUCTIONS) for launch in launches) / 1e6
+
+    def tabulate(
+        self, title: str, row: Callable[[Path], Figures], usual: list[str] | None = None
+    ) -> dict[str, list[float]]:
+        """Prints a row for each workload that has figures, and returns them by column."""
+        print(f"\n{title}\n", flush=True)
+        rows: dict[str, Figures] = {}
+        for source in sources("workloads", self.names or usual or []):
+            if sys.stderr.isatty():
+                print(f"{source.stem:20}", end="\r", file=sys.stderr)
+            try:
+                rows[source.stem] = row(source)
+            except RuntimeError as error:
+                self.failures.append(f"{source.stem}: {error}")
+            except PeerError as error:
+                print(f"Left out, as GPGPU-Sim {error}: {source.stem}", flush=True)
+        columns = list(next(iter(rows.values()), {}))
+        cells = [[name, *map(figure, figures.values())] for name, figures in rows.items()]
+        if rows:
+            print(table(["Workload", *columns], cells), flush=True)
+        return {column: [figures[column] for figures in rows.values()] for column in columns}
+
+    def at_least(self, name: str, value: float, target: float, unit: str) -> None:
+        self.note(name, value, unit, f"at least {target:,g}{unit}", met=value >= target)
+
+    def at_most(self, name: str, value: float, target: float, unit: str) -> None:
+        self.note(name, value, unit, f"at most {target:,g}{unit}", met=value <= target)
+
+    def note(self, name: str, value: float, unit: str, target: str = "", met: bool = True) -> None:
+        verdict = "met" if met else "MISSED"
+        self.verdicts.append([name, figure(value) + unit, target, verdict if target else ""])
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def same_counts(run: Run, usual: Run) -> Run:
+    if run.launches != usual.launches:
+        raise RuntimeError("the counts changed with the threads or the back end")
+    return run
+
+
+def workloads(bench: Bench) -> None:
+    """One thread. Execution is the time in launches with the model off, and timing is what the
+    model adds to that. Start-up is the time outside launches with next to no work: loading, making
+    the model, reporting. The rest is the program's host code and copies. Skipped is the rate within
+    launches with the model off, and extra is the memory beyond the program's heap and device data.
+    """
+
+    def row(source: Path) -> Figures:
+        timed = bench.run(source, Setup(bench.scale))
+        untimed = bench.run(source, Setup(bench.scale, model=False))
+        empty = bench.run(source, Setup(NEGLIGIBLE_SCALE))
+        seconds = {
+            "execution": untimed.launch_seconds,
+            "timing": timed.launch_seconds - untimed.launch_seconds,
+            "start-up": empty.seconds - empty.launch_seconds,
+        }
+        seconds["rest"] = timed.seconds - sum(seconds.values())
+        return {
+            "s": timed.seconds,
+            "M inst/s": bench.millions(source) / timed.seconds,
+            "M requests/s": timed.count(*REQUESTS) / 1e6 / timed.seconds,
+            **{f"{part} %": round(100 * time / timed.seconds) for part, time in seconds.items()},
+            "skipped M/s": bench.millions(source) / untimed.launch_seconds,
+            "peak MB": timed.peak_mb,
+            "extra MB": timed.extra_mb,
+        }
+
+    if columns := bench.tabulate(explain(workloads), row):
+        rates, skipped = columns["M inst/s"], columns["skipped M/s"]
+        bench.at_least("Warp instructions, geometric mean", geometric_mean(rates), 10, " M/s")
+        bench.at_least("Warp instructions, slowest", min(rates), 1.5, " M/s")
+        bench.at_least("Skipped launches, geometric mean", geometric_mean(skipped), 50, " M/s")
+        bench.at_most("Extra memory, most", max(columns["extra MB"]), 300, " MB")
+
+
+def threads(bench: Bench) -> None:
+    """Two threads against one, for the whole process and within launches."""
+
+    def row(source: Path) -> Figures:
+        one = bench.run(source, Setup(bench.scale))
+        two = same_counts(bench.run(source, Setup(bench.scale, threads=2)), one)
+        return {"one, s": one.seconds, "two, s": two.seconds, **speed_ups(one, two)}
+
+    if columns := bench.tabulate(explain(threads), row):
+        judge_speed_ups(bench, "Two threads against one", columns, 1.5)
+
+
+def speed_ups(slow: Run, fast: Run) -> Figures:
+    return {
+        "process ratio": slow.seconds / fast.seconds,
+        "launch ratio": slow.launch_seconds / fast.launch_seconds,
+    }
+
+
+def judge_speed_ups(bench: Bench, name: str, ratios: dict[str, list[float]], target: float) -> None:
+    bench.at_least(f"{name}, whole process", geometric_mean(ratios["process ratio"]), target, "x")
+    bench.note(f"{name}, launches alone", geometric_mean(ratios["launch ratio"]), "x")
+
+
+def growth(bench: Bench) -> None:
+    """Ten times the work, on one thread."""
+
+    def row(source: Path) -> Figures:
+        small, large = (bench.run(source, Setup(bench.scale * times)) for times in [1, 10])
+        return {
+            "work ratio": large.count(INSTRUCTIONS) / small.count(INSTRUCTIONS),
+            **speed_ups(large, small),
+            "extra MB": small.extra_mb,
+            "then": large.extra_mb,
+            "growth %": 100 * (large.extra_mb / small.extra_mb - 1),
+        }
+
+    if columns := bench.tabulate(explain(growth), row, GROWN_WORKLOADS):
+        bench.at_most("Ten times the work: time, worst", max(columns["process ratio"]), 11, "x")
+        bench.at_most("Ten times the work: extra memory, worst", max(columns["growth %"]), 10, "%")
+
+
+def latency(bench: Bench) -> None:
+    """As a user would run them: the usual report and threads, and no stopwatch."""
+    program = build(ROOT / "bench/tiny.cu")
+
+    def seconds(launches: int) -> float:
+        command = [*bench.waystation.command, "--log-file", "/dev/null", program, str(launches)]
+        return measure(command).seconds
+
+    try:
+        one = median(seconds(1) for _ in range(ONE_WARP_RUNS))
+        many = min(seconds(10_000) for _ in range(bench.waystation.repeats))
+    except RuntimeError as error:
+        bench.failures.append(str(error))
+        return
+    bench.at_most(f"A one-warp program, median of {ONE_WARP_RUNS}", one, 0.1, " s")
+    bench.at_most("10,000 tiny launches", many, 5, " s")
+
+
+def back_ends(bench: Bench) -> None:
+    """Millions of warp instructions a second with each back end, on one thread."""
+    flags = Path("/proc/cpuinfo").read_text().split()
+    widest, *others = (name for flag, name in BACK_ENDS.items() if flag in flags)
+
+    def row(source: Path) -> Figures:
+        runs = {widest: bench.run(source, Setup(bench.scale))}
+        for name in others:
+            run = bench.run(source, Setup(bench.scale, back_end=name))
+            runs[name] = same_counts(run, runs[widest])
+        return {name: bench.millions(source) / run.seconds for name, run in runs.items()}
+
+    for name, rates in bench.tabulate(explain(back_ends), row).items():
+        bench.note(f"Warp instructions with {name}, geometric mean", geometric_mean(rates), " M/s")
+
+
+def against_peer(bench: Bench) -> None:
+    """GPGPU-Sim and Waystation on the same binaries and sizes, one simulating thread each. The
+    seconds are those of the whole process, and then those within launches alone.
+    """
+    peer = bench.peer
+    if not peer:
+        bench.verdicts.append(["Against GPGPU-Sim", "", "at least 1,000x", "needs --peer"])
+        return
+
+    def row(source: Path) -> Figures:
+        program, scale = peer.build(source), bench.scale * SCALES.get(source.stem, USUAL_SCALE)
+        theirs = peer.run(program, scale)
+        ours = bench.waystation.run(program, Setup(scale, flush=False))
+        return {
+            "scale": scale,
+            "k inst": ours.count(INSTRUCTIONS) / 1000,
+            "theirs, s": theirs.seconds,
+            "ours, s": ours.seconds,
+            "their launches, s": theirs.launch_seconds,
+            "our launches, s": ours.launch_seconds,
+            **speed_ups(theirs, ours),
+        }
+
+    if columns := bench.tabulate(explain(against_peer), row):
+        judge_speed_ups(bench, f"Against GPGPU-Sim on {len(columns['scale'])}", columns, 1000)
+
+
+def explain(section: Callable[[Bench], None]) -> str:
+    return inspect.getdoc(section) or ""
+
+
+SECTIONS: dict[str, Callable[[Bench], None]] = {
+    "workloads": workloads,
+    "threads": threads,
+    "growth": growth,
+    "latency": latency,
+    "back-ends": back_ends,
+    "peer": against_peer,
+}
