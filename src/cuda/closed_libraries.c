@@ -31,6 +31,11 @@ static const char *closed_library_name(const char *file) {
     return NULL;
 }
 
+// These look for the driver's cache of compiled code, and manage without it.
+static bool is_compiler(const char *file) {
+    return strstr(file, "libnvJitLink") || strstr(file, "libnvrtc") || strstr(file, "libnvvm");
+}
+
 static Status refuse_closed_library(const char *name) {
     return context_refuse(STATUS_NOT_SUPPORTED,
                           "%s is not supported: it is a closed library that ships no PTX to run. "
@@ -43,6 +48,7 @@ API Status cuGetExportTable(const void **table, const void *id) {
     (void)id;
     if (table) *table = NULL;
     const char *file = file_name_at(__builtin_return_address(0));
+    if (is_compiler(file)) return STATUS_NOT_SUPPORTED;
     if (closed_library_name(file)) return refuse_closed_library(closed_library_name(file));
     return context_refuse(STATUS_NOT_SUPPORTED,
                           "%s holds a static CUDA runtime but is stripped of its symbols: relink "

@@ -65,6 +65,16 @@ void context_leave(const Call *call) {
     pthread_mutex_unlock(&cuda.lock);
 }
 
+Status driver_status(Status status) {
+    switch (status) {
+        case STATUS_INVALID_DEVICE_FUNCTION: return STATUS_INVALID_HANDLE;
+        case STATUS_INVALID_CONFIGURATION:
+        case STATUS_INVALID_CHANNEL_DESCRIPTOR:
+        case STATUS_INVALID_FILTER_SETTING: return STATUS_INVALID_VALUE;
+        default: return status;
+    }
+}
+
 Status context_reject(Status status, const char *format, ...) {
     Error error;
     va_list arguments;

@@ -114,6 +114,9 @@ static inline Status fail(Status status) { return this_thread.last_error = statu
 // Copies a result to where the program asked for it, which must not be NULL.
 #define GIVE(out, value) ((out) ? (*(out) = (value), STATUS_OK) : fail(STATUS_INVALID_VALUE))
 
+// The driver's nearest code to one that only the runtime has.
+Status driver_status(Status status);
+
 // Fails a call as a GPU would, and says why, as the program may never look.
 Status context_reject(Status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 // Fails a call that might have worked on a GPU. It says why, and the whole run fails.
@@ -135,6 +138,7 @@ typedef enum HandleKind {
     HANDLE_NODE,
     HANDLE_EXECUTABLE_GRAPH,
     HANDLE_ARRAY,
+    HANDLE_MIPMAP,
 } HandleKind;
 
 // A zeroed object that the program may hold. NULL when memory runs out.

@@ -1,8 +1,7 @@
 // Copies of every shape. A pointer itself says where it points, so a CopyKind is only checked.
-#include "cuda/copies.h"
-
 #include <inttypes.h>
 
+#include "cuda/arrays.h"
 #include "cuda/library.h"
 #include "cuda/streams.h"
 
@@ -29,7 +28,7 @@ static Status make_copy(Work *work, Region to, Region from, Extent extent, int k
 }
 
 Status work_copy(Work *work, Pointer to, Pointer from, size_t bytes, int kind) {
-    return make_copy(work, (Region){to, bytes, bytes}, (Region){from, bytes, bytes},
+    return make_copy(work, (Region){to, bytes, bytes, 0}, (Region){from, bytes, bytes, 0},
                      (Extent){bytes, 1, 1}, kind);
 }
 
@@ -61,23 +60,25 @@ static bool fits(uint64_t start, uint64_t count, uint64_t limit) {
 }
 
 // The region of `array`, or else `memory`, from a position whose x is in bytes.
-static Status locate(Region *region, const ArrayLayout *array, Region memory, Size3 at,
-                     Extent extent) {
+static Status locate(Region *region, const Array *array, Region memory, Size3 at, Extent extent) {
+    *region = memory;
     if (array) {
         REQUIRE(handle_is(array, HANDLE_ARRAY), INVALID_HANDLE);
-        REQUIRE(fits(at.x, extent.row_bytes, array->extent.row_bytes) &&
-                    fits(at.y, extent.rows, array->extent.rows) &&
-                    fits(at.z, extent.slices, array->extent.slices),
+        const Extent whole = array_bytes(array);
+        REQUIRE(fits(at.x, extent.row_bytes, whole.row_bytes) &&
+                    fits(at.y, extent.rows, whole.rows) && fits(at.z, extent.slices, whole.slices),
                 INVALID_VALUE);
+        const Image *image = &array->image;
+        *region = (Region){image->pointer, image->pitch, image->pitch * image->slice_rows,
+                           image->tiled ? image->pointer : 0};
     }
-    *region = array ? array->region : memory;
     region->pointer += at.x + at.y * region->row_pitch + at.z * region->slice_pitch;
     return STATUS_OK;
 }
 
 // The runtime counts along an array's rows in elements.
-static uint64_t element_bytes(const ArrayLayout *array) {
-    return handle_is(array, HANDLE_ARRAY) ? array->element_bytes : 1;
+static uint64_t element_bytes(const Array *array) {
+    return handle_is(array, HANDLE_ARRAY) ? texel_bytes(array->format) : 1;
 }
 
 static Status locate_runtime(Region *region, const RuntimeCopySide *side, Extent extent) {
@@ -85,7 +86,7 @@ static Status locate_runtime(Region *region, const RuntimeCopySide *side, Extent
     Size3 at = side->position;
     at.x *= element_bytes(side->array);
     return locate(region, side->array,
-                  (Region){memory->pointer, memory->pitch, memory->pitch * memory->height}, at,
+                  (Region){memory->pointer, memory->pitch, memory->pitch * memory->height, 0}, at,
                   extent);
 }
 
@@ -101,7 +102,7 @@ Status work_copy_3d(Work *work, const RuntimeCopy3d *copy) {
 
 static Status locate_driver(Region *region, const DriverCopySide3d *side, Extent extent) {
     const Region memory = {side->type == TYPE_HOST ? side->host : side->device, side->pitch,
-                           side->pitch * side->height};
+                           side->pitch * side->height, 0};
     REQUIRE(side->type != TYPE_ARRAY || side->array, INVALID_HANDLE);
     return locate(region, side->type == TYPE_ARRAY ? side->array : NULL, memory, side->position,
                   extent);
@@ -132,28 +133,13 @@ static Status work_driver_copy_2d(Work *work, const DriverCopy2d *copy) {
     return work_driver_copy_3d(work, &deep);
 }
 
-// Defines a copy that waits and its twin that takes a stream. `make` fills in `work`.
-#define COPY_CALLS(blocking, on_stream, parameters, make)     \
-    API Status blocking(UNPACK parameters) {                  \
-        ENTER();                                              \
-        Work work;                                            \
-        TRY(make);                                            \
-        return work_run_blocking(&work);                      \
-    }                                                         \
-    API Status on_stream(UNPACK parameters, Stream *stream) { \
-        ENTER();                                              \
-        Work work;                                            \
-        TRY(make);                                            \
-        return stream_submit(stream, &work);                  \
-    }
-
 COPY_CALLS(cudaMemcpy, cudaMemcpyAsync, (Pointer to, Pointer from, size_t bytes, int kind),
            work_copy(&work, to, from, bytes, kind))
 
 COPY_CALLS(cudaMemcpy2D, cudaMemcpy2DAsync,
            (Pointer to, size_t to_pitch, Pointer from, size_t from_pitch, size_t row_bytes,
             size_t rows, int kind),
-           make_copy(&work, (Region){to, to_pitch, 0}, (Region){from, from_pitch, 0},
+           make_copy(&work, (Region){to, to_pitch, 0, 0}, (Region){from, from_pitch, 0, 0},
                      (Extent){row_bytes, rows, 1}, kind))
 
 COPY_CALLS(cudaMemcpy3D, cudaMemcpy3DAsync, (const RuntimeCopy3d *copy), work_copy_3d(&work, copy))

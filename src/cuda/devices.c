@@ -2,6 +2,7 @@
 #include "cuda/devices.h"
 
 #include "base/bits.h"
+#include "cuda/arrays.h"
 #include "cuda/blocks.h"
 #include "cuda/library.h"
 
@@ -81,6 +82,7 @@ void devices_reset(void) {
     device_release_output(cuda.device);
     cuda.fault = cuda.sticky = this_thread.last_error = STATUS_OK;
     blocks_free_all();
+    image_objects_destroy_all();
     libraries_reset();
 }
 

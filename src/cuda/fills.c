@@ -8,7 +8,7 @@ Status work_fill(Work *work, const FillParameters *fill) {
     const Extent extent = {fill->width * fill->value_bytes, fill->height, 1};
     const bool has_rows = fill->height > 1;
     REQUIRE(!has_rows || fill->pitch >= extent.row_bytes, INVALID_VALUE);
-    const Region to = {fill->to, has_rows ? fill->pitch : extent.row_bytes, 0};
+    const Region to = {fill->to, has_rows ? fill->pitch : extent.row_bytes, 0, 0};
     *work = (Work){WORK_MEMSET, .fill = {to, extent, fill->value, fill->value_bytes}};
     return STATUS_OK;
 }

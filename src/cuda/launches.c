@@ -236,11 +236,8 @@ API Status cuLaunchKernelEx(const DriverLaunch *config, const void *function, vo
     REQUIRE(config && (config->attributes || !config->attribute_count), INVALID_VALUE);
     const KernelNodeParameters parameters = {
         function, config->grid, config->block, config->shared_bytes, arguments, extra};
-    const Status status =
-        launch(&parameters, config->stream, config->attributes, config->attribute_count);
-    // The driver lacks these two of the runtime's codes.
-    if (status == STATUS_INVALID_DEVICE_FUNCTION) return STATUS_INVALID_HANDLE;
-    return status == STATUS_INVALID_CONFIGURATION ? STATUS_INVALID_VALUE : status;
+    return driver_status(
+        launch(&parameters, config->stream, config->attributes, config->attribute_count));
 }
 
 API Status cuLaunchKernel(const void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,

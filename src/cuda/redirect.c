@@ -17,6 +17,8 @@
 #include "cuda/lookup.h"
 #include "cuda/unsupported.h"
 
+enum { MAX_PADDING = 16 };  // Between two functions.
+
 typedef struct Entry {
     const char *name;
     char *code;
@@ -24,10 +26,7 @@ typedef struct Entry {
     void *ours;  // NULL if we have never heard of it.
 } Entry;
 
-typedef struct Runtime {
-    VEC(Entry) entries;
-    char *start, *end;  // Of the entry points that we know.
-} Runtime;
+typedef VEC(Entry) Runtime;
 
 static bool has_runtime_prefix(const char *name) {
     if (strncmp(name, "__", 2) == 0) name += 2;
@@ -42,35 +41,46 @@ static bool collect_entries(Runtime *runtime, const ElfSymbols *symbols, uintptr
             symbol.st_size < NEAR_JUMP_BYTES || !has_runtime_prefix(name) || strchr(name, '.'))
             continue;
         const Entry entry = {name, (char *)(base + symbol.st_value), symbol.st_size, NULL};
-        if (!vec_push(&runtime->entries, entry)) return false;
+        if (!vec_push(runtime, entry)) return false;
     }
     return true;
 }
 
 static bool has_entry(const Runtime *runtime, const char *name) {
-    VEC_FOR_EACH (entry, &runtime->entries)
+    VEC_FOR_EACH (entry, runtime)
         if (strcmp(entry->name, name) == 0) return true;
     return false;
 }
 
-static void match_entries(Runtime *runtime) {
-    const unsigned major = has_entry(runtime, "cudaThreadSynchronize") ? 12 : 13;
-    VEC_FOR_EACH (entry, &runtime->entries) {
-        if (!(entry->ours = lookup_runtime(entry->name, major))) continue;
-        if (!runtime->start || entry->code < runtime->start) runtime->start = entry->code;
-        if (entry->code + entry->bytes > runtime->end) runtime->end = entry->code + entry->bytes;
-    }
+static int by_address(const void *left, const void *right) {
+    const Entry *a = left, *b = right;
+    return (a->code > b->code) - (a->code < b->code);
 }
 
-// The program's own functions may have names like the runtime's, but do not lie among them.
-static bool belongs(const Runtime *runtime, const Entry *entry) {
-    return entry->code >= runtime->start && entry->code + entry->bytes <= runtime->end;
+// The program's own functions may have names like the runtime's. But the runtime's lie in rows,
+// with nothing between them, so one that we do not know is kept if its row has one that we do.
+static void match_entries(Runtime *runtime) {
+    const unsigned major = has_entry(runtime, "cudaThreadSynchronize") ? 12 : 13;
+    Entry *entries = runtime->items;
+    const size_t count = runtime->count;
+    qsort(entries, count, sizeof *entries, by_address);
+    size_t kept = 0, row = 0, known = 0;
+    for (size_t i = 0; i < count; i++) {
+        known += (entries[i].ours = lookup_runtime(entries[i].name, major)) != NULL;
+        if (i + 1 < count && entries[i + 1].code < entries[i].code + entries[i].bytes + MAX_PADDING)
+            continue;
+        // A lone known one may be a header's inline function, among the program's own.
+        for (; row <= i; row++)
+            if (entries[row].ours || known > 1) entries[kept++] = entries[row];
+        known = 0;
+    }
+    runtime->count = kept;
 }
 
 // Takes room for a far jump from the end of a long entry point, whose body will never run.
 static char *take_room(Runtime *runtime) {
-    VEC_FOR_EACH (entry, &runtime->entries) {
-        if (entry->bytes < 2 * FAR_JUMP_BYTES || !belongs(runtime, entry)) continue;
+    VEC_FOR_EACH (entry, runtime) {
+        if (entry->bytes < 2 * FAR_JUMP_BYTES) continue;
         entry->bytes -= FAR_JUMP_BYTES;
         return entry->code + entry->bytes;
     }
@@ -92,14 +102,15 @@ static bool redirect_entry(Runtime *runtime, const Entry *entry) {
 }
 
 static bool redirect_entries(Runtime *runtime) {
-    char *first_page = runtime->start - (uintptr_t)runtime->start % (uintptr_t)getpagesize();
-    const size_t bytes = (size_t)(runtime->end - first_page);
+    if (runtime->count == 0) return false;
+    char *start = runtime->items[0].code;
+    char *end = vec_last(runtime).code + vec_last(runtime).bytes;
+    char *first_page = start - (uintptr_t)start % (uintptr_t)getpagesize();
+    const size_t bytes = (size_t)(end - first_page);
     if (mprotect(first_page, bytes, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) return false;
     bool ok = true;
-    VEC_FOR_EACH (entry, &runtime->entries) {
-        if (belongs(runtime, entry)) ok &= redirect_entry(runtime, entry);
-    }
-    __builtin___clear_cache(runtime->start, runtime->end);
+    VEC_FOR_EACH (entry, runtime) ok &= redirect_entry(runtime, entry);
+    __builtin___clear_cache(start, end);
     return mprotect(first_page, bytes, PROT_READ | PROT_EXEC) == 0 && ok;
 }
 
@@ -123,7 +134,7 @@ static bool redirect_file(Bytes file, const struct dl_phdr_info *object) {
         match_entries(&runtime);
         ok = redirect_entries(&runtime);
     }
-    vec_free(&runtime.entries);
+    vec_free(&runtime);
     return ok;
 }
 

@@ -50,3 +50,18 @@ Status capture_invalidate(Stream *stream, Status status);
 Status capture_join(Stream *stream, const CudaEvent *event);
 // Takes a stream out of its capture, if it is in one.
 void capture_leave(Stream *stream);
+
+// Defines a copy that waits and its twin that takes a stream. `make` fills in `work`.
+#define COPY_CALLS(blocking, on_stream, parameters, make)     \
+    API Status blocking(UNPACK parameters) {                  \
+        ENTER();                                              \
+        Work work;                                            \
+        TRY(make);                                            \
+        return work_run_blocking(&work);                      \
+    }                                                         \
+    API Status on_stream(UNPACK parameters, Stream *stream) { \
+        ENTER();                                              \
+        Work work;                                            \
+        TRY(make);                                            \
+        return stream_submit(stream, &work);                  \
+    }

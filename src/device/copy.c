@@ -78,6 +78,51 @@ static void copy_row(Device *device, uint64_t to, uint64_t from, uint64_t bytes)
     }
 }
 
+// Moves part of a row of an array to or from `buffer`. `pointer` is as if the array lay in rows.
+static void move_tiled(Device *device, Region region, uint64_t pointer, char *buffer,
+                       uint64_t bytes, bool writes) {
+    const Span array = span_at(device, region.tiles, UINT64_MAX);
+    const uint64_t row = (pointer - region.tiles) / region.row_pitch;
+    const uint64_t start = (pointer - region.tiles) % region.row_pitch;
+    for (uint64_t x = start, run; x < start + bytes; x += run) {
+        run = min_u64(TILE_RUN_BYTES - x % TILE_RUN_BYTES, start + bytes - x);
+        char *tiled = array.host + tiled_offset(x, row, region.row_pitch),
+             *flat = buffer + (x - start);
+        memcpy(writes ? tiled : flat, writes ? flat : tiled, run);
+    }
+}
+
+static void copy_tiled_row(Device *device, Region to, Region from, Extent extent, uint64_t row) {
+    char buffer[4 * KIB];
+    for (uint64_t done = 0; done < extent.row_bytes; done += sizeof buffer) {
+        const uint64_t bytes = min_u64(sizeof buffer, extent.row_bytes - done);
+        const uint64_t source = row_start(from, extent, row) + done;
+        const uint64_t target = row_start(to, extent, row) + done;
+        if (from.tiles)
+            move_tiled(device, from, source, buffer, bytes, false);
+        else
+            copy_row(device, (uintptr_t)buffer, source, bytes);
+        if (to.tiles)
+            move_tiled(device, to, target, buffer, bytes, true);
+        else
+            copy_row(device, target, (uintptr_t)buffer, bytes);
+    }
+}
+
+// Takes every tile that the copy touches through L2, whole.
+static void pass_tiles(Device *device, Region region, Extent extent, bool writes) {
+    if (!region.tiles || !caches_matter(device)) return;
+    const uint64_t address = span_at(device, region.tiles, 1).address, pitch = region.row_pitch;
+    for (uint64_t row = 0; row < extent.rows * extent.slices; row++) {
+        const uint64_t offset = row_start(region, extent, row) - region.tiles, y = offset / pitch;
+        if (y % TILE_ROWS && row % extent.rows) continue;
+        const uint64_t x = offset % pitch - offset % TILE_ROW_BYTES;
+        const uint64_t bytes = round_up(offset % pitch + extent.row_bytes, TILE_ROW_BYTES) - x;
+        (writes ? engine_copy_write : engine_copy_read)(
+            device->engine, address + tiled_offset(x, y - y % TILE_ROWS, pitch), bytes * TILE_ROWS);
+    }
+}
+
 static bool is_empty(Extent extent) { return !extent.row_bytes || !extent.rows || !extent.slices; }
 
 static uint64_t volume(Extent extent) { return extent.row_bytes * extent.rows * extent.slices; }
@@ -90,9 +135,15 @@ bool device_copy(Device *device, Region to, Region from, Extent extent, Error *e
     if (is_empty(extent)) return true;
     if (!check_region(device, to, extent, error) || !check_region(device, from, extent, error))
         return false;
-    for (uint64_t row = 0; row < extent.rows * extent.slices; row++)
-        copy_row(device, row_start(to, extent, row), row_start(from, extent, row),
-                 extent.row_bytes);
+    for (uint64_t row = 0; row < extent.rows * extent.slices; row++) {
+        if (to.tiles || from.tiles)
+            copy_tiled_row(device, to, from, extent, row);
+        else
+            copy_row(device, row_start(to, extent, row), row_start(from, extent, row),
+                     extent.row_bytes);
+    }
+    pass_tiles(device, from, extent, false);
+    pass_tiles(device, to, extent, true);
     const int device_sides = on_device(device, to) + on_device(device, from);
     if (device_sides) engine_copy_time(device->engine, volume(extent), device_sides == 1);
     return true;

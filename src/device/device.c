@@ -27,6 +27,7 @@ static bool create_parts(Device *device, Error *error) {
     const MemoryListener listener = {pages_mapped, pages_unmapped, device->engine};
     const ExecutorOptions options = {.sm_count = gpu->sm.count,
                                      .clock_mhz = gpu->chip.clock_mhz,
+                                     .images = &device->images,
                                      .print = device_print,
                                      .context = device};
     return (device->memory = memory_create(gpu->dram.bytes, &listener, error)) &&
@@ -62,6 +63,7 @@ void device_destroy(Device *device) {
     vec_free(&device->kernels);
     map_free(&device->kernel_ids);
     vec_free(&device->output);
+    vec_free(&device->images.objects);
     name_map_free(&device->reported);
     arena_free(&device->arena);
     free(device);
@@ -72,6 +74,8 @@ const Gpu *device_gpu(const Device *device) { return device->gpu; }
 DeviceMemory *device_memory(Device *device) { return device->memory; }
 
 ExecutorLimits *device_limits(Device *device) { return executor_limits(device->executor); }
+
+ImageTable *device_images(Device *device) { return &device->images; }
 
 uint64_t device_cycle(const Device *device) { return engine_cycle(device->engine); }
 

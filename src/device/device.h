@@ -6,6 +6,7 @@
 #include "device/settings.h"
 #include "exec/launch.h"
 #include "gpu/gpu.h"
+#include "texture/image.h"
 
 typedef struct Device Device;
 
@@ -19,6 +20,8 @@ const Gpu *device_gpu(const Device *device);
 // To allocate in and to load modules into. The engine's page tables follow it.
 DeviceMemory *device_memory(Device *device);
 ExecutorLimits *device_limits(Device *device);
+// The caller adds, removes and frees the objects, between launches.
+ImageTable *device_images(Device *device);
 uint64_t device_cycle(const Device *device);
 
 // Names an allocation that a launch touched but no parameter points into, and gives its size. The
@@ -34,6 +37,8 @@ typedef struct Extent {
 // Where an Extent lies, in the device's memory or the host's.
 typedef struct Region {
     uint64_t pointer, row_pitch, slice_pitch;
+    // The start of an array that lies in tiles, or 0. `pointer` is then as if it lay in rows.
+    uint64_t tiles;
 } Region;
 
 // These go through L2 and move the clock on. Running off an allocation's end is ERROR_INPUT.

@@ -24,6 +24,7 @@ struct Device {
     Engine *engine;
     DeviceMemory *memory;
     Executor *executor;
+    ImageTable images;
     Journal *journal;
     Observers *observers;
 

@@ -14,6 +14,8 @@ Action action_collective, action_barrier, action_barrier_result;
 Action action_mbarrier_init, action_mbarrier_update, action_mbarrier_test;
 // bulk_copy.c
 Action action_bulk_copy;
+// images.c
+Action action_texture, action_image;
 // services.c
 Action action_service;
 

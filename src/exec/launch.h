@@ -8,8 +8,9 @@
 typedef struct Executor Executor;
 
 typedef struct ExecutorOptions {
-    uint32_t sm_count;  // For %nsmid.
-    double clock_mhz;   // For %globaltimer.
+    uint32_t sm_count;                // For %nsmid.
+    double clock_mhz;                 // For %globaltimer.
+    const struct ImageTable *images;  // Texture and surface objects, or NULL.
     // Gets the text of device printf, and with `is_error` that of failed assertions, in an order
     // that is the same in every run. If NULL, it goes to the standard streams.
     void (*print)(void *context, const char *text, size_t length, bool is_error);

@@ -40,6 +40,8 @@ static const struct {
     [IR_PREFETCH] = {STEP_MEMORY, NULL},
     [IR_COPY] = {STEP_ASYNC_COPY, NULL},
     [IR_BULK_COPY] = {STEP_ASYNC_COPY, action_bulk_copy},
+    [IR_TEXTURE] = {STEP_MEMORY, action_texture},
+    [IR_IMAGE] = {STEP_COMPUTE, action_image},
     [IR_COPY_COMMIT] = {STEP_ASYNC_COMMIT, action_nothing},
     [IR_COPY_WAIT] = {STEP_ASYNC_WAIT, action_nothing},
     [IR_MBARRIER_INIT] = {STEP_MEMORY, action_mbarrier_init},
@@ -76,7 +78,8 @@ static Action *action_of(const Builder *builder, const IrInstruction *instructio
 }
 
 static StepKind step_kind_of(const IrInstruction *instruction) {
-    if (instruction->hoisted || instruction->memory.space == PTX_CALL_PARAMETER) return STEP_COMPUTE;
+    if (instruction->hoisted || instruction->memory.space == PTX_CALL_PARAMETER)
+        return STEP_COMPUTE;
     if (instruction->kind == IR_MBARRIER_UPDATE && instruction->mode & MBARRIER_AFTER_COPIES)
         return STEP_TOKEN_ARRIVE;
     return kinds[instruction->kind].step;
@@ -98,13 +101,14 @@ static void add_step(Builder *builder, IrInstruction *instruction) {
     for (unsigned i = 0; i < instruction->destination_count; i++)
         count = list_timed(registers, count, instruction->destinations[i]);
     const bool takes_mode = instruction->kind == IR_FENCE || instruction->kind == IR_COPY_WAIT;
-    const Step step = {.cost = instruction->cost,
-                       .kind = (uint8_t)step_kind_of(instruction),
-                       .argument = takes_mode ? (uint8_t)instruction->mode : instruction->memory.order,
-                       .read_count = (uint8_t)reads,
-                       .write_count = (uint8_t)(count - reads),
-                       .site = instruction->site,
-                       .registers = registers};
+    const Step step = {
+        .cost = instruction->cost,
+        .kind = (uint8_t)step_kind_of(instruction),
+        .argument = takes_mode ? (uint8_t)instruction->mode : instruction->memory.order,
+        .read_count = (uint8_t)reads,
+        .write_count = (uint8_t)(count - reads),
+        .site = instruction->site,
+        .registers = registers};
     if (step.kind != STEP_COMPUTE || step.cost.issues > 0 || step.write_count > 0)
         ptx_push(builder->context, &builder->steps, step);
 }
@@ -113,36 +117,40 @@ static const Operand *operands_of(Builder *builder, IrValue *const *first, unsig
                                   IrValue *const *second, unsigned second_count) {
     Operand *operands = ptx_keep(builder->context, Operand, first_count + second_count);
     for (unsigned i = 0; i < first_count + second_count; i++)
-        operands[i] = banks_operand(&builder->banks, i < first_count ? first[i] : second[i - first_count]);
+        operands[i] =
+            banks_operand(&builder->banks, i < first_count ? first[i] : second[i - first_count]);
     return operands;
 }
 
 static const uint32_t *widths_of(Builder *builder, const IrInstruction *instruction) {
-    const unsigned results = instruction->destination_count, count = results + instruction->source_count;
+    const unsigned results = instruction->destination_count,
+                   count = results + instruction->source_count;
     uint32_t *widths = ptx_keep(builder->context, uint32_t, count);
     for (unsigned i = 0; i < count; i++)
-        widths[i] = (i < results ? instruction->destinations[i] : instruction->sources[i - results])->width;
+        widths[i] =
+            (i < results ? instruction->destinations[i] : instruction->sources[i - results])->width;
     return widths;
 }
 
 static Op op_of(Builder *builder, const IrInstruction *instruction) {
-    Op op = {.compute = instruction->handler,
-             .action = action_of(builder, instruction),
-             .operands = operands_of(builder, instruction->destinations, instruction->destination_count,
-                                     instruction->sources, instruction->source_count),
-             .mode = instruction->mode,
-             .guard = instruction->guard ? banks_operand(&builder->banks, instruction->guard) : 0,
-             .flip = instruction->negated ? ALL_LANES : 0,
-             .guarded = instruction->guard != NULL,
-             .ends_run = step_kind_of(instruction) != STEP_COMPUTE,
-             .destination_count = instruction->destination_count,
-             .source_count = instruction->source_count,
-             .offset = instruction->offset,
-             .memory = instruction->memory,
-             .site = instruction->site,
-             .kind = (uint8_t)instruction->kind,
-             .has_member_mask = instruction->member_mask || instruction->kind == IR_WARP_SYNC,
-             .message = instruction->message};
+    Op op = {
+        .compute = instruction->handler,
+        .action = action_of(builder, instruction),
+        .operands = operands_of(builder, instruction->destinations, instruction->destination_count,
+                                instruction->sources, instruction->source_count),
+        .mode = instruction->mode,
+        .guard = instruction->guard ? banks_operand(&builder->banks, instruction->guard) : 0,
+        .flip = instruction->negated ? ALL_LANES : 0,
+        .guarded = instruction->guard != NULL,
+        .ends_run = step_kind_of(instruction) != STEP_COMPUTE,
+        .destination_count = instruction->destination_count,
+        .source_count = instruction->source_count,
+        .offset = instruction->offset,
+        .memory = instruction->memory,
+        .site = instruction->site,
+        .kind = (uint8_t)instruction->kind,
+        .has_member_mask = instruction->member_mask || instruction->kind == IR_WARP_SYNC,
+        .message = instruction->message};
     for (unsigned i = 0; i < (unsigned)op.destination_count + op.source_count; i++)
         op.touched |= register_bit(op.operands[i]);
     op.touched |= register_bit(op.guard);
@@ -158,7 +166,8 @@ static Op op_of(Builder *builder, const IrInstruction *instruction) {
 }
 
 static Draft *add_draft(Builder *builder, Op op) {
-    ptx_push(builder->context, &builder->drafts, (Draft){.op = op, .first_step = builder->first_step});
+    ptx_push(builder->context, &builder->drafts,
+             (Draft){.op = op, .first_step = builder->first_step});
     builder->first_step = (uint32_t)builder->steps.count;
     return &vec_last(&builder->drafts);
 }
@@ -218,7 +227,7 @@ static void add_block(Builder *builder, IrFunction *function, IrBlock *block) {
         block->next = fallen_into;
         block->last->negated = !block->last->negated;
     }
-    FOR_EACH_INSTRUCTION (instruction, block) {
+    FOR_EACH_INSTRUCTION(instruction, block) {
         Draft *draft = add_instruction(builder, instruction);
         if (instruction->kind == IR_BRANCH) draft->target = block->targets.items[0];
         if (instruction->kind == IR_SWITCH) draft->targets = &block->targets;
@@ -273,10 +282,11 @@ static void build(void *argument) {
     program->ops = finish_ops(builder);
     program->op_count = (uint32_t)builder->drafts.count;
     for (unsigned level = 0; level < LEVEL_VARYING; level++)
-        program->preambles[level] = (Preamble){
-            ptx_keep_list(builder->context, &builder->banks.inputs[level]),
-            ptx_keep_list(builder->context, &builder->preambles[level]),
-            (uint32_t)builder->banks.inputs[level].count, (uint32_t)builder->preambles[level].count};
+        program->preambles[level] =
+            (Preamble){ptx_keep_list(builder->context, &builder->banks.inputs[level]),
+                       ptx_keep_list(builder->context, &builder->preambles[level]),
+                       (uint32_t)builder->banks.inputs[level].count,
+                       (uint32_t)builder->preambles[level].count};
 }
 
 Program *program_build(PtxContext *context, const PtxKernel *kernel, SimdLevel simd,

@@ -6,7 +6,7 @@
 #include "exec/log.h"
 #include "exec/regions.h"
 
-enum { NAMED_BARRIERS = 16, MAX_STEP_ACCESSES = 2 * WARP_LANES, ADDRESS_LISTS = 4 };
+enum { NAMED_BARRIERS = 16, MAX_STEP_ACCESSES = 2 * WARP_LANES, ADDRESS_LISTS = 16 };
 
 typedef enum PathState {
     PATH_READY,
@@ -129,8 +129,8 @@ void storage_free(Storage *storage);
 void warp_run(ExecWarp *warp);
 
 // fault.c. Both are false, as an action then is.
-bool warp_fault(ExecWarp *warp, const Op *op, unsigned lane, ErrorCode code, const char *format, ...)
-    __attribute__((format(printf, 5, 6)));
+bool warp_fault(ExecWarp *warp, const Op *op, unsigned lane, ErrorCode code, const char *format,
+                ...) __attribute__((format(printf, 5, 6)));
 bool warp_bad_address(ExecWarp *warp, const Op *op, unsigned lane, PtxSpace space, uint64_t address,
                       uint64_t bytes);
 // Why it faulted or else where it is.

@@ -74,13 +74,15 @@ typedef enum IrKind {
     IR_NOTE,     // Stands for machine instructions that have no effect here.
     IR_ACTIVE_MASK,
     IR_WARP_ID,
-    IR_CLOCK,        // `mode` is an IrClock.
-    IR_LOAD,         // (address)
-    IR_STORE,        // (address, values)
-    IR_ATOMIC,       // (address, operands). With no destination it is a reduction.
-    IR_PREFETCH,     // (address). `mode` is an AccessOp.
-    IR_COPY,         // (global address, shared address, bytes to read)
-    IR_BULK_COPY,    // (source, target, bytes, mbarrier). `mode` is the target's space, if any.
+    IR_CLOCK,      // `mode` is an IrClock.
+    IR_LOAD,       // (address)
+    IR_STORE,      // (address, values)
+    IR_ATOMIC,     // (address, operands). With no destination it is a reduction.
+    IR_PREFETCH,   // (address). `mode` is an AccessOp.
+    IR_COPY,       // (global address, shared address, bytes to read)
+    IR_BULK_COPY,  // (source, target, bytes, mbarrier). `mode` is the target's space, if any.
+    IR_TEXTURE,    // A look-up. `mode` is an ImageMode, which says what its sources are.
+    IR_IMAGE,      // Likewise, anything else that is asked of a texture or surface object.
     IR_COPY_COMMIT,
     IR_COPY_WAIT,        // `mode` groups may stay in flight.
     IR_MBARRIER_INIT,    // (address, count)
@@ -170,8 +172,8 @@ struct IrBlock {
     // From pass_order_blocks.
     IrBlocks predecessors;
     bool is_header;
-    IrBlock *loop;       // The header of the innermost loop around it, itself aside.
-    uint32_t loop_size;  // Of a header: the loop is that many blocks from here on.
+    IrBlock *loop;        // The header of the innermost loop around it, itself aside.
+    uint32_t loop_size;   // Of a header: the loop is that many blocks from here on.
     uint32_t impatience;  // Of a header: how soon lanes that go round again give way to others.
 
     uint64_t *live_in, *live_out;  // From ir_analyze.
@@ -192,18 +194,19 @@ typedef struct IrFunction {
     IrValues live_values;  // By live_index.
     uint64_t *sets;        // That the blocks' live sets lie in.
     size_t set_capacity;
-    uint32_t local_bytes;  // The frame up to where registers are saved.
+    uint32_t local_bytes;     // The frame up to where registers are saved.
     uint32_t outgoing_bytes;  // The most that it puts in a callee's frame.
-    bool grows_stack;      // By alloca.
+    bool grows_stack;         // By alloca.
     // From pass_allocate_registers.
     uint32_t frame_bytes;
     uint32_t slots[IR_WIDTH_COUNT], scoreboard_count;
     uint32_t machine_registers;  // The most that are live at once, in 32-bit words.
 } IrFunction;
 
-#define FOR_EACH_INSTRUCTION(instruction, block)                                          \
-    for (IrInstruction *instruction = (block)->first, *instruction##_next;                \
-         (instruction) && (instruction##_next = (instruction)->next, true); (instruction) = instruction##_next)
+#define FOR_EACH_INSTRUCTION(instruction, block)                            \
+    for (IrInstruction *instruction = (block)->first, *instruction##_next;  \
+         (instruction) && (instruction##_next = (instruction)->next, true); \
+         (instruction) = instruction##_next)
 
 IrValue *ir_register(IrFunction *function, IrWidth width);
 IrValue *ir_immediate(IrFunction *function, IrWidth width, uint64_t bits);

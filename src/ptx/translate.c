@@ -168,9 +168,9 @@ static void bind_operands(Translator *translator, IrInstruction *instruction,
     }
     for (unsigned i = 0; i < binding->destination_count; i++) {
         const IrWidth width = width_of_operand(binding->types[i]);
-        instruction->destinations[i] = i < results
-                                           ? destination_value(translator, elements->items[i], width)
-                                           : carry_flag(translator);
+        instruction->destinations[i] =
+            i < results ? destination_value(translator, elements->items[i], width)
+                        : carry_flag(translator);
     }
 }
 
@@ -271,6 +271,13 @@ static const struct Form {
     {"stmatrix", translate_store_matrix, false},
     {"wmma.load", translate_wmma_load, false},
     {"wmma.store", translate_wmma_store, false},
+    {"tex", translate_texture, false},
+    {"tld4", translate_gather, false},
+    {"txq", translate_image_query, false},
+    {"suq", translate_image_query, false},
+    {"suld", translate_surface_load, true},
+    {"sust", translate_surface_store, true},
+    {"sured", translate_surface_reduction, true},
     {"pmevent", translate_nothing, false},
     {"griddepcontrol", translate_nothing, false},
     {"setmaxnreg", translate_nothing, false},
@@ -327,7 +334,7 @@ static void translate_instruction(Translator *translator, const PtxStatement *st
 // What a function does before its first instruction is charged to that instruction's line.
 static Site entry_site(const PtxBody *body) {
     Site site = {.text = "(entry)", .ptx_line = body->function->symbol->line};
-    VEC_FOR_EACH(statement, &body->statements) {
+    VEC_FOR_EACH (statement, &body->statements) {
         if (!statement->mnemonic) continue;
         site.place = statement->site.place;
         break;
@@ -348,7 +355,7 @@ IrFunction *ptx_translate(PtxContext *context, PtxEnvironment *environment, cons
     context->source = body->function->symbol->unit->name;
     enter_site(&translator, entry_site(body));
     translate_prologue(&translator);
-    VEC_FOR_EACH(statement, &body->statements) {
+    VEC_FOR_EACH (statement, &body->statements) {
         if (statement->label) place_label(&translator, statement->label);
         if (statement->no_unroll) translator.block->no_unroll = true;
         if (statement->mnemonic) translate_instruction(&translator, statement);

@@ -96,8 +96,8 @@ uint8_t take_ordering(Translator *translator, IrMemory *memory);
 IrInstruction *new_access(Translator *translator, IrKind kind, IrMemory memory, Address address,
                           unsigned destination_count, unsigned value_count);
 Translation translate_load, translate_store, translate_atomic, translate_reduction,
-    translate_prefetch, translate_discard, translate_create_policy,
-    translate_convert_address, translate_is_space;
+    translate_prefetch, translate_discard, translate_create_policy, translate_convert_address,
+    translate_is_space;
 
 // translate_control.c
 void translate_prologue(Translator *translator);
@@ -109,5 +109,10 @@ Translation translate_branch, translate_switch, translate_exit, translate_trap, 
 void emit_fence(Translator *translator, unsigned order);
 Translation translate_barrier, translate_fence, translate_sleep, translate_mbarrier, translate_copy;
 
+// translate_image.c
+Translation translate_texture, translate_gather, translate_image_query, translate_surface_load,
+    translate_surface_store, translate_surface_reduction;
+
 // translate_matrix.c
-Translation translate_load_matrix, translate_store_matrix, translate_wmma_load, translate_wmma_store;
+Translation translate_load_matrix, translate_store_matrix, translate_wmma_load,
+    translate_wmma_store;
