@@ -4,6 +4,7 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -13,50 +14,56 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 # These are inputs with known answers, kept exactly as they were measured.
 VERBATIM = ("tests/workloads/", "tests/cases/")
+C_FAMILY = (".c", ".h", ".cu", ".cuh")
 # One SIMD variant of a file stands for all of them.
-OTHER_VARIANTS = ("-DSIMD_SUFFIX=avx2", "-DSIMD_SUFFIX=avx512")
+OTHER_VARIANTS = "-DSIMD_SUFFIX=avx"
+GCC_ONLY_FLAGS = re.compile(r" -f(vect-cost-model=\S+|peel-loops)")
 
 Command = list[str]
 
 
-def tracked(*patterns: str) -> list[str]:
-    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", *patterns]
+def source_files(paths: list[str]) -> list[str]:
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", *paths]
     names = subprocess.run(listing, check=True, capture_output=True, text=True).stdout.split("\0")
     return [name for name in names if Path(name).is_file() and not name.startswith(VERBATIM)]
 
 
-def module(*arguments: str) -> Command:
-    return [sys.executable, "-m", *arguments]
+def over(files: list[str], suffixes: tuple[str, ...], *tool: str) -> list[Command]:
+    """The tool on the files that have one of the suffixes, or nothing if none has."""
+    chosen = [name for name in files if name.endswith(suffixes)]
+    return [[*tool, *chosen]] if chosen else []
 
 
-def c_family() -> list[str]:
-    return tracked("*.c", "*.h", "*.cu", "*.cuh")
-
-
-def tidy_commands(build: Path, scratch: Path) -> list[Command]:
-    """One for each of our C files, the longest first so that the cores finish together."""
-    ours = {str(ROOT / name) for name in tracked("*.c")}
+def tidy_commands(files: list[str], build: Path, scratch: Path) -> list[Command]:
+    """One for each C file, the longest first so that the cores finish together."""
+    ours = {str(ROOT / name) for name in files if name.endswith(".c")}
     entries = {
-        entry["file"]: entry
+        entry["file"]: entry | {"command": GCC_ONLY_FLAGS.sub("", entry["command"])}
         for entry in json.loads((build / "compile_commands.json").read_text())
-        if entry["file"] in ours and not any(flag in entry["command"] for flag in OTHER_VARIANTS)
+        if entry["file"] in ours and OTHER_VARIANTS not in entry["command"]
     }
     (scratch / "compile_commands.json").write_text(json.dumps(list(entries.values())))
-    files = sorted(entries, key=lambda name: -Path(name).stat().st_size)
-    return [["clang-tidy", "--quiet", "-p", str(scratch), name] for name in files]
+    names = sorted(entries, key=lambda name: -Path(name).stat().st_size)
+    return [["clang-tidy", "--quiet", "-p", str(scratch), name] for name in names]
 
 
-def check_commands(build: Path, scratch: Path) -> list[Command]:
-    scripts = [name for name in tracked("*.py") if not name.startswith("tests/")]
-    pages = tracked("*.js")
+def check_commands(files: list[str], build: Path, scratch: Path) -> list[Command]:
+    typed = [name for name in files if not name.startswith("tests/") or name.endswith("harness.py")]
     return [
-        ["clang-format", "--dry-run", "--Werror", *c_family()],
-        module("ruff", "format", "--check", *tracked("*.py")),
-        module("ruff", "check", *tracked("*.py")),
-        module("mypy", *scripts, "tests/e2e/harness.py"),
-        ["shellcheck", ".ci/run", *tracked("*.sh", "*.bash")],
-        *([["eslint", "--max-warnings", "0", *pages]] if pages else []),
-        *tidy_commands(build, scratch),
+        *over(files, C_FAMILY, "clang-format", "--dry-run", "--Werror"),
+        *over(files, (".py",), sys.executable, "-m", "ruff", "format", "--check"),
+        *over(files, (".py",), sys.executable, "-m", "ruff", "check"),
+        *over(typed, (".py",), sys.executable, "-m", "mypy"),
+        *over(files, (".sh", ".bash", ".ci/run"), "shellcheck"),
+        *over(files, (".js",), "eslint", "--max-warnings", "0"),
+        *tidy_commands(files, build, scratch),
+    ]
+
+
+def format_commands(files: list[str]) -> list[Command]:
+    return [
+        *over(files, C_FAMILY, "clang-format", "-i"),
+        *over(files, (".py",), sys.executable, "-m", "ruff", "format"),
     ]
 
 
@@ -70,16 +77,20 @@ def passes(command: Command) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--format", action="store_true")
+    parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
     parser.add_argument("build", type=Path, help="a build folder, configured with the tests")
+    parser.add_argument("paths", type=Path, nargs="*", help="files or folders (default: all)")
     options = parser.parse_args()
     build = options.build.resolve()
+    paths = [str(path.resolve()) for path in options.paths]
     os.chdir(ROOT)
+    files = source_files(paths)
 
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
         if options.format:
-            commands = [["clang-format", "-i", *c_family()], module("ruff", "format", *tracked("*.py"))]
+            commands = format_commands(files)
         else:
-            commands = check_commands(build, Path(scratch))
+            commands = check_commands(files, build, Path(scratch))
         failures = list(pool.map(passes, commands)).count(False)
     print(f"{len(commands) - failures} of {len(commands)} checks passed")
     return 1 if failures else 0
