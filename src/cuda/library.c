@@ -214,7 +214,9 @@ Status function_resolve(const void *handle, Function **function) {
     if (found->kernel) return STATUS_OK;
     TRY(library_require(found->library, "kernel", found->name));
     Error error;
-    if ((found->kernel = module_kernel(found->library->module, found->name, &error)))
+    if ((found->kernel =
+             module_kernel_within(found->library->module, found->name,
+                                  code_registers(&found->library->code, found->name), &error)))
         return STATUS_OK;
     return context_refuse(
         error.code == ERROR_UNSUPPORTED ? STATUS_NOT_SUPPORTED : STATUS_INVALID_PTX, "%s",

@@ -38,8 +38,9 @@ static bool is_logged(const ExecWarp *warp, const Target *target) {
 LANES_INLINE const char *read_row(ExecWarp *warp, const Op *op, const Target *target, char *row) {
     const unsigned width = ir_access_bytes(&op->memory);
     const Log *log = &warp->sm->log;
-    const LaneMask suspects =
-        UNLIKELY(log->regions & target->regions) ? log_suspects(log, &target->places, target->lanes, width) : 0;
+    const LaneMask suspects = UNLIKELY(log->regions & target->regions)
+                                  ? log_suspects(log, &target->places, target->lanes, width)
+                                  : 0;
     if (!suspects && target->places.pattern == PATTERN_CONTIGUOUS) return target->places.base;
     lanes_move(&target->places, target->lanes, row, width, false);
     if (!suspects || log_forward(warp, &target->places, suspects, width, row)) return row;
@@ -50,7 +51,8 @@ LANES_INLINE const char *read_row(ExecWarp *warp, const Op *op, const Target *ta
 
 // The lanes that give addresses.
 static LaneMask addressing(const Op *op, LaneMask lanes) {
-    return op->memory.matrices ? lanes & (LaneMask)low_mask(op->memory.matrices * MATRIX_ROWS) : lanes;
+    return op->memory.matrices ? lanes & (LaneMask)low_mask(op->memory.matrices * MATRIX_ROWS)
+                               : lanes;
 }
 
 static bool action_load(ExecWarp *warp, const Op *op, LaneMask lanes) {
@@ -95,7 +97,8 @@ static bool action_store(ExecWarp *warp, const Op *op, LaneMask lanes) {
     for (LaneMask left = addressing(op, lanes); left; left &= ~target.lanes) {
         if (!find_target(warp, op, left, ACCESS_STORE, &target)) return false;
         if (UNLIKELY(target.space == PTX_KERNEL_PARAMETER)) return refuse_write(warp, op, &target);
-        char *row = is_logged(warp, &target) ? logged_row(warp, op, ENTRY_STORE, &target, 1) : own_row;
+        char *row =
+            is_logged(warp, &target) ? logged_row(warp, op, ENTRY_STORE, &target, 1) : own_row;
         if (!row) return false;
         lanes_pack(warp, op, 1, row);
         if (row == own_row)
@@ -109,7 +112,8 @@ static void apply_at_once(ExecWarp *warp, const Op *op, Target *target, const ch
     if (places->pattern != PATTERN_SCATTERED)
         FOR_EACH_BIT (lane, target->lanes)
             places->hosts[lane] = places_host(places, lane, target->access->width);
-    atomic_apply(warp, op, target->space == PTX_SHARED ? op->memory.shared_atomic : op->memory.global_atomic,
+    atomic_apply(warp, op,
+                 target->space == PTX_SHARED ? op->memory.shared_atomic : op->memory.global_atomic,
                  places->hosts, target->lanes, operands);
 }
 
@@ -120,15 +124,20 @@ static bool action_atomic(ExecWarp *warp, const Op *op, LaneMask lanes) {
     Target target;
     paths_note_signal(warp);
     for (LaneMask left = lanes; left; left &= ~target.lanes) {
-        if (!find_target(warp, op, left, op->destination_count ? ACCESS_ATOMIC : ACCESS_REDUCTION, &target))
+        if (!find_target(warp, op, left, op->destination_count ? ACCESS_ATOMIC : ACCESS_REDUCTION,
+                         &target))
             return false;
         if (target.space != PTX_GLOBAL && target.space != PTX_SHARED)
             return refuse_write(warp, op, &target);
-        char *row = is_logged(warp, &target) ? logged_row(warp, op, ENTRY_ATOMIC, &target, rows) : own_rows;
+        char *row =
+            is_logged(warp, &target) ? logged_row(warp, op, ENTRY_ATOMIC, &target, rows) : own_rows;
         if (!row) return false;
         for (unsigned i = 0; i < rows; i++)
             lanes_pack(warp, op, 1 + i * count, row + (size_t)i * WARP_LANES * width);
         if (row == own_rows) apply_at_once(warp, op, &target, row);
+        target.access->merges_lanes = op->memory.merges_lanes;
+        if (op->memory.merges_lanes && target.access->pattern == PATTERN_BROADCAST)
+            target.access->lanes &= -target.lanes;
         for (unsigned i = 0; row != own_rows && i < op->destination_count; i++)
             warp->awaited |= register_bit(op->operands[i]);
     }

@@ -37,7 +37,8 @@ typedef struct Loader {
 static const Allocation *allocate(Loader *loader, MemoryKind kind, uint64_t bytes) {
     Module *module = loader->module;
     ptx_push(&loader->context, &module->allocations, NULL);
-    vec_last(&module->allocations) = memory_allocate(module->memory, kind, bytes, loader->context.error);
+    vec_last(&module->allocations) =
+        memory_allocate(module->memory, kind, bytes, loader->context.error);
     if (!vec_last(&module->allocations)) ptx_pass_on(&loader->context);
     return vec_last(&module->allocations);
 }
@@ -55,7 +56,7 @@ static bool is_chosen(const Module *module, PtxSymbol *symbol) {
 static void place_constants(Loader *loader) {
     Module *module = loader->module;
     uint64_t used = 0;
-    VEC_FOR_EACH(item, &module->syntax.variables) {
+    VEC_FOR_EACH (item, &module->syntax.variables) {
         PtxSymbol *symbol = *item;
         if (symbol->space != PTX_CONSTANT || !is_chosen(module, symbol)) continue;
         point_at(&loader->context, symbol);
@@ -81,7 +82,8 @@ static ModuleVariable place_variable(Loader *loader, PtxSymbol *symbol) {
         variable.pointer = home->pointer + symbol->address;
     } else {
         const uint64_t slack = symbol->alignment > MEMORY_ALIGNMENT ? symbol->alignment : 0;
-        home = allocate(loader, symbol->managed ? MEMORY_MANAGED : MEMORY_DEVICE, symbol->bytes + slack);
+        home = allocate(loader, symbol->managed ? MEMORY_MANAGED : MEMORY_DEVICE,
+                        symbol->bytes + slack);
         variable.pointer = symbol->address = round_up(home->pointer, symbol->alignment);
     }
     variable.allocation = home->id;
@@ -93,7 +95,7 @@ static void load_variables(Loader *loader) {
     PtxContext *context = &loader->context;
     PtxSymbols placed = {0};
     place_constants(loader);
-    VEC_FOR_EACH(symbol, &module->syntax.variables) {
+    VEC_FOR_EACH (symbol, &module->syntax.variables) {
         if ((*symbol)->space == PTX_SHARED || !is_chosen(module, *symbol)) continue;
         const ModuleVariable variable = place_variable(loader, *symbol);
         ptx_push(context, &module->variables, variable);
@@ -125,7 +127,7 @@ static void load(void *argument) {
     for (size_t i = 0; i < loader->source_count; i++) index_source(loader, &loader->sources[i]);
     load_variables(loader);
     module->compiled = ptx_new(&loader->context, Compiled, module->syntax.functions.count);
-    VEC_FOR_EACH(item, &module->syntax.functions) {
+    VEC_FOR_EACH (item, &module->syntax.functions) {
         PtxSymbol *symbol = *item;
         if (!symbol->function->is_kernel || !is_chosen(module, symbol) ||
             module_has_kernel(module, symbol->name))
@@ -155,7 +157,7 @@ Module *module_load(DeviceMemory *memory, const ModuleSource *sources, size_t so
 
 void module_free(Module *module) {
     if (!module) return;
-    VEC_FOR_EACH(allocation, &module->allocations) memory_free(module->memory, *allocation);
+    VEC_FOR_EACH (allocation, &module->allocations) memory_free(module->memory, *allocation);
     for (size_t i = 0; module->compiled && i < module->syntax.functions.count; i++)
         arena_free(&module->compiled[i].arena);
     name_map_free(&module->kernels_by_name);
@@ -169,7 +171,7 @@ void module_keep_as_written(Module *module) { module->options.as_written = true;
 
 uint32_t module_arch(const Module *module) {
     uint32_t arch = 0;
-    VEC_FOR_EACH(unit, &module->syntax.units) arch = max_u32(arch, (*unit)->arch);
+    VEC_FOR_EACH (unit, &module->syntax.units) arch = max_u32(arch, (*unit)->arch);
     return arch;
 }
 
@@ -215,9 +217,11 @@ static void build_kernel(void *argument) {
     const PtxKernel *lowered = ptx_compile(context, &module->syntax, source, &module->options);
     Program *program =
         program_build(context, lowered, module->options.simd, module->syntax.functions.count);
-    program->title = ptx_need(context, (char *)demangle(context->lasting, source->symbol->name, NAME_FUNCTION));
+    program->title =
+        ptx_need(context, (char *)demangle(context->lasting, source->symbol->name, NAME_FUNCTION));
     program->constants = module->constants;
-    const uint64_t threads = max_u64(dim3_volume(source->max_block), dim3_volume(source->required_block));
+    const uint64_t threads =
+        max_u64(dim3_volume(source->max_block), dim3_volume(source->required_block));
     *build->kernel = (Kernel){.name = source->symbol->name,
                               .source_name = unit->name,
                               .parameters = describe_parameters(context, &lowered->parameters),
@@ -237,6 +241,12 @@ static void build_kernel(void *argument) {
 }
 
 const Kernel *module_kernel(Module *module, const char *name, Error *error) {
+    return module_kernel_within(module, name, 0, error);
+}
+
+const Kernel *module_kernel_within(Module *module, const char *name, uint32_t registers,
+                                   Error *error) {
+    module->options.registers = registers;
     const PtxSymbol *symbol = ptx_lookup(&module->kernels_by_name, name, strlen(name));
     if (!symbol) {
         error_format(error, ERROR_INPUT, "there is no kernel '%s'", name);

@@ -66,5 +66,8 @@ const ModuleVariable *module_variable_at(const Module *module, size_t index);
 bool module_has_kernel(const Module *module, const char *name);
 // An unknown name is ERROR_INPUT. The message of a refusal names the kernel and the line.
 const Kernel *module_kernel(Module *module, const char *name, Error *error);
+// The same, given the registers that ptxas chose for a thread, which bound its loads in flight.
+const Kernel *module_kernel_within(Module *module, const char *name, uint32_t registers,
+                                   Error *error);
 // NULL if there is none.
 const ModuleVariable *module_variable(const Module *module, const char *name);

@@ -55,6 +55,7 @@ typedef struct Access {
     uint8_t pattern;  // Pattern. Scattered is always right; the others are faster.
     uint8_t width;    // Bytes a lane: 1, 2, 4, 8, 16 or 32.
     CachePolicy policy;
+    bool merges_lanes;    // Of a shared atomic: lanes at one address count as one.
     LaneMask lanes;       // Never zero.
     uint32_t allocation;  // The id of the one that the first active lane touches.
     uint32_t range_bytes;

@@ -17,12 +17,15 @@ static void note_use(IrFunction *function, const IrBlock *block, IrValue *value)
 
 static void count_references(IrFunction *function) {
     function->live_values.count = 0;
-    VEC_FOR_EACH(value, &function->registers) {
+    VEC_FOR_EACH (value, &function->registers) {
         (*value)->definitions = (*value)->uses = (*value)->mark = 0;
         (*value)->live_index = NOT_LIVE;
+        (*value)->latest = NULL;
     }
-    VEC_FOR_EACH(block, &function->blocks) {
+    uint32_t position = 0;
+    VEC_FOR_EACH (block, &function->blocks) {
         FOR_EACH_INSTRUCTION(instruction, *block) {
+            instruction->position = ++position;
             for (unsigned i = 0; i < ir_input_count(instruction); i++)
                 note_use(function, *block, *ir_input(instruction, i));
             for (unsigned i = 0; i < instruction->destination_count; i++) {
@@ -74,7 +77,7 @@ static uint64_t *cleared_sets(IrFunction *function, size_t words) {
 static void solve_liveness(IrFunction *function) {
     const size_t words = function->live_values.count / 64 + 1;
     uint64_t *work = cleared_sets(function, (2 * function->blocks.count + 1) * words), *next = work;
-    VEC_FOR_EACH(block, &function->blocks) {
+    VEC_FOR_EACH (block, &function->blocks) {
         (*block)->live_in = next += words;
         (*block)->live_out = next += words;
     }
@@ -89,8 +92,32 @@ void ir_analyze(IrFunction *function) {
     count_references(function);
     solve_liveness(function);
     const uint64_t *undefined = function->blocks.items[0]->live_in;
-    VEC_FOR_EACH(value, &function->registers) {
+    VEC_FOR_EACH (value, &function->registers) {
         (*value)->stable = (*value)->definitions == 1 && !ir_is_live(undefined, *value);
         (*value)->mark = 0;
+    }
+}
+
+static bool gives_divergent(IrInstruction *instruction) {
+    if (ir_is(instruction, "vote") || ir_is(instruction, "redux")) return false;
+    if (instruction->cross_lane || instruction->kind == IR_ATOMIC) return true;
+    const PtxSpace space = instruction->memory.space;
+    if (instruction->kind == IR_LOAD && (space == PTX_LOCAL || space == PTX_CALL_PARAMETER))
+        return true;
+    for (unsigned i = 0; i < ir_input_count(instruction); i++)
+        if ((*ir_input(instruction, i))->divergent) return true;
+    return false;
+}
+
+void ir_find_divergence(IrFunction *function) {
+    enum { ROUNDS = 3 };  // Each follows values once more round the loops.
+    for (int round = 0; round < ROUNDS; round++) {
+        VEC_FOR_EACH (block, &function->blocks) {
+            FOR_EACH_INSTRUCTION(instruction, *block) {
+                if (!gives_divergent(instruction)) continue;
+                for (unsigned i = 0; i < instruction->destination_count; i++)
+                    instruction->destinations[i]->divergent = true;
+            }
+        }
     }
 }

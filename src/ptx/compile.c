@@ -57,14 +57,15 @@ static void run_stage(Compiler *compiler, Member *member, void (*stage)(void *))
     compiler->current = member;
     if (member->refusal || ptx_try(context, stage, compiler)) return;
     if (!member->optional || context->error->code == ERROR_NO_MEMORY) longjmp(*context->escape, 1);
-    member->refusal = ptx_need(context, arena_copy(context->lasting, context->error, sizeof(Error)));
+    member->refusal =
+        ptx_need(context, arena_copy(context->lasting, context->error, sizeof(Error)));
 }
 
 static void parse_member(void *argument) {
     Compiler *compiler = argument;
     Member *member = compiler->current;
     member->body = ptx_parse_body(compiler->context, compiler->module, member->source);
-    VEC_FOR_EACH(symbol, &member->body->variables) {
+    VEC_FOR_EACH (symbol, &member->body->variables) {
         if (callable(*symbol)) add_member(compiler, (*symbol)->function, member->optional);
     }
 }
@@ -76,9 +77,10 @@ static void add_possible_callees(Compiler *compiler, const PtxStatement *call) {
     if (next == end || next->kind != PTX_SYMBOL || next->symbol->space != PTX_REGISTER) return;
     const uint32_t arguments = ++next < end && next->kind == PTX_LIST ? next->count : 0;
     compiler->kernel->unbounded = true;
-    VEC_FOR_EACH(symbol, &compiler->module->functions) {
+    VEC_FOR_EACH (symbol, &compiler->module->functions) {
         const PtxFunction *function = callable(*symbol);
-        if (function && function->results.count == results && function->parameters.count == arguments)
+        if (function && function->results.count == results &&
+            function->parameters.count == arguments)
             add_member(compiler, function, true);
     }
 }
@@ -89,7 +91,7 @@ static void parse_members(Compiler *compiler) {
             run_stage(compiler, compiler->members.items[parsed++], parse_member);
         const PtxBody *body = compiler->members.items[searched]->body;
         if (!body) continue;
-        VEC_FOR_EACH(statement, &body->statements) {
+        VEC_FOR_EACH (statement, &body->statements) {
             if (statement->mnemonic && ptx_mnemonic_is(statement->mnemonic, "call"))
                 add_possible_callees(compiler, statement);
         }
@@ -98,7 +100,7 @@ static void parse_members(Compiler *compiler) {
 
 static void place_parameters(Compiler *compiler, const PtxBody *body) {
     uint64_t used = 0;
-    VEC_FOR_EACH(parameter, &body->parameters) {
+    VEC_FOR_EACH (parameter, &body->parameters) {
         (*parameter)->address = round_up(used, (*parameter)->alignment);
         used = (*parameter)->address + (*parameter)->bytes;
         if (used > MAX_PARAMETER_BYTES)
@@ -112,16 +114,16 @@ static void place_parameters(Compiler *compiler, const PtxBody *body) {
 // Every .extern variable starts where the static ones end.
 static void place_shared_variables(Compiler *compiler) {
     PtxSymbols variables = {0};
-    VEC_FOR_EACH(member, &compiler->members) {
+    VEC_FOR_EACH (member, &compiler->members) {
         if (!(*member)->body) continue;
-        VEC_FOR_EACH(symbol, &(*member)->body->variables) {
+        VEC_FOR_EACH (symbol, &(*member)->body->variables) {
             if ((*symbol)->space != PTX_SHARED) continue;
             (*symbol)->placed_for = NULL;
             ptx_push(compiler->context, &variables, *symbol);
         }
     }
     uint64_t used = 0, dynamic_alignment = 1;
-    VEC_FOR_EACH(item, &variables) {
+    VEC_FOR_EACH (item, &variables) {
         PtxSymbol *symbol = *item;
         if (symbol->linkage == LINKAGE_EXTERN)
             dynamic_alignment = max_u64(dynamic_alignment, symbol->alignment);
@@ -135,18 +137,33 @@ static void place_shared_variables(Compiler *compiler) {
     }
     // The machine aligns the dynamic part for any vector, whatever its declaration says.
     if (dynamic_alignment > 1) used = round_up(used, max_u64(dynamic_alignment, 16));
-    VEC_FOR_EACH(item, &variables) {
+    VEC_FOR_EACH (item, &variables) {
         if ((*item)->linkage == LINKAGE_EXTERN) (*item)->address = FIRST_SHARED_ADDRESS + used;
     }
     compiler->kernel->shared_bytes = (uint32_t)used;
 }
 
+static void follow_ptxas(Compiler *compiler, IrFunction *function) {
+    function->register_limit = compiler->options->registers;
+    pass_propagate(function);
+    pass_select_instructions(function);
+    if (pass_unroll_loops(function)) pass_propagate(function);
+    pass_vectorize(function);
+    pass_place_constants(function);
+    pass_merge_atomics(function);
+    pass_predicate(function);
+    pass_add_overheads(function);
+    pass_hoist_invariants(function, &compiler->budget);
+    pass_schedule(function);
+}
+
 static void run_passes(Compiler *compiler, IrFunction *function) {
     pass_order_blocks(function);
-    if (!compiler->options->as_written) pass_propagate(function);
-    pass_remove_dead_code(function);
+    if (compiler->options->as_written)
+        pass_remove_dead_code(function);
+    else
+        follow_ptxas(compiler, function);
     pass_find_spin_loops(function);
-    if (!compiler->options->as_written) pass_hoist_invariants(function, &compiler->budget);
     pass_allocate_registers(function);
 }
 
@@ -170,7 +187,7 @@ static bool deepen_stack(Compiler *compiler, Member *member) {
     const uint32_t before = member->stack_bytes;
     uint32_t deepest = member->function->outgoing_bytes;
     if (member->refusal) return false;
-    VEC_FOR_EACH(symbol, &member->body->variables) {
+    VEC_FOR_EACH (symbol, &member->body->variables) {
         if (callable(*symbol))
             deepest = max_u32(deepest, compiler->by_index[(*symbol)->function->index].stack_bytes);
     }
@@ -188,7 +205,7 @@ static void size_stack(Compiler *compiler) {
     }
     uint64_t every_frame = 0;
     kernel->unbounded |= deeper;
-    VEC_FOR_EACH(function, &kernel->functions) {
+    VEC_FOR_EACH (function, &kernel->functions) {
         every_frame += (*function)->frame_bytes + (*function)->outgoing_bytes;
         kernel->unbounded |= (*function)->grows_stack;
     }
@@ -199,10 +216,11 @@ static void size_stack(Compiler *compiler) {
 static uint32_t estimate_registers(const PtxKernel *kernel) {
     const PtxFunction *source = kernel->functions.items[0]->source;
     uint64_t needed = FEWEST_REGISTERS, most = MOST_REGISTERS;
-    VEC_FOR_EACH(function, &kernel->functions) {
+    VEC_FOR_EACH (function, &kernel->functions) {
         needed = max_u64(needed, (*function)->machine_registers + SYSTEM_REGISTERS);
     }
-    const uint64_t threads = max_u64(dim3_volume(source->max_block), dim3_volume(source->required_block));
+    const uint64_t threads =
+        max_u64(dim3_volume(source->max_block), dim3_volume(source->required_block));
     if (threads > 0) {
         const uint64_t resident = round_up(threads, WARP_LANES) * max_u32(source->min_blocks, 1);
         most = min_u64(most, SM_REGISTERS / resident & ~7U);
@@ -230,7 +248,7 @@ PtxKernel *ptx_compile(PtxContext *context, const PtxModule *module, const PtxFu
     compiler.budget = (HoistBudget){{LAUNCH_VALUES, THREAD_VALUES, BLOCK_VALUES},
                                     compiler.kernel->parameter_bytes,
                                     options->constant_bytes};
-    VEC_FOR_EACH(member, &compiler.members) {
+    VEC_FOR_EACH (member, &compiler.members) {
         run_stage(&compiler, *member, lower_member);
         if ((*member)->refusal) (*member)->function = refusing_function(&compiler, *member);
         ptx_push(context, &compiler.kernel->functions, (*member)->function);

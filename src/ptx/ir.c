@@ -109,3 +109,83 @@ bool ir_is_move(const IrInstruction *instruction) {
     return ir_is(instruction, "mov") && instruction->destination_count == 1 &&
            instruction->source_count == 1;
 }
+
+void ir_replace(IrInstruction *old, IrInstruction *instruction) {
+    instruction->site = old->site;
+    instruction->position = old->position;
+    instruction->guard = old->guard;
+    instruction->negated = old->negated;
+    instruction->overwrites = old->overwrites;
+    for (unsigned i = 0; i < instruction->destination_count; i++)
+        instruction->destinations[i]->definition = instruction;
+    ir_insert(old->block, old, instruction);
+    ir_remove(old);
+}
+
+IrInstruction *ir_terminator(const IrBlock *block) {
+    return block->targets.count > 0 || !block->next ? block->last : NULL;
+}
+
+IrBlock *ir_common_dominator(IrBlock *a, IrBlock *b) {
+    while (a != b) {
+        if (a->index > b->index)
+            a = a->dominator;
+        else
+            b = b->dominator;
+    }
+    return a;
+}
+
+bool ir_mentions(IrInstruction *instruction, const IrValue *value) {
+    for (unsigned i = 0; i < ir_input_count(instruction); i++)
+        if (*ir_input(instruction, i) == value) return true;
+    return ir_writes(instruction, value);
+}
+
+static bool is_access(const IrInstruction *instruction) {
+    return instruction->kind >= IR_LOAD && instruction->kind <= IR_COPY &&
+           !instruction->memory.order;
+}
+
+// A copy reads global memory and writes shared memory.
+static bool touches(const IrInstruction *access, PtxSpace space) {
+    const PtxSpace own = access->memory.space;
+    if (own == PTX_CONSTANT || own == PTX_KERNEL_PARAMETER || access->memory.read_only)
+        return false;
+    return own == space || own == PTX_GENERIC || space == PTX_GENERIC ||
+           (access->kind == IR_COPY && space == PTX_SHARED);
+}
+
+static bool lie_apart(const IrInstruction *a, const IrInstruction *b) {
+    const IrValue *first = a->sources[0], *second = b->sources[0];
+    const bool one_base = first == second || (ir_is_immediate(first) && ir_is_immediate(second) &&
+                                              first->bits == second->bits);
+    if (!one_base || a->memory.space != b->memory.space || a->kind == IR_COPY ||
+        b->kind == IR_COPY || a->memory.matrices || b->memory.matrices)
+        return false;
+    // Offsets that are far apart may wrap round to one place.
+    const int32_t gap = (int32_t)((uint64_t)b->offset - (uint64_t)a->offset);
+    return gap >= (int32_t)ir_access_bytes(&a->memory) ||
+           gap <= -(int32_t)ir_access_bytes(&b->memory);
+}
+
+static bool may_change(const IrInstruction *writer, const IrInstruction *access) {
+    if (writer->kind == IR_LOAD) return false;
+    const PtxSpace written = writer->kind == IR_COPY ? PTX_SHARED : writer->memory.space;
+    return touches(access, written) && !lie_apart(writer, access);
+}
+
+bool ir_must_follow(const IrInstruction *earlier, const IrInstruction *later) {
+    if (ir_is_pure(earlier) || ir_is_pure(later)) return false;
+    if (is_access(earlier) && is_access(later))
+        return (earlier->memory.strong && later->memory.strong) ||
+               ((earlier->memory.strong || later->memory.strong) &&
+                touches(earlier, later->memory.space)) ||
+               may_change(earlier, later) || may_change(later, earlier);
+    const IrInstruction *access = is_access(earlier) ? earlier : later;
+    const IrInstruction *other = access == earlier ? later : earlier;
+    if (!is_access(access)) return true;
+    // Shuffles and matrix products order no memory.
+    if (other->kind == IR_COMPUTE) return !ir_is_plain_load(access);
+    return access->memory.space != PTX_CONSTANT && access->memory.space != PTX_KERNEL_PARAMETER;
+}

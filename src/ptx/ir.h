@@ -53,6 +53,7 @@ typedef struct IrValue {
     uint32_t definitions, uses;
     IrInstruction *definition;  // The last.
     bool stable;                // It has one definition, which every use comes after.
+    IrInstruction *latest;      // The last definition that a walk has passed: see ir_pass_by.
     uint32_t live_index;        // In the blocks' sets, or NOT_LIVE if no block hands it on.
 
     bool divergent;           // Lanes of a warp may hold different values.
@@ -130,6 +131,7 @@ typedef struct IrMemory {
     bool strong;     // Volatile or atomic: it keeps its place, and a loop may be waiting on it.
     bool read_only;  // ld.global.nc.
     bool has_policy;
+    bool merges_lanes;  // An atomic whose lanes at one address reach memory as one.
     CachePolicy policy;
     AtomicOp *global_atomic, *shared_atomic;
 } IrMemory;
@@ -141,6 +143,7 @@ struct IrInstruction {
     IrBlock *block;
     IrKind kind;
     uint32_t site, mode;
+    uint32_t position;  // In its function, from ir_analyze.
     Cost cost;
 
     IrValue *guard;
@@ -157,6 +160,7 @@ struct IrInstruction {
     IrMemory memory;
     IrValues saved;
     const Error *message;
+    bool fused;    // Its machine instruction also does the work of another.
     bool hoisted;  // It runs once for a launch or a block. Warps only spend its time.
 };
 
@@ -171,6 +175,7 @@ struct IrBlock {
 
     // From pass_order_blocks.
     IrBlocks predecessors;
+    IrBlock *dominator;  // The nearest. The entry has none.
     bool is_header;
     IrBlock *loop;        // The header of the innermost loop around it, itself aside.
     uint32_t loop_size;   // Of a header: the loop is that many blocks from here on.
@@ -189,7 +194,8 @@ typedef struct IrFunction {
     PtxContext *context;
     SimdLevel simd;
     const PtxFunction *source;
-    IrBlocks blocks;  // The entry first.
+    uint32_t register_limit;  // The machine's registers for a thread, or 0 if that is not known.
+    IrBlocks blocks;          // The entry first.
     IrValues registers;
     IrValues live_values;  // By live_index.
     uint64_t *sets;        // That the blocks' live sets lie in.
@@ -240,6 +246,15 @@ IrInstruction *ir_note(IrFunction *function, Pipe pipe, unsigned issues, uint32_
 // Before `before`, or last if that is NULL.
 void ir_insert(IrBlock *block, IrInstruction *before, IrInstruction *instruction);
 void ir_remove(IrInstruction *instruction);
+// `instruction` takes the place, the site and the guard of `old`.
+void ir_replace(IrInstruction *old, IrInstruction *instruction);
+// The instruction that chooses among the block's successors or ends it, or NULL.
+IrInstruction *ir_terminator(const IrBlock *block);
+IrBlock *ir_common_dominator(IrBlock *a, IrBlock *b);
+bool ir_mentions(IrInstruction *instruction, const IrValue *value);
+// Whether memory or other warps can tell if `later` goes before `earlier`. Addresses that have one
+// base are told apart by their offsets, so the caller must know that the base has not changed.
+bool ir_must_follow(const IrInstruction *earlier, const IrInstruction *later);
 
 // `instruction` may be NULL.
 static inline bool ir_is(const IrInstruction *instruction, const char *prefix) {
@@ -253,6 +268,12 @@ static inline bool ir_is_pure(const IrInstruction *instruction) {
 }
 static inline bool ir_is_plain_load(const IrInstruction *instruction) {
     return instruction->kind == IR_LOAD && !instruction->memory.strong;
+}
+// A parameter or a constant, at an address that is known.
+static inline bool ir_is_fixed_load(const IrInstruction *instruction) {
+    const PtxSpace space = instruction->memory.space;
+    return instruction->kind == IR_LOAD && ir_is_immediate(instruction->sources[0]) &&
+           (space == PTX_KERNEL_PARAMETER || space == PTX_CONSTANT);
 }
 static inline bool ir_kills(const IrInstruction *instruction) {
     return !instruction->guard || instruction->overwrites;
@@ -279,8 +300,37 @@ static inline IrInstruction *ir_origin(const IrValue *value) {
                : NULL;
 }
 
+// A pass that walks forward through the blocks calls this after each instruction. It may then ask
+// the two questions below about values that have several definitions.
+static inline void ir_pass_by(IrInstruction *instruction) {
+    for (unsigned i = 0; i < instruction->destination_count; i++)
+        instruction->destinations[i]->latest = instruction;
+}
+// The one instruction that gave the value that `user` reads, or NULL.
+static inline IrInstruction *ir_producer(const IrInstruction *user, const IrValue *value) {
+    if (value->stable) return ir_origin(value);
+    IrInstruction *latest = value->latest;
+    return latest && latest->block == user->block && !latest->guard ? latest : NULL;
+}
+// Whether `user` finds in the value what `earlier` read.
+static inline bool ir_still_holds(const IrValue *value, const IrInstruction *earlier,
+                                  const IrInstruction *user) {
+    return value->stable || (earlier->block == user->block &&
+                             (!value->latest || value->latest->position < earlier->position));
+}
+static inline bool ir_is_integer_add(const IrInstruction *instruction) {
+    return instruction && instruction->source_count == 2 && instruction->destination_count == 1 &&
+           (ir_is(instruction, "add.s64") || ir_is(instruction, "add.u64") ||
+            ir_is(instruction, "add.s32") || ir_is(instruction, "add.u32"));
+}
+static inline uint32_t ir_arch(const IrFunction *function) {
+    return function->source->symbol->unit->arch;
+}
+
 // analysis.c: counts definitions and uses, and works out what is live between blocks.
 void ir_analyze(IrFunction *function);
+// Sets `divergent` from the flow of data alone, which is enough to guess what ptxas does.
+void ir_find_divergence(IrFunction *function);
 static inline bool ir_is_live(const uint64_t *set, const IrValue *value) {
     return value->kind == IR_REGISTER && value->live_index != NOT_LIVE &&
            (set[value->live_index / 64] >> value->live_index % 64 & 1);

@@ -52,7 +52,7 @@ static void number_blocks(IrFunction *function) {
         block->index = (uint32_t)i;
         block->predecessors.count = 0;
     }
-    VEC_FOR_EACH(block, &function->blocks) {
+    VEC_FOR_EACH (block, &function->blocks) {
         for (size_t i = 0; i < ir_successor_count(*block); i++)
             ptx_push(function->context, &(*ir_successor(*block, i))->predecessors, *block);
     }
@@ -61,7 +61,7 @@ static void number_blocks(IrFunction *function) {
 // Reverse postorder, without the blocks that nothing reaches.
 static void sort_topologically(IrFunction *function) {
     IrBlocks *blocks = &function->blocks;
-    VEC_FOR_EACH(block, blocks) (*block)->mark = false;
+    VEC_FOR_EACH (block, blocks) (*block)->mark = false;
     // The search's stack grows from the front of this, and the finished blocks from its back.
     IrBlock **work = ptx_new(function->context, IrBlock *, blocks->count);
     size_t depth = 1, finished = blocks->count;
@@ -82,7 +82,7 @@ static void sort_topologically(IrFunction *function) {
 }
 
 static void merge_chains(IrFunction *function) {
-    VEC_FOR_EACH(item, &function->blocks) {
+    VEC_FOR_EACH (item, &function->blocks) {
         IrBlock *block = *item;
         while (block->targets.count == 0 && block->next && block->next != block &&
                block->next->predecessors.count == 1) {
@@ -98,11 +98,11 @@ static void merge_chains(IrFunction *function) {
 // Lanes that go round a loop by different ways meet before they start it again.
 static void join_back_edges(IrFunction *function, IrBlock *header) {
     size_t count = 0;
-    VEC_FOR_EACH(from, &header->predecessors) count += (*from)->index >= header->index;
+    VEC_FOR_EACH (from, &header->predecessors) count += (*from)->index >= header->index;
     if (count < 2) return;
     IrBlock *latch = ir_block(function);
     latch->next = header;
-    VEC_FOR_EACH(from, &header->predecessors) {
+    VEC_FOR_EACH (from, &header->predecessors) {
         for (size_t i = 0; (*from)->index >= header->index && i < ir_successor_count(*from); i++)
             if (*ir_successor(*from, i) == header) *ir_successor(*from, i) = latch;
     }
@@ -110,7 +110,7 @@ static void join_back_edges(IrFunction *function, IrBlock *header) {
 
 // Inner loops have been found already.
 static void find_loop(IrFunction *function, IrBlock *header, IrBlocks *work) {
-    VEC_FOR_EACH(from, &header->predecessors) {
+    VEC_FOR_EACH (from, &header->predecessors) {
         if ((*from)->index >= header->index) ptx_push(function->context, work, *from);
     }
     header->is_header = work->count > 0;
@@ -120,13 +120,13 @@ static void find_loop(IrFunction *function, IrBlock *header, IrBlocks *work) {
         if (block->index <= header->index) continue;
         block->loop = header;
         header->loop_size += block->loop_size;
-        VEC_FOR_EACH(from, &block->predecessors) ptx_push(function->context, work, *from);
+        VEC_FOR_EACH (from, &block->predecessors) ptx_push(function->context, work, *from);
     }
 }
 
 static void gather_loops(IrFunction *function) {
     IrBlocks *blocks = &function->blocks, work = {0};
-    VEC_FOR_EACH(block, blocks) {
+    VEC_FOR_EACH (block, blocks) {
         (*block)->loop = NULL;
         (*block)->loop_size = 1;
     }
@@ -135,7 +135,7 @@ static void gather_loops(IrFunction *function) {
     // A header's mark is where the next member of its loop goes.
     IrBlock **ordered = ptx_new(function->context, IrBlock *, blocks->count);
     uint32_t outermost = 0;
-    VEC_FOR_EACH(block, blocks) {
+    VEC_FOR_EACH (block, blocks) {
         uint32_t *place = (*block)->loop ? &(*block)->loop->mark : &outermost;
         ordered[*place] = *block;
         (*block)->mark = *place + 1;
@@ -146,8 +146,20 @@ static void gather_loops(IrFunction *function) {
     number_blocks(function);
 }
 
+// Back edges are left out, which is exact unless a loop has two ways in.
+static void find_dominators(IrFunction *function) {
+    VEC_FOR_EACH (item, &function->blocks) {
+        IrBlock *block = *item, *nearest = NULL;
+        VEC_FOR_EACH (from, &block->predecessors) {
+            if ((*from)->index < block->index)
+                nearest = nearest ? ir_common_dominator(nearest, *from) : *from;
+        }
+        block->dominator = nearest || block->index == 0 ? nearest : function->blocks.items[0];
+    }
+}
+
 void pass_order_blocks(IrFunction *function) {
-    VEC_FOR_EACH(block, &function->blocks) simplify_ending(function, *block);
+    VEC_FOR_EACH (block, &function->blocks) simplify_ending(function, *block);
     sort_topologically(function);
     merge_chains(function);
     sort_topologically(function);
@@ -155,4 +167,5 @@ void pass_order_blocks(IrFunction *function) {
         join_back_edges(function, function->blocks.items[i]);
     sort_topologically(function);
     gather_loops(function);
+    find_dominators(function);
 }

@@ -7,10 +7,23 @@
 // exec/paths.h. Every pass that changes the graph ends with this.
 void pass_order_blocks(IrFunction *function);
 
+// Gives a register of its own to each value that does not outlast its block.
+void pass_split_registers(IrFunction *function);
 // Propagates copies and constants, and folds constant offsets into addresses.
 void pass_propagate(IrFunction *function);
 // Also turns an atomic whose result is unused into a reduction.
 void pass_remove_dead_code(IrFunction *function);
+
+// These follow what ptxas does.
+void pass_select_instructions(IrFunction *function);
+// False if it found no loop to unroll.
+bool pass_unroll_loops(IrFunction *function);
+void pass_vectorize(IrFunction *function);
+void pass_place_constants(IrFunction *function);
+void pass_merge_atomics(IrFunction *function);
+void pass_predicate(IrFunction *function);
+void pass_add_overheads(IrFunction *function);
+void pass_schedule(IrFunction *function);
 
 // Sets each loop's impatience.
 void pass_find_spin_loops(IrFunction *function);
