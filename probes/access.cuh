@@ -34,6 +34,7 @@ enum Op {
     LOAD_L2,      // Past L1.
     LOAD_STRONG,  // At GPU scope.
     LOAD_SHARED,
+    PREFETCH,  // Into L2, so that no data moves between it and the SM.
     STORE,
     STORE_SHARED,
     ATOMIC,  // An integer add that returns the old value.
@@ -79,6 +80,8 @@ __device__ __forceinline__ uint4 issue(Address at, unsigned value = 0) {
         PROBE_LOAD("ld.relaxed.gpu.global", "l"(at));
     } else if constexpr (OP == LOAD_SHARED) {
         PROBE_LOAD("ld.volatile.shared", "r"(at));
+    } else if constexpr (OP == PREFETCH) {
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(at) : "memory");
     } else if constexpr (OP == STORE) {
         PROBE_STORE("st.global", "l"(at));
     } else if constexpr (OP == STORE_SHARED) {

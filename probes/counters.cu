@@ -53,23 +53,26 @@ static void capacity() {
     finish_kernels();
 }
 
+// In constant memory, so that reading it is none of the traffic that is counted.
+__constant__ unsigned set_places[1024];
+
 // Stores `stores` whole lines, going round the first `ring`, and then loads the `loads` after them.
-__global__ void counted_set(char *base, const unsigned *places, unsigned ring, unsigned stores,
-                            unsigned loads) {
+__global__ void counted_set(char *base, unsigned ring, unsigned stores, unsigned loads) {
     for (unsigned i = 0; i < stores; i++) {
-        touch<STORE>(base + (size_t)places[i % ring] * LINE + threadIdx.x * 4);
+        touch<STORE>(base + (size_t)set_places[i % ring] * LINE + threadIdx.x * 4);
         __threadfence();
     }
     for (unsigned i = 0; i < loads; i++)
-        await(touch<LOAD_L2>(base + (size_t)places[ring + i] * LINE));
+        await(touch<LOAD_L2>(base + (size_t)set_places[ring + i] * LINE));
 }
 
 // Each of these needs an empty L2.
 static void write_backs() {
-    const Buffer<unsigned> places(mapped_places("set"));
+    const std::vector<unsigned> places = mapped_places("set");
+    CHECK(cudaMemcpyToSymbol(set_places, places.data(), places.size() * sizeof places[0]));
     const auto count = [&](const char *label, unsigned ring, unsigned stores, unsigned loads) {
         announce({"%s", label});
-        counted_set<<<1, WARP>>>(mapped_memory(), places.data, ring, stores, loads);
+        counted_set<<<1, WARP>>>(mapped_memory(), ring, stores, loads);
     };
     count("16_stores_32_loads", 16, 16, 32);
     count("500_stores", 500, 500, 0);

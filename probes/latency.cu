@@ -207,13 +207,15 @@ __device__ __forceinline__ void fence() {
     if (SCOPE == SYS) asm volatile("membar.sys;" ::: "memory");
 }
 
+constexpr unsigned FENCE_STEPS = 128;
+
 template <Scope SCOPE, bool STORES>
 __global__ void store_and_fence(char *lines, unsigned rounds, unsigned *cycles) {
     *cycles = warm_cycles([&] {
 #pragma unroll 1
         for (unsigned round = 0; round < rounds; round++) {
 #pragma unroll
-            for (unsigned i = 0; i < CHASE_STEPS; i++) {
+            for (unsigned i = 0; i < FENCE_STEPS; i++) {
                 if (STORES) touch<STORE>(lines + i * 33 * LINE, 2 * round);
                 fence<SCOPE>();
             }
@@ -246,7 +248,7 @@ static void measure_fence(const char *name, char *lines) {
                cycles_per_round(2, [&](unsigned rounds, unsigned *cycles) {
                    (stores ? store_and_fence<SCOPE, true>
                            : store_and_fence<SCOPE, false>)<<<1, 1>>>(lines, rounds, cycles);
-               }) / CHASE_STEPS);
+               }) / FENCE_STEPS);
     Buffer<unsigned> cycles(1);
     load_after_fence<SCOPE><<<1, 1>>>((uint64_t)lines, 0, cycles.data);
     report({"fence.%s.empties_l1", name}, cycles.numbers()[0] > l1_threshold());

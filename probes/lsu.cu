@@ -62,16 +62,14 @@ __global__ void __launch_bounds__(FULL_BLOCK, 1)
 
 using Repeater = void (*)(char *, LaneOffsets, unsigned, unsigned, unsigned *);
 
-static double request_cycles(Repeater kernel, const Pattern &pattern, unsigned threads = FULL_BLOCK,
-                             unsigned rounds = 4) {
+static double request_cycles(Repeater kernel, const Pattern &pattern) {
     static Buffer<> memory(WARP * PLACES * REQUEST_BYTES);
-    const unsigned warps = (threads + WARP - 1) / WARP;
-    return cycles_per_round(rounds,
+    return cycles_per_round(4,
                             [&](unsigned count, unsigned *cycles) {
-                                kernel<<<1, threads>>>(memory.data, pattern.offsets(), count, 0,
-                                                       cycles);
+                                kernel<<<1, FULL_BLOCK>>>(memory.data, pattern.offsets(), count, 0,
+                                                          cycles);
                             }) /
-           (ROUND_REQUESTS * warps);
+           (ROUND_REQUESTS * FULL_BLOCK / WARP);
 }
 
 // In the `skewed` patterns no two lanes share a bank, and in the `lines` ones all groups do.
@@ -117,17 +115,55 @@ static void shared_atomics() {
     measure_patterns("shared.increment_cycles", repeat_shared<INCREMENT_SHARED, 4>, 4);
 }
 
+constexpr unsigned BURST = 64;
+
+// Makes `COUNT` accesses in a row, and only then uses what they read.
+template <Op OP, unsigned COUNT>
+__global__ void time_burst(char *global, unsigned *cycles) {
+    __shared__ unsigned shared[2 * BURST * WARP];
+    const auto burst = [](auto at) {
+        unsigned values[COUNT], sum = 0;
+#pragma unroll
+        for (unsigned i = 0; i < COUNT; i++) values[i] = touch<OP>(at + i * LINE, 2);
+        await(threadIdx.x);  // Keeps the assembler from mixing the uses in among the accesses.
+        const unsigned end = now();
+#pragma unroll
+        for (unsigned value : values) sum ^= value;
+        await(sum);
+        return end;
+    };
+#pragma unroll 1
+    for (unsigned pass = 0; pass < 2; pass++) {
+        const unsigned offset = threadIdx.x * 4 + pass / 2, start = now();
+        if constexpr (OP == LOAD_SHARED)
+            cycles[pass] = burst((unsigned)__cvta_generic_to_shared(shared) + offset) - start;
+        else
+            cycles[pass] = burst(global + offset) - start;
+        __nanosleep(1000);
+    }
+}
+
+// What each access adds to a burst, in which a queue may hide the first few.
+template <Op OP>
+static double issue_cycles(unsigned lanes) {
+    Buffer<> memory(2 * BURST * LINE);
+    Buffer<unsigned> cycles(4);
+    memory.clear();
+    time_burst<OP, BURST><<<1, lanes>>>(memory.data, cycles.data);
+    time_burst<OP, 2 * BURST><<<1, lanes>>>(memory.data, cycles.data + 2);
+    const Numbers times = cycles.numbers();
+    return (times[3] - times[1]) / BURST;
+}
+
 // How often one warp can issue, with one lane and with more.
 static void issue_intervals() {
-    const Pattern dense = {"dense", WARP, 0, 4};
     for (unsigned lanes : {1, 8, 32})
-        report({"store.issue_cycles.%u_lanes", lanes},
-               request_cycles(repeat_global<STORE, 4>, dense, lanes, 32));
-    const double load_cycles = request_cycles(repeat_global<LOAD, 4>, dense, WARP, 32);
+        report({"store.issue_cycles.%u_lanes", lanes}, issue_cycles<STORE>(lanes));
+    const double load_cycles = issue_cycles<LOAD>(WARP);
     report("load.issue_cycles", load_cycles);
     // No GPU's L1 answers this quickly, so the warp cannot have waited for each load.
     report("load.stalls_only_at_use", load_cycles < 16);
-    report("shared.issue_cycles", request_cycles(repeat_shared<LOAD_SHARED, 4>, dense, WARP, 32));
+    report("shared.issue_cycles", issue_cycles<LOAD_SHARED>(WARP));
 }
 
 constexpr unsigned LOCAL_WORDS = 16;

@@ -149,6 +149,11 @@ struct Stream {
     }
 };
 
+inline Stream on_sms(Stream stream, const Crew &crew) {
+    stream.crew = crew;
+    return stream;
+}
+
 // Whole lines, WIDTH bytes to a lane.
 template <Op OP, unsigned WIDTH = 16>
 Stream line_stream(char *base, size_t bytes) {
@@ -172,5 +177,5 @@ Stream word_stream(char *base, size_t bytes) {
 inline size_t resident_bytes() { return power_of_two_within(gpu.l2CacheSize / 5); }
 
 inline size_t streaming_bytes() {
-    return power_of_two_within(gpu.l2CacheSize * (effort() > 1 ? 24.0 : 8.0));
+    return power_of_two_within(gpu.l2CacheSize * (effort() > 1 ? 24.0 : 4.0));
 }

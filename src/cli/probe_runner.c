@@ -47,46 +47,60 @@ static bool make_folders(char *path) {
     return (mkdir(path, S_IRWXU) == 0 || errno == EEXIST) && access(path, W_OK) == 0;
 }
 
-// The folder is named after the sources, so that a new version never runs an old build. With
-// nowhere to keep them, the programs last as long as the session.
+// With nowhere to keep them, the programs last as long as the session.
 static const char *programs_folder(ProbeRunner *runner) {
-    uint64_t digest = 0;
-    for (const EmbeddedFile *file = probe_sources; file->name; file++)
-        for (size_t i = 0; i < file->size; i++)
-            digest = mix_bits(digest + (unsigned char)file->bytes[i]);
     const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     if (!cache || *cache != '/')
         cache = home && *home == '/' ? text(runner, "%s/.cache", home) : NULL;
-    char *folder = cache ? text(runner, "%s/waystation/probes-%016" PRIx64, cache, digest) : NULL;
+    char *folder = cache ? text(runner, "%s/waystation/probes", cache) : NULL;
     return folder && make_folders(folder) ? folder : runner->session->folder;
 }
 
-static bool unpack(ProbeRunner *runner, Error *error) {
-    const char *folder = programs_folder(runner);
+static bool is_part_of(const EmbeddedFile *file, const char *program) {
+    const size_t stem = strcspn(file->name, ".");
+    return strcmp(file->name + stem, ".cuh") == 0 ||
+           (stem == strlen(program) && strncmp(file->name, program, stem) == 0);
+}
+
+// A program is named after its sources, so that a new version never runs an old build.
+static uint64_t digest_of(const char *program) {
+    uint64_t digest = 0;
     for (const EmbeddedFile *file = probe_sources; file->name; file++) {
-        const char *path = text(runner, "%s/%s", folder, file->name);
-        if ((!path || access(path, R_OK) != 0) && !write_file(path, file->bytes, error))
-            return false;
+        if (!is_part_of(file, program)) continue;
+        for (size_t i = 0; i < file->size; i++)
+            digest = mix_bits(digest + (unsigned char)file->bytes[i]);
     }
-    runner->programs = folder;
+    return digest;
+}
+
+static bool unpack(ProbeRunner *runner, const char *program, Error *error) {
+    for (const EmbeddedFile *file = probe_sources; file->name; file++)
+        if (is_part_of(file, program) &&
+            !write_file(text(runner, "%s/%s", runner->session->folder, file->name), file->bytes,
+                        error))
+            return false;
     return true;
 }
 
 // Until a probe has asked a real card for its architecture, the driver must adapt an old one's PTX.
-static const char *build(ProbeRunner *runner, const char *name, const Measurements *measurements,
-                         Error *error) {
-    if (!runner->programs && !unpack(runner, error)) return NULL;
-    enum { OLDEST_ARCH = 75 };
+static uint32_t target_arch(const ProbeRunner *runner, const Measurements *measurements) {
+    enum { OLDEST_ARCH = 75, BEYOND_ARCHS = 1000 };
+    if (!runner->is_real) return runner->session->gpu->chip.arch;
     const double asked = measured(measurements, "device.arch");
-    const uint32_t arch = !runner->is_real                       ? runner->session->gpu->chip.arch
-                          : asked >= OLDEST_ARCH && asked < 1000 ? (uint32_t)asked
-                                                                 : OLDEST_ARCH;
-    const char *source = text(runner, "%s/%s.cu", runner->programs, name);
-    const char *program = text(runner, "%s/%s.sm_%u", runner->programs, name, arch);
-    const char *partial = text(runner, "%s/%s.%d", runner->programs, name, getpid());
+    return asked >= OLDEST_ARCH && asked < BEYOND_ARCHS ? (uint32_t)asked : OLDEST_ARCH;
+}
+
+static const char *build(ProbeRunner *runner, const char *name, uint32_t arch, Error *error) {
+    const char *folder = programs_folder(runner);
+    const char *source = text(runner, "%s/%s.cu", runner->session->folder, name);
+    const char *program =
+        text(runner, "%s/%s.%016" PRIx64 ".sm_%u", folder, name, digest_of(name), arch);
+    const char *partial = text(runner, "%s/%s.%d", folder, name, getpid());
     if (!source || !program || !partial) return (void)error_no_memory(error), NULL;
     if (access(program, X_OK) == 0) return program;
-    if (!compile_cuda(source, "-O1 -std=c++17", arch, partial, error)) return NULL;
+    if (!unpack(runner, name, error) ||
+        !compile_cuda(source, "-O1 -std=c++17", arch, partial, error))
+        return NULL;
     if (rename(partial, program) == 0) return program;
     error_format(error, ERROR_SYSTEM, "%s: %s", program, strerror(errno));
     return NULL;
@@ -177,7 +191,7 @@ static bool collect(const Step *step, const char *printed_path, const char *log_
 
 bool probe_runner_run(ProbeRunner *runner, const Step *step, Measurements *measurements,
                       Error *error) {
-    const char *program = build(runner, step->program, measurements, error);
+    const char *program = build(runner, step->program, target_arch(runner, measurements), error);
     if (!program) return false;
     char *printed = text(runner, "%s/printed", runner->session->folder);
     const char *log = text(runner, "%s/metrics.csv", runner->session->folder);

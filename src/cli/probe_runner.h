@@ -11,7 +11,6 @@ typedef struct ProbeRunner {
     uint64_t device;   // If so.
     unsigned seconds;  // After which a probe is stopped, or 0 for never.
 
-    const char *programs;                // The folder of built probes.
     const char *description, *page_map;  // Files, once they have been written.
 } ProbeRunner;
 

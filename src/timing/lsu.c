@@ -114,7 +114,10 @@ static void issue_shared(Issue *issue) {
         counts[COUNT_SHARED_ATOMIC_WAVEFRONTS] += wavefronts.count;
         each = model->shared_atomic;
     }
-    const uint64_t done = take_l1(issue, wavefronts.count * each) + model->gpu->shared.latency;
+    // An address that is in the instruction saves a cycle of reading registers.
+    const bool is_immediate = issue->step->read_count == 0;
+    const uint64_t done =
+        take_l1(issue, wavefronts.count * each) + model->gpu->shared.latency - is_immediate;
     issue->ready = max_u64(issue->ready, done);
     if (UNLIKELY(model->observers)) tell(EVENT_SHARED, issue, issue->start, done, wavefronts.count);
 }
@@ -251,14 +254,19 @@ static void count_lines(const Issue *issue, const L1Counters *counters, const Li
     if (issue->access->op == ACCESS_STORE) counts[COUNT_PARTIAL_STORE_SECTORS] += sectors - whole;
 }
 
+// A line's worth of registers moves in a cycle, and lanes that are idle take no room.
+static unsigned register_passes(const Access *access) {
+    if (access->space != SPACE_GLOBAL || access->width <= WORD_BYTES) return 1;
+    return (unsigned)divide_up((uint64_t)bit_count(access->lanes) * access->width, LINE_BYTES);
+}
+
 static void issue_lines(Issue *issue, const L1Counters *counters, const LineRequest *lines,
                         unsigned count) {
     const Model *model = issue->sm->model;
     const unsigned lookups =
         count == 1 ? 1
                    : (count + model->gpu->l1.lines_per_cycle - 1) / model->gpu->l1.lines_per_cycle;
-    const unsigned passes = max_u32(
-        issue->access->space == SPACE_GLOBAL ? issue->access->width / WORD_BYTES : 1, lookups);
+    const unsigned passes = max_u32(register_passes(issue->access), lookups);
     const Ticks service = (Ticks)max_u32(passes, banks_of_lines(lines, count)) * TICKS_PER_CYCLE;
     const uint64_t last = take_l1(issue, service);
     issue->ready = max_u64(issue->ready, last + model->gpu->l1.latency);

@@ -1,0 +1,90 @@
+"""`waystation probe`: the simulated RTX 4090 shows its published figures, and a changed one does not."""
+
+import configparser
+import re
+
+import pytest
+from harness import CACHE, ROOT
+
+MEASUREMENTS = ROOT / "measurements"
+
+
+@pytest.fixture
+def probe(waystation):
+    def run(*arguments, status=0):
+        return waystation("probe", *arguments, status=status, env={"XDG_CACHE_HOME": str(CACHE)})
+
+    return run
+
+
+def rows(result):
+    """Each figure's title, with its expected value, measured value and verdict."""
+    lines = [line for line in result.stdout.splitlines() if line.startswith("|")]
+    names, _, *cells = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+    first = names.index("Figure")
+    return {
+        row[first].replace("\\", ""): (row[first + 1], row[first + 2], row[first + 4])
+        for row in cells
+    }
+
+
+def measured_values(text):
+    """The keys of a description that it marks as measured, with their values."""
+    parser = configparser.ConfigParser(interpolation=None)
+    parser.read_string("[top]\n" + text)
+    pairs = (
+        (f"{section}.{key}", value) for section in parser for key, value in parser[section].items()
+    )
+    return {
+        key: value.split(";")[0].strip() for key, value in pairs if re.search(r"; measured$", value)
+    }
+
+
+def test_the_quick_probes_find_the_published_machine(probe):
+    figures = rows(probe("--quick", "--markdown"))
+    assert len(figures) > 40
+    assert {verdict for _, _, verdict in figures.values()} == {"yes"}
+
+
+@pytest.mark.parametrize(
+    ("change", "topic", "title", "found"),
+    [
+        ("l1.ways=8", "l1", "Ways, by a minimal eviction set", "8"),
+        ("tlb.entries=24", "tlb", "Entries", "24"),
+        ("l2.policy=lru", "l2", "Fill that evicts a hit line (RRPV 0)", "16"),
+        ("l2.dirty_limit=4", "l2", "Lines of a set that stay dirty", "4"),
+    ],
+)
+def test_a_changed_machine_is_reported(probe, change, topic, title, found):
+    figures = rows(probe("--with", change, "--only", topic, "--markdown", status=1))
+    assert figures[title][1:] == (found, "NO")
+
+
+def test_a_simulated_gpu_is_described_from_scratch(probe, waystation, tmp_path):
+    changes = ["--with", "l1.latency=50", "--with", "tlb.entries=8", "--with", "sm.count=20"]
+    probe(*changes, "--only", "latency", "--only", "tlb", "-o", "mine.ini", "--save", "raw.txt")
+    written = (tmp_path / "mine.ini").read_text()
+    values = measured_values(waystation("gpus", "mine.ini").stdout)
+    assert (values["l1.latency"], values["tlb.entries"], values["sm.count"]) == ("50", "8", "20")
+    assert re.search(r"^ways = 16 +; assumed: not measured; from rtx4090$", written, re.MULTILINE)
+    (tmp_path / "again").mkdir()
+    probe("--from", "raw.txt", "-o", "again/mine.ini")
+    assert (tmp_path / "again/mine.ini").read_text() == written
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--only", "tbl"], "unknown topic 'tbl'; did you mean 'tlb'?"),
+        (["--device", "first"], "--device takes a card's number"),
+        (["--device", "0", "--with", "l1.ways=8"], "--with changes only a simulated GPU"),
+        (["--from", "absent.txt"], "absent.txt"),
+        (["--from", ROOT / "LICENSE"], "LICENSE:"),
+        (["-o", "no/such/folder.ini"], "no/such/folder.ini"),
+        (["rtx4090"], "name a GPU with --gpu"),
+    ],
+)
+def test_mistakes_get_one_clear_message(probe, arguments, message):
+    errors = probe(*arguments, status=2).stderr
+    assert message in errors
+    assert errors.count("\n") == 1
