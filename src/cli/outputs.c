@@ -174,9 +174,11 @@ int outputs_finish(const Outputs *outputs, const Session *session, char *const *
     Profile profile = {0};
     Error error;
     int own_status = STATUS_OK;
+    Outputs shown = *outputs;
+    shown.text.with_hints = !session->settings.observe.analyze;
     if (!session_profile(session, command, source_folder, &profile, &error))
         own_status = cli_fail(&error);
-    else if (!outputs_write(outputs, &profile, stderr))
+    else if (!outputs_write(&shown, &profile, stderr))
         own_status = STATUS_ERROR;
     else if (profile.problems.count > 0)
         own_status = STATUS_FAILED;

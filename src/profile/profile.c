@@ -117,6 +117,11 @@ uint64_t counts_shared_conflicts(const uint64_t *counts) {
     return counts[COUNT_SHARED_LOAD_CONFLICTS] + counts[COUNT_SHARED_STORE_CONFLICTS];
 }
 
+uint64_t counts_ideal_wavefronts(const uint64_t *counts) {
+    return counts[COUNT_SHARED_LOAD_WAVEFRONTS] + counts[COUNT_SHARED_STORE_WAVEFRONTS] -
+           counts_shared_conflicts(counts) + counts[COUNT_SHARED_ATOMIC_REQUESTS];
+}
+
 uint64_t counts_l2_requests(const uint64_t *counts) {
     return counts[COUNT_L2_READ_REQUESTS] + counts[COUNT_L2_WRITE_REQUESTS] +
            counts[COUNT_L2_ATOMIC_REQUESTS];

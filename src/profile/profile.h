@@ -141,6 +141,7 @@ uint64_t counts_l1_hits(const uint64_t *counts);
 uint64_t counts_shared_requests(const uint64_t *counts);
 uint64_t counts_shared_wavefronts(const uint64_t *counts);
 uint64_t counts_shared_conflicts(const uint64_t *counts);
+uint64_t counts_ideal_wavefronts(const uint64_t *counts);
 uint64_t counts_l2_requests(const uint64_t *counts);  // These three leave out the fabric's.
 uint64_t counts_l2_sectors(const uint64_t *counts);
 uint64_t counts_l2_hits(const uint64_t *counts);

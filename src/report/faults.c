@@ -61,15 +61,15 @@ static double partial_loss(const Suspect *site) {
     return shape_of(site) == SHAPE_PARTIAL ? site->charge->cost * (1 - used_share(site)) : 0;
 }
 
-// Caches can keep the waste from DRAM, which then saves only the bytes that it moved in vain.
+// Caches can keep the waste from DRAM. The bytes that are really wanted must cross its bus anyway.
 static double sector_saving(const Suspect *site, double loss) {
-    const Prices *prices = &site->summary->prices;
-    const double read = COUNTED(site, DRAM_READ_SECTORS);
-    const double written = (double)site->charge->dirtied.own_sectors;
-    const double dram =
-        read * prices->counts[COUNT_DRAM_READ_SECTORS] + written * prices->written_back;
-    const double used = share_of(COUNTED(site, USED_BYTES), (read + written) * SECTOR_BYTES);
-    return loss * (1 - share_of(dram, site->charge->cost)) + dram * fmax(1 - used, 0);
+    const Limit *limit = &site->summary->limit;
+    const double moved =
+        COUNTED(site, DRAM_READ_SECTORS) + (double)site->charge->dirtied.own_sectors;
+    const double wanted = fmin(moved, COUNTED(site, USED_BYTES) / SECTOR_BYTES);
+    const double all = TOTAL(site, DRAM_READ_SECTORS) + TOTAL(site, DRAM_WRITE_SECTORS);
+    const double least_cost = limit->running * limit->busy[STATION_DRAM] * share_of(wanted, all);
+    return fmin(loss, fmax(site->charge->cost - least_cost, 0));
 }
 
 static void sector_evidence(const Suspect *line, char *text) {
@@ -173,9 +173,8 @@ static void camping_evidence(const Suspect *line, char *text) {
 // An SM that only fills its TLB, or fills it once more, is not thrashing.
 static double tlb_loss(const Suspect *site) {
     const Summary *summary = site->summary;
-    const double sms =
-        fmin(summary->profile->sm_count, (double)dim3_volume(summary->total.shape.grid));
-    const double fills = 2 * sms * summary->profile->tlb_entries * (double)summary->launches;
+    const double fills = 2.0 * summary->limit.working_sms * summary->profile->tlb_entries *
+                         (double)summary->launches;
     const double missing = share_of(COUNTED(site, TLB_MISSES), COUNTED(site, TLB_LOOKUPS));
     return missing >= 0.25 && TOTAL(site, TLB_MISSES) > fills ? site->charge->cost * missing : 0;
 }
@@ -229,20 +228,24 @@ static void shared_atomic_evidence(const Suspect *line, char *text) {
 // A kernel of one short wave waits for memory too, but no rewriting would help it.
 static double few_loads_loss(const Suspect *site) {
     const Limit *limit = &site->summary->limit;
-    if (limit->kind != LIMIT_MEMORY_LATENCY || limit->running < 0.75 ||
-        limit->reads_per_sm >= few_reads_per_sm || COUNTED(site, GLOBAL_LOAD_REQUESTS) == 0)
+    const double reads =
+        share_of(limit->reads_per_sm * limit->working_sms, site->summary->profile->sm_count);
+    if (limit->kind != LIMIT_MEMORY_LATENCY || limit->running < 0.75 || reads >= few_reads_per_sm ||
+        COUNTED(site, GLOBAL_LOAD_REQUESTS) == 0)
         return 0;
-    return COUNTED(site, STALL_CYCLES) * site->summary->prices.counts[COUNT_STALL_CYCLES];
+    const double waiting =
+        COUNTED(site, STALL_CYCLES) * site->summary->prices.counts[COUNT_STALL_CYCLES];
+    return waiting - set_conflict_loss(site);
 }
 
 static void few_loads_evidence(const Suspect *line, char *text) {
     const Summary *summary = line->summary;
     const uint64_t blocks = dim3_volume(summary->total.shape.grid);
-    SAY("Warps wait %s cycles for each load here, with %s reads in flight and %s of %u warps on "
-        "an average SM. The grid has %s for %u SMs.",
+    SAY("Warps wait %s cycles for each load here, while an SM has only %s warps and %s reads in "
+        "flight. The grid has %s for %u SMs.",
         figure_ratio(COUNTED(line, STALL_CYCLES), requests(line)).text,
+        figure_ratio(summary->limit.warps_per_sm, 1).text,
         figure_ratio(summary->limit.reads_per_sm, 1).text,
-        figure_ratio(summary->limit.warps_per_sm, 1).text, summary->profile->sm_warps,
         figure_counted(blocks, "block", "blocks").text, summary->profile->sm_count);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/bits.h"
 #include "report/figure.h"
+#include "report/phrase.h"
 
 #define STATION_TITLE(NAME, name, title) title,
 const char *const station_titles[] = {STATIONS(STATION_TITLE)};
@@ -30,17 +31,20 @@ static double memory_stalls(const ProfileKernel *kernel) {
     return share_of(memory, all);
 }
 
+static bool is_lopsided(const Limit *limit, Station station) {
+    return limit->busiest[station] > 2 * limit->busy[station];
+}
+
 // The busiest unit stands for a station only if it is far ahead, so that a little imbalance does
 // not outrank a station that is busy throughout.
 static double pressure(const Limit *limit, Station station) {
-    const bool lopsided = limit->busiest[station] > 2 * limit->busy[station];
-    return lopsided ? limit->busiest[station] : limit->busy[station];
+    return is_lopsided(limit, station) ? limit->busiest[station] : limit->busy[station];
 }
 
 static LimitKind classify(const Limit *limit) {
     if (limit->running < 0.5) return LIMIT_OVERHEAD;
-    if (limit->busy[limit->station] >= saturated) return LIMIT_STATION;
-    if (limit->busiest[limit->station] >= saturated) return LIMIT_ONE_UNIT;
+    if (limit->busiest[limit->station] >= saturated)
+        return is_lopsided(limit, limit->station) ? LIMIT_ONE_UNIT : LIMIT_STATION;
     return limit->memory_stalls >= 0.5 ? LIMIT_MEMORY_LATENCY : LIMIT_OTHER_LATENCY;
 }
 
@@ -49,6 +53,9 @@ static void describe(Limit *limit, const Profile *profile, const ProfileLaunch *
     const Figure busy = figure_percent(limit->busy[limit->station]);
     const Figure busiest = figure_percent(limit->busiest[limit->station]);
     const Figure warps = figure_ratio(limit->warps_per_sm, 1);
+    Phrase idle = {0};
+    if (limit->working_sms < profile->sm_count)
+        phrase_add(&idle, ", and only %u of %u SMs at work", limit->working_sms, profile->sm_count);
     char *text = limit->text;
     switch (limit->kind) {
         case LIMIT_STATION:
@@ -56,28 +63,25 @@ static void describe(Limit *limit, const Profile *profile, const ProfileLaunch *
             break;
         case LIMIT_ONE_UNIT:
             snprintf(text, LIMIT_TEXT_BYTES,
-                     "%s, unevenly used: the busiest of %s works %s of the time, and the average "
-                     "one %s",
-                     title, figure_count(total->counts.stations[limit->station].units).text,
-                     busiest.text, busy.text);
+                     "%s, unevenly used: one of %s is busy %s of the time, the average %s", title,
+                     figure_count(total->counts.stations[limit->station].units).text, busiest.text,
+                     busy.text);
             break;
         case LIMIT_MEMORY_LATENCY:
             snprintf(text, LIMIT_TEXT_BYTES,
-                     "memory latency: no station is saturated, %s of stalls wait for memory, and "
-                     "an SM averages %s of %u warps and %s reads in flight",
-                     figure_percent(limit->memory_stalls).text, warps.text, profile->sm_warps,
-                     figure_ratio(limit->reads_per_sm, 1).text);
+                     "memory latency, with %s of %u warps and %s reads in flight on an SM%s",
+                     warps.text, profile->sm_warps, figure_ratio(limit->reads_per_sm, 1).text,
+                     idle.text);
             break;
         case LIMIT_OTHER_LATENCY:
             snprintf(text, LIMIT_TEXT_BYTES,
-                     "instruction latency: no station is saturated, warps mostly wait for "
-                     "arithmetic, shared memory or each other, and an SM averages %s of %u warps",
-                     warps.text, profile->sm_warps);
+                     "instruction latency (arithmetic, shared memory and barriers), with %s of %u "
+                     "warps on an SM%s",
+                     warps.text, profile->sm_warps, idle.text);
             break;
         case LIMIT_OVERHEAD:
             snprintf(text, LIMIT_TEXT_BYTES,
-                     "launch overhead, which is %s of the time: there is too little work to a "
-                     "launch",
+                     "launch overhead, which is %s of the time of so short a kernel",
                      figure_percent(1 - limit->running).text);
             break;
     }
@@ -87,11 +91,13 @@ void limit_find(const Profile *profile, const ProfileKernel *kernel, const Profi
                 Limit *limit) {
     const LaunchCounts *counts = &total->counts;
     const double running = fmax((double)counts->cycles - (double)counts->overhead_cycles, 0);
+    const uint32_t sms = (uint32_t)min_u64(profile->sm_count, dim3_volume(total->shape.grid));
     *limit = (Limit){
+        .working_sms = sms,
         .running = share_of(running, (double)counts->cycles),
         .memory_stalls = memory_stalls(kernel),
-        .warps_per_sm = share_of((double)counts->warp_cycles, running * profile->sm_count),
-        .reads_per_sm = share_of((double)counts->read_cycles, running * profile->sm_count),
+        .warps_per_sm = share_of((double)counts->warp_cycles, running * sms),
+        .reads_per_sm = share_of((double)counts->read_cycles, running * sms),
     };
     for (Station i = 0; i < STATION_COUNT; i++) {
         const StationLoad *load = &counts->stations[i];

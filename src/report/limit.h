@@ -21,7 +21,8 @@ typedef struct Limit {
     double busiest[STATION_COUNT];  // The busiest unit.
     double running;                 // The share of the whole time that is not overhead.
     double memory_stalls;           // The share of stalls that wait for global or local memory.
-    double warps_per_sm;            // Resident, on average.
+    uint32_t working_sms;           // Those that get a block.
+    double warps_per_sm;            // Resident on one of them, on average.
     double reads_per_sm;            // L1 misses in flight, on average.
     char text[LIMIT_TEXT_BYTES];    // It follows "Limited by".
 } Limit;

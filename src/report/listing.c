@@ -41,7 +41,7 @@ static void add_charge(Table *table, const Summary *summary, const Charge *charg
               figure_rate(counts_l2_hits(counts), counts_l2_sectors(counts)).text,
               figure_sectors(counts[COUNT_DRAM_READ_SECTORS]).text,
               figure_sectors(charge_written_back(charge)).text, figure_unless_zero(wavefronts).text,
-              figure_unless_zero(wavefronts - counts_shared_conflicts(counts)).text);
+              figure_unless_zero(counts_ideal_wavefronts(counts)).text);
 }
 
 static void add_plain(Table *table, const Summary *summary, const char *number, const char *text) {

@@ -8,6 +8,7 @@
 typedef struct TextOptions {
     bool every_kernel;  // Not only the few that take most of the time.
     bool with_source;   // Annotated, after each screen.
+    bool with_hints;    // At the end, the options that would tell more.
 } TextOptions;
 
 // The default: a screen for each kernel.

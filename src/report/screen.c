@@ -8,9 +8,11 @@
 #include "report/phrase.h"
 #include "report/report.h"
 
-enum { SHOWN_LINES = 6, SHOWN_BUFFERS = 5, SHOWN_STATIONS = 4 };
+enum { SHOWN_LINES = 6, SURE_LINES = 3, SHOWN_BUFFERS = 5, SHOWN_STATIONS = 4 };
 
-static const double least_line_cost = 0.01;
+// Below this share of the time, a line is shown only if it is among the first few that access
+// memory.
+static const double least_line_cost = 0.03;
 
 static void print_time(const Summary *summary, const Page *page) {
     const double clock = summary->profile->clock_mhz;
@@ -146,17 +148,19 @@ static bool print_stations(const Summary *summary, const Page *page) {
 
 static void print_dirty(const Summary *summary, const Page *page) {
     const ProfileLaunch *total = &summary->total;
-    Phrase text = {0};
-    phrase_add(&text, "Dirty in L2: %s before, %s left after.",
-               figure_bytes((double)total->counts.dirty_bytes_before).text,
-               figure_bytes((double)total->counts.dirty_bytes_after).text);
+    page_paragraph(page, "  ", "Dirty in L2: %s before, %s left after.",
+                   figure_bytes((double)total->counts.dirty_bytes_before).text,
+                   figure_bytes((double)total->counts.dirty_bytes_after).text);
+    Phrase owners = {0};
     if (total->inherited_sectors)
-        phrase_add(&text, " Earlier launches dirtied %s of the DRAM writes.",
+        phrase_add(&owners, "%s by earlier launches",
                    figure_sectors(total->inherited_sectors).text);
     if (total->copied_sectors)
-        phrase_add(&text, " Copies and memsets dirtied %s of the DRAM writes.",
+        phrase_add(&owners, "%s%s by copies and memsets", total->inherited_sectors ? " and " : "",
                    figure_sectors(total->copied_sectors).text);
-    page_paragraph(page, "  ", "%s", text.text);
+    if (*owners.text)
+        page_paragraph(page, "  ", "The DRAM writes include data that was left dirty: %s.",
+                       owners.text);
 }
 
 // The next costliest buffer after `last`, or 0 if there is none.
@@ -200,10 +204,9 @@ static void add_line(Table *table, const Summary *summary, const LineCharge *lin
               figure_unless_zero(counts_l1_sectors(counts)).text,
               figure_unless_zero(counts[COUNT_IDEAL_SECTORS]).text,
               figure_unless_zero(wavefronts).text,
-              figure_unless_zero(wavefronts - counts_shared_conflicts(counts)).text,
-              line_text(summary, line));
+              figure_unless_zero(counts_ideal_wavefronts(counts)).text, line_text(summary, line));
     const SourcePlace *caller = line->place ? line->place->inlined_at : NULL;
-    if (!caller) return;
+    if (!caller || (line > summary->lines.items && line->charge.cost < least_line_cost)) return;
     while (caller->inlined_at) caller = caller->inlined_at;
     const char *text = profile_source_line(summary->profile, caller->file, caller->line);
     table_cell(table, "  from %s", place_name(caller).text);
@@ -218,12 +221,13 @@ static bool print_lines(const Summary *summary, const Page *page) {
     VEC_FOR_EACH (line, &summary->lines) {
         const uint64_t *counts = line->charge.counts;
         const bool accesses = counts_l1_requests(counts) + counts_shared_requests(counts) > 0;
-        const bool costly = line->charge.cost >= least_line_cost * summary->limit.running;
+        const bool costly = line->charge.cost >= least_line_cost;
         placed |= line->place != NULL;
-        if (shown == SHOWN_LINES || !(accesses || (costly && line->charge.cost > 0))) continue;
+        if (shown == SHOWN_LINES || !(costly || (accesses && shown < SURE_LINES))) continue;
         add_line(&table, summary, line);
         shown++;
     }
+    if (shown == 0 && summary->lines.count > 0) add_line(&table, summary, summary->lines.items);
     fputs("\n", page->stream);
     if (!table_print(&table, page->stream)) return false;
     if (!placed) page_paragraph(page, "  ", "Compile with -lineinfo to see source lines here.");
@@ -241,7 +245,7 @@ static bool print_advice(const Summary *summary, const Page *page) {
         if (finding->other_lines)
             phrase_add(&heading, " and %s",
                        figure_counted(finding->other_lines, "other line", "other lines").text);
-        phrase_add(&heading, " (%s%s of the time)", finding->cost < 0.005 ? "" : "about ",
+        phrase_add(&heading, " (costs %s%s of the time)", finding->cost < 0.005 ? "" : "about ",
                    figure_percent(fmax(finding->cost, 0.001)).text);
         fputs("\n", page->stream);
         page_heading(page, heading.text);

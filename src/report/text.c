@@ -142,6 +142,12 @@ bool report_text(const Profile *profile, const TextOptions *options, FILE *strea
     printed = printed && print_kernels(&overview, &page) &&
               print_screens(&overview, options->with_source, &page) &&
               report_stale_reads(profile, &page);
+    if (options->with_hints && overview.timed_kernels > 0) {
+        fputs("\n", stream);
+        page_paragraph(&page, "More: ",
+                       "--page source annotates every line, --analyze explains misses, --html FILE "
+                       "draws the chip.");
+    }
     arena_free(&overview.arena);
     return printed || error_no_memory(error);
 }

@@ -101,7 +101,7 @@ TEST(the_limit_is_a_station_one_unit_latency_or_overhead) {
         const char *text;
     } cases[] = {
         {{2, 16200, 8100}, 1000, 0, LIMIT_STATION, "DRAM channels, busy 90%"},
-        {{12, 9000, 8100}, 1000, 0, LIMIT_ONE_UNIT, "the busiest of 12 works 90%"},
+        {{12, 9000, 8100}, 1000, 0, LIMIT_ONE_UNIT, "one of 12 is busy 90%"},
         {{2, 1800, 900}, 1000, 0, LIMIT_MEMORY_LATENCY, "25 of 48 warps"},
         {{2, 1800, 900}, 1000, 50000, LIMIT_OTHER_LATENCY, "instruction latency"},
         {{2, 1800, 900}, 9000, 0, LIMIT_OVERHEAD, "90% of the time"},
