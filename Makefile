@@ -60,6 +60,7 @@ examples: nvcc ## Compile the examples' checked-in PTX again
 	done
 
 install: all ## Install under PREFIX, as a tree that can be moved
+	@cmake --build $(BUILD)
 	@cmake --install $(BUILD) --prefix "$(PREFIX)" --strip
 
 package: all ## Make a .deb and a tarball in build/

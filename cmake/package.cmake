@@ -2,11 +2,19 @@
 install(TARGETS cuda cudart12 cudart13 LIBRARY DESTINATION lib/waystation)
 install(DIRECTORY ${WAYSTATION_LIBRARY_DIR}/ DESTINATION lib/waystation
         PATTERN "*.so*" EXCLUDE PATTERN __pycache__ EXCLUDE)
-install(FILES packaging/waystation.1 DESTINATION share/man/man1)
 install(FILES packaging/waystation.bash DESTINATION share/bash-completion/completions
         RENAME waystation)
 install(FILES README.md LICENSE DESTINATION share/doc/waystation)
 install(DIRECTORY docs examples DESTINATION share/doc/waystation USE_SOURCE_PERMISSIONS)
+
+# The man page is made from the command's --help, which a cross-compiled one cannot print.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(OUTPUT waystation.1 VERBATIM
+    COMMAND sh ${PROJECT_SOURCE_DIR}/packaging/manual.sh $<TARGET_FILE:waystation> waystation.1
+    DEPENDS waystation packaging/manual.sh packaging/waystation.1.in)
+  add_custom_target(manual ALL DEPENDS waystation.1)
+  install(FILES ${CMAKE_BINARY_DIR}/waystation.1 DESTINATION share/man/man1)
+endif()
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The Waystation developers")

@@ -5,7 +5,6 @@
 
 #include "base/bits.h"
 #include "report/figure.h"
-#include "report/phrase.h"
 
 #define STATION_TITLE(NAME, name, title) title,
 const char *const station_titles[] = {STATIONS(STATION_TITLE)};
@@ -53,9 +52,10 @@ static void describe(Limit *limit, const Profile *profile, const ProfileLaunch *
     const Figure busy = figure_percent(limit->busy[limit->station]);
     const Figure busiest = figure_percent(limit->busiest[limit->station]);
     const Figure warps = figure_ratio(limit->warps_per_sm, 1);
-    Phrase idle = {0};
+    char idle[LIMIT_TEXT_BYTES / 4] = "";
     if (limit->working_sms < profile->sm_count)
-        phrase_add(&idle, ", and only %u of %u SMs at work", limit->working_sms, profile->sm_count);
+        snprintf(idle, sizeof idle, ", and only %u of %u SMs at work", limit->working_sms,
+                 profile->sm_count);
     char *text = limit->text;
     switch (limit->kind) {
         case LIMIT_STATION:
@@ -71,13 +71,13 @@ static void describe(Limit *limit, const Profile *profile, const ProfileLaunch *
             snprintf(text, LIMIT_TEXT_BYTES,
                      "memory latency, with %s of %u warps and %s reads in flight on an SM%s",
                      warps.text, profile->sm_warps, figure_ratio(limit->reads_per_sm, 1).text,
-                     idle.text);
+                     idle);
             break;
         case LIMIT_OTHER_LATENCY:
             snprintf(text, LIMIT_TEXT_BYTES,
                      "instruction latency (arithmetic, shared memory and barriers), with %s of %u "
                      "warps on an SM%s",
-                     warps.text, profile->sm_warps, idle.text);
+                     warps.text, profile->sm_warps, idle);
             break;
         case LIMIT_OVERHEAD:
             snprintf(text, LIMIT_TEXT_BYTES,
