@@ -12,8 +12,7 @@ Analysis *misses_create(const Gpu *gpu);
 // Which sites pushed which others' lines out of L1 and L2.
 Analysis *evictions_create(const Gpu *gpu);
 
-// Recordings: one access of each site, the whole chip over time, and the first L2 set to be
-// touched.
+// Recordings: a journey from each site, the chip over time, and the first L2 set to be touched.
 Analysis *samples_create(const Gpu *gpu);
 Analysis *replay_create(const Gpu *gpu);
 Analysis *set_steps_create(const Gpu *gpu);

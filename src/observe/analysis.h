@@ -7,9 +7,8 @@
 #include "timing/event.h"
 
 typedef struct ObservedLaunch {
-    uint32_t id;  // As in LaunchControl.
-    const char
-        *symbol;  // The kernel's. It outlives the analyses, and is the same pointer each time.
+    uint32_t id;         // As in LaunchControl.
+    const char *symbol;  // It outlives the analyses, and is the same pointer for each launch.
     const Site *sites;
     uint32_t site_count, block_warps;
     bool chosen;  // By -k and -s.

@@ -7,8 +7,8 @@ enum { MOST_JOURNEYS = 8 };
 typedef struct Explainer {
     Analysis analysis;
     Target target;
-    uint64_t matches,
-        last_match;  // How many accesses the warp has made there, and the latest's id.
+    uint64_t matches;     // How many accesses the warp has made there.
+    uint64_t last_match;  // The id of the latest.
     uint64_t block;
     uint32_t warp;
 
@@ -46,7 +46,7 @@ static void see_issue(Explainer *explainer, const Event *issue) {
     explainer->block = issue->block;
     explainer->warp = issue->warp;
     if (!is_wanted(explainer, issue)) return;
-    journey_start(&explainer->journeys[explainer->count++], issue);
+    journey_start(&explainer->journeys[explainer->count++], issue, FOLLOW_EVERY_LINE);
 }
 
 // Views of a set are costly, and only a request that has yet to come back needs them.

@@ -2,18 +2,39 @@
 
 #include "observe/event_json.h"
 
-void journey_start(Journey *journey, const Event *issue) {
-    *journey = (Journey){.issue = *issue};
+void journey_start(Journey *journey, const Event *issue, Following following) {
+    *journey = (Journey){.following = following, .issue = *issue};
     footprint_start(&journey->footprint, issue);
 }
 
 static bool add_stop(Stops *stops, const Event *event) {
-    Stop stop = {.event = *event, .has_views = event->l2_before != NULL};
-    if (stop.has_views) {
-        stop.before = *event->l2_before;
-        stop.after = *event->l2_after;
+    if (!vec_push(stops, (Stop){.event = *event})) return false;
+    if (event->kind != EVENT_L2) return true;
+    Stop *stop = &vec_last(stops);
+    L2View view;
+    l2_view(event->l2, event->set, &view);
+    stop->after = l2_view_json(&view);
+    stop->before = event->l2_before ? l2_view_json(event->l2_before) : NULL;
+    return stop->after && (stop->before || !event->l2_before);
+}
+
+static void free_stops(Stops *stops) {
+    VEC_FOR_EACH (stop, stops) {
+        json_decref(stop->before);
+        json_decref(stop->after);
     }
-    return vec_push(stops, stop);
+    vec_free(stops);
+}
+
+static bool add_line(Journey *journey, const Event *event) {
+    if (journey->following == FOLLOW_ONE_LINE && journey->lines.count > 0) {
+        if (event->op == ACCESS_LOAD && event->hit) return true;
+        free_stops(&journey->lines.items[--journey->lines.count].stops);
+    }
+    const LineJourney line = {.physical = event->physical,
+                              .index = journey->footprint.lines.count - 1,
+                              .kinds = 1U << EVENT_L1};
+    return vec_push(&journey->lines, line) && add_stop(&vec_last(&journey->lines).stops, event);
 }
 
 // An atomic's passes ask for the same line, and keep their order. In a split L2, one request meets
@@ -34,8 +55,7 @@ static bool see_own(Journey *journey, const Event *event) {
     if (!footprint_add(&journey->footprint, event)) return false;
     if (kind == EVENT_SHARED || kind == EVENT_COMPLETE) return add_stop(&journey->stops, event);
     if (kind == EVENT_ISSUE || kind == EVENT_L2_UPDATE) return true;
-    if (kind == EVENT_L1 && !vec_push(&journey->lines, (LineJourney){.physical = event->physical}))
-        return false;
+    if (kind == EVENT_L1) return add_line(journey, event);
 
     const bool at_slice =
         kind == EVENT_WRITE_BACK || kind == EVENT_DRAM_READ || kind == EVENT_DRAM_WRITE;
@@ -72,10 +92,8 @@ static json_t *stops_json(const Stops *stops, uint64_t origin) {
     json_t *array = json_array();
     VEC_FOR_EACH (stop, stops) {
         json_t *object = event_json(&stop->event, origin);
-        if (stop->has_views) {
-            object = json_with(object, "before", l2_view_json(&stop->before));
-            object = json_with(object, "after", l2_view_json(&stop->after));
-        }
+        if (stop->before) object = json_with(object, "before", json_incref(stop->before));
+        if (stop->after) object = json_with(object, "after", json_incref(stop->after));
         array = json_append(array, object);
     }
     return array;
@@ -85,8 +103,8 @@ json_t *journey_json(const Journey *journey, uint64_t launch_start, uint64_t now
     const Event *issue = &journey->issue;
     json_t *lines = json_array();
     VEC_FOR_EACH (line, &journey->lines) {
-        json_t *object =
-            json_with(json_object(), "events", stops_json(&line->stops, issue->arrival));
+        json_t *object = json_with(json_with_count(json_object(), "index", line->index), "events",
+                                   stops_json(&line->stops, issue->arrival));
         if (line->has_afterlife)
             object =
                 json_with(object, "afterlife", afterlife_json(&line->afterlife, issue->arrival));
@@ -104,8 +122,8 @@ json_t *journey_json(const Journey *journey, uint64_t launch_start, uint64_t now
 }
 
 void journey_free(Journey *journey) {
-    VEC_FOR_EACH (line, &journey->lines) vec_free(&line->stops);
+    VEC_FOR_EACH (line, &journey->lines) free_stops(&line->stops);
     vec_free(&journey->lines);
-    vec_free(&journey->stops);
+    free_stops(&journey->stops);
     footprint_free(&journey->footprint);
 }

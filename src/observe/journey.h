@@ -5,22 +5,28 @@
 #include "observe/footprint.h"
 
 typedef struct Stop {
-    Event event;  // Its pointers are dead.
-    bool has_views;
-    L2View before, after;
+    Event event;             // Its pointers are dead.
+    json_t *before, *after;  // The ways of an L2 set, or NULL.
 } Stop;
 
 typedef VEC(Stop) Stops;
 
 typedef struct LineJourney {
     uint64_t physical;
+    size_t index;    // Among the lines of the footprint.
     uint32_t kinds;  // A bit for each EventKind among its stops.
     Stops stops;
     bool has_afterlife;
     Afterlife afterlife;
 } LineJourney;
 
+typedef enum Following {
+    FOLLOW_EVERY_LINE,
+    FOLLOW_ONE_LINE,  // The last of those that go beyond L1, or else the first.
+} Following;
+
 typedef struct Journey {
+    Following following;
     Event issue;
     Footprint footprint;
     Stops stops;  // Those of the access as a whole.
@@ -29,7 +35,7 @@ typedef struct Journey {
 } Journey;
 
 // From an EVENT_ISSUE.
-void journey_start(Journey *journey, const Event *issue);
+void journey_start(Journey *journey, const Event *issue, Following following);
 // Takes in any later event, also of other accesses, and sets `changed` if it kept something.
 // `launch` may be NULL. False when memory runs out.
 bool journey_see(Journey *journey, const Event *event, const ObservedLaunch *launch, bool *changed);

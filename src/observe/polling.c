@@ -1,5 +1,7 @@
 #include "observe/polling.h"
 
+#include <string.h>
+
 #include "base/bits.h"
 
 static uint32_t digest_of(const Access *access) {
@@ -9,14 +11,28 @@ static uint32_t digest_of(const Access *access) {
     return (uint32_t)digest;
 }
 
-bool polling_repeats(Polling *polling, uint32_t site, const Access *access) {
+// A compiler that peels or unrolls a loop makes several instructions of one load.
+static bool are_copies(const Site *a, const Site *b) {
+    const SourcePlace *x = a->place, *y = b->place;
+    while (x && y && x->line == y->line && strcmp(x->file, y->file) == 0) {
+        x = x->inlined_at;
+        y = y->inlined_at;
+    }
+    return a->place && !x && !y;
+}
+
+bool polling_repeats(Polling *polling, const Site *site, const Access *access) {
+    if (access->op != ACCESS_LOAD) {
+        polling->count = 0;
+        return false;
+    }
     const uint32_t digest = digest_of(access);
     for (uint32_t i = 0; i < min_u32(polling->count, POLLING_SITES); i++) {
-        if (polling->accesses[i].site != site) continue;
-        if (polling->accesses[i].digest == digest) return true;
-        polling->count = 0;
+        const struct PolledLoad *load = &polling->loads[i];
+        if (load->digest == digest && (load->site == site || are_copies(load->site, site)))
+            return true;
+        if (load->site == site) polling->count = 0;
     }
-    polling->accesses[polling->count % POLLING_SITES].site = site;
-    polling->accesses[polling->count++ % POLLING_SITES].digest = digest;
+    polling->loads[polling->count++ % POLLING_SITES] = (struct PolledLoad){site, digest};
     return false;
 }

@@ -48,7 +48,8 @@ static void see_issue(Visibility *visibility, const Event *event) {
         *reader = (Reader){.block = event->block, .launch_id = launch_id};
     reader->warp = event->warp;
     if (event->access->space == SPACE_GLOBAL)
-        reader->repeats = polling_repeats(&reader->polling, event->site, event->access);
+        reader->repeats = polling_repeats(
+            &reader->polling, &visibility->analysis.launch->sites[event->site], event->access);
 }
 
 // Its place in `races` plus 1, or 0 when memory runs out.
@@ -88,6 +89,13 @@ static bool see_l1(Visibility *visibility, const Event *event) {
     return true;
 }
 
+// A loop that goes on across an invalidation will get a fresh value.
+static void see_invalidation(Visibility *visibility, uint32_t sm) {
+    const uint32_t warps = visibility->gpu->sm.max_warps;
+    stale_invalidate(&visibility->lines, sm);
+    for (uint32_t i = 0; i < warps; i++) visibility->readers[sm * warps + i].polling.count = 0;
+}
+
 static void see(Observer *observer, const Event *event) {
     Visibility *visibility = (Visibility *)observer;
     bool *failed = &visibility->analysis.failed;
@@ -96,7 +104,7 @@ static void see(Observer *observer, const Event *event) {
         case EVENT_ISSUE: see_issue(visibility, event); break;
         case EVENT_L1: *failed = !see_l1(visibility, event); break;
         case EVENT_COMMIT: *failed = !stale_commit(&visibility->lines); break;
-        case EVENT_L1_INVALIDATE: stale_invalidate(&visibility->lines, event->sm); break;
+        case EVENT_L1_INVALIDATE: see_invalidation(visibility, event->sm); break;
         default: break;
     }
 }

@@ -16,8 +16,8 @@ typedef struct HtmlDetail {
 } HtmlDetail;
 
 json_t *html_kernel(const Summary *summary, HtmlDetail detail);
-// `samples` is the section that holds one access of each site, or NULL.
-json_t *html_source(const Summary *summary, size_t most_lines, const json_t *samples);
+// `recorded` is the launch whose sampled journeys are to be shown, or NULL.
+json_t *html_source(const Summary *summary, size_t most_lines, const ProfileLaunch *recorded);
 json_t *html_traffic(const Charge *charge);
 // Cut short if it is very long.
 json_t *html_text(const char *text);

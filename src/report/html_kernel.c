@@ -148,7 +148,7 @@ static const ProfileLaunch *recorded_launch(const Summary *summary) {
     const ProfileLaunch *recorded = NULL;
     VEC_FOR_EACH (launch, &summary->profile->launches) {
         if (&summary->profile->kernels.items[launch->kernel] == summary->kernel &&
-            launch_section(launch, "lanes"))
+            launch_section(launch, "samples"))
             recorded = launch;
     }
     return recorded;
@@ -162,9 +162,8 @@ static json_t *with_section(json_t *kernel, const ProfileLaunch *launch, const c
 static json_t *with_source_and_recordings(json_t *kernel, const Summary *summary,
                                           HtmlDetail detail) {
     const ProfileLaunch *launch = recorded_launch(summary);
-    json_t *samples = launch && detail.recordings ? section_load(launch, "lanes") : NULL;
-    kernel = json_with(kernel, "files", html_source(summary, detail.lines, samples));
-    json_decref(samples);
+    kernel = json_with(kernel, "files",
+                       html_source(summary, detail.lines, detail.recordings ? launch : NULL));
     if (!launch) return kernel;
     kernel = json_with_count(kernel, "recorded_launch",
                              (uint64_t)(launch - summary->profile->launches.items));

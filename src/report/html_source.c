@@ -3,7 +3,7 @@
 
 #include "base/bits.h"
 #include "report/html.h"
-#include "report/sections.h"
+#include "report/journey.h"
 
 enum { CONTEXT_LINES = 2, SITES_PER_LINE = 6 };
 
@@ -15,7 +15,8 @@ typedef struct Entry {
 
 typedef struct Listing {
     const Summary *summary;
-    const json_t *samples;
+    const ProfileLaunch *recorded;
+    json_t *samples;
     const Entry *next, *end;
 } Listing;
 
@@ -39,7 +40,9 @@ static json_t *site_json(const Listing *listing, uint32_t site) {
                        html_text(summary->kernel->buffers.items[summary->site_buffers[site]].name));
     JSON_FOR_EACH (sample, listing->samples)
         if (json_count_at(sample, "site") == site)
-            object = json_with(object, "sample", json_incref(sample));
+            object = json_with(
+                object, "journey",
+                journey_tell(summary->profile, listing->recorded, sample, UNTIL_LAUNCH_ENDS));
     return json_with(object, "traffic", html_traffic(&summary->sites[site]));
 }
 
@@ -98,7 +101,7 @@ static json_t *file_json(Listing *listing) {
                      lines);
 }
 
-json_t *html_source(const Summary *summary, size_t most_lines, const json_t *samples) {
+json_t *html_source(const Summary *summary, size_t most_lines, const ProfileLaunch *recorded) {
     Entry *entries = calloc((size_t)summary->kernel->site_count + 1, sizeof *entries);
     if (!entries) return NULL;
     size_t count = 0;
@@ -112,9 +115,11 @@ json_t *html_source(const Summary *summary, size_t most_lines, const json_t *sam
                                        place ? place->line : site->ptx_line, i, charge->cost};
     }
     qsort(entries, count, sizeof *entries, compare_entries);
-    Listing listing = {summary, samples, entries, entries + count};
+    Listing listing = {summary, recorded, recorded ? section_load(recorded, "samples") : NULL,
+                       entries, entries + count};
     json_t *files = json_array();
     while (listing.next < listing.end) files = json_append(files, file_json(&listing));
+    json_decref(listing.samples);
     free(entries);
     return files;
 }

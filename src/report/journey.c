@@ -35,15 +35,34 @@ static json_t *step_json(const json_t *event, const json_t *next, Clock *clock) 
     json_t *step = json_with_text(json_object(), "station", journey_station(event));
     step = json_with_text(step, "text", journey_event_text(event).text);
     step = json_with_count(json_with_count(step, "arrival", clock->now), "start", start);
+    static const char *const views[] = {"before", "after"};
+    for (size_t i = 0; i < COUNT_OF(views); i++) {
+        json_t *ways = json_object_get(event, views[i]);
+        if (ways)
+            step = json_with_count(json_with(step, views[i], json_incref(ways)), "way",
+                                   json_count_at(event, "way"));
+    }
     clock->now = done;
     return json_with_count(step, "done", done);
+}
+
+// It is the only way to turn back without meeting a slice.
+static json_t *merged_step_json(const Clock *clock) {
+    json_t *step = json_with_text(json_object(), "station", "L2");
+    step = json_with_text(step, "text",
+                          "shares the answer to an earlier read from its cluster of SMs");
+    step = json_with_count(json_with_count(step, "arrival", clock->now), "start", clock->now);
+    return json_with_count(step, "done", clock->now);
 }
 
 static json_t *steps_json(const json_t *events, Clock *clock) {
     json_t *steps = json_array();
     for (size_t i = 0; i < json_array_size(events); i++) {
-        const json_t *event = json_array_get(events, i);
-        if (is_kind(event, "write_back") || !is_aside(event, json_array_get(events, i - 1)))
+        const json_t *event = json_array_get(events, i), *previous = json_array_get(events, i - 1);
+        if (is_kind(previous, "crossbar") && is_kind(event, "return") &&
+            strcmp(json_text_at(event, "op"), "load") == 0)
+            steps = json_append(steps, merged_step_json(clock));
+        if (is_kind(event, "write_back") || !is_aside(event, previous))
             steps = json_append(steps, step_json(event, json_array_get(events, i + 1), clock));
     }
     return steps;
@@ -58,41 +77,46 @@ static const json_t *last_of_kind(const json_t *events, const char *kind) {
 static json_t *brief_json(const json_t *event) {
     Phrase text = {0};
     if (json_object_get(event, "slice"))
-        phrase_add(&text, "slice %" PRIu64 ", ", json_count_at(event, "slice"));
+        phrase_add(&text, "%" PRIu64 "/", json_count_at(event, "slice"));
     if (event)
-        phrase_add(&text, "set %" PRIu64 ": %s", json_count_at(event, "set"),
-                   journey_outcome(event));
+        phrase_add(&text, "%" PRIu64 " %s", json_count_at(event, "set"), journey_outcome(event));
     return json_string(text.text);
 }
 
-static json_t *line_json(const Profile *profile, const json_t *recorded, const json_t *line,
-                         Clock *clock) {
+static json_t *line_json(const Profile *profile, const json_t *line, Lifetime lifetime) {
     const json_t *events = json_object_get(line, "events"),
                  *afterlife = json_object_get(line, "afterlife");
-    json_t *told = json_with(json_object(), "steps", steps_json(events, clock));
+    Clock clock = {0};
+    json_t *told = json_with(json_object(), "steps", steps_json(events, &clock));
     told = json_with(told, "l1", brief_json(last_of_kind(events, "l1")));
     told = json_with(told, "l2", brief_json(last_of_kind(events, "l2")));
-    told = json_with_count(told, "done", clock->now);
+    told = json_with_count(json_with_count(told, "index", json_count_at(line, "index")), "done",
+                           clock.now);
     if (!afterlife) return told;
     const json_t *reply = last_of_kind(events, "return");
-    const uint64_t acknowledged =
-        strcmp(json_text_at(reply, "op"), "atomic") == 0 ? 0 : json_count_at(reply, "done");
-    return json_with(told, "afterlife",
-                     journey_afterlife(profile, afterlife, acknowledged,
-                                       json_count_at(recorded, "followed_until")));
+    if (strcmp(json_text_at(reply, "op"), "atomic") != 0)
+        lifetime.acknowledged = json_count_at(reply, "done");
+    return json_with(told, "afterlife", journey_afterlife(profile, afterlife, lifetime));
 }
 
-static json_t *with_steps(json_t *told, const Profile *profile, const json_t *recorded) {
+static json_t *with_steps(json_t *told, const Profile *profile, const json_t *recorded,
+                          Horizon horizon) {
+    const Lifetime lifetime = {.followed_until = json_count_at(recorded, "followed_until"),
+                               .horizon = horizon};
     json_t *lines = json_array();
     Clock last = {0};
-    size_t slowest = 0;
+    size_t place = 0, slowest = 0, written_back = SIZE_MAX;
     JSON_FOR_EACH (line, json_object_get(recorded, "lines")) {
-        Clock clock = {0};
-        lines = json_append(lines, line_json(profile, recorded, line, &clock));
-        if (clock.now > last.now) slowest = json_array_size(lines) - 1;
-        last.now = max_u64(last.now, clock.now);
+        lines = json_append(lines, line_json(profile, line, lifetime));
+        const uint64_t done = json_count_at(json_array_get(lines, place), "done");
+        if (done > last.now) slowest = place;
+        if (json_object_get(json_object_get(line, "afterlife"), "written_back"))
+            written_back = min_u64(written_back, place);
+        last.now = max_u64(last.now, done);
+        place++;
     }
     told = json_with_count(json_with(told, "lines", lines), "slowest", slowest);
+    told = json_with_count(told, "featured", written_back < place ? written_back : slowest);
     return json_with(told, "after", steps_json(json_object_get(recorded, "events"), &last));
 }
 
@@ -120,10 +144,12 @@ static Phrase title_of(const ProfileKernel *kernel, const Site *site, const json
     return title;
 }
 
-static json_t *tell(const Profile *profile, const ProfileLaunch *launch, const Site *site,
-                    const json_t *recorded) {
+json_t *journey_tell(const Profile *profile, const ProfileLaunch *launch, const json_t *recorded,
+                     Horizon horizon) {
     const ProfileKernel *kernel = &profile->kernels.items[launch->kernel];
+    const Site *site = section_site(kernel, json_count_at(recorded, "site"));
     json_t *footprint = json_object_get(recorded, "footprint");
+    if (!site || !json_is_object(footprint)) return json_null();
     Phrase who = {0};
     phrase_add(&who,
                "Warp %" PRIu64 " of block %" PRIu64 " issues it on SM %" PRIu64
@@ -137,7 +163,8 @@ static json_t *tell(const Profile *profile, const ProfileLaunch *launch, const S
         told, "source", site_source(profile, site) == site->text ? "" : site_source(profile, site));
     told = json_with_text(json_with_text(told, "instruction", site->ptx_line ? site->text : ""),
                           "who", who.text);
-    return with_steps(json_with(told, "footprint", json_incref(footprint)), profile, recorded);
+    return with_steps(json_with(told, "footprint", json_incref(footprint)), profile, recorded,
+                      horizon);
 }
 
 json_t *journeys_tell(const Profile *profile) {
@@ -145,10 +172,8 @@ json_t *journeys_tell(const Profile *profile) {
     VEC_FOR_EACH (launch, &profile->launches) {
         json_t *section = section_load(launch, "journeys");
         JSON_FOR_EACH (recorded, section) {
-            const Site *site = section_site(&profile->kernels.items[launch->kernel],
-                                            json_count_at(recorded, "site"));
-            if (site && json_object_get(recorded, "footprint"))
-                journeys = json_append(journeys, tell(profile, launch, site, recorded));
+            json_t *told = journey_tell(profile, launch, recorded, UNTIL_RUN_ENDS);
+            if (!json_is_null(told)) journeys = json_append(journeys, told);
         }
         json_decref(section);
     }

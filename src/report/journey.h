@@ -1,19 +1,27 @@
-// The journeys that `waystation explain` recorded, put into words for the terminal and the page.
+// The journeys that were recorded, put into words for the terminal and the page.
 #pragma once
 
 #include "report/phrase.h"
 #include "report/sections.h"
 
-// An array of them, which is empty if the profile has none. NULL when memory runs out. Each has:
+// How long a store's afterlife was followed.
+typedef enum Horizon { UNTIL_RUN_ENDS, UNTIL_LAUNCH_ENDS } Horizon;
+
+// One of a launch's journeys: json_null() if it makes no sense, NULL when memory runs out. It has:
 //   title, source, instruction, who  text
 //   footprint                        as it was recorded
-//   lines                            each with steps, done, afterlife, and l1 and l2 in brief
-//   slowest                          the index of the line that was last to finish
-//   after                            the steps of the access as a whole, which follow that line's
-// A step has a station, a text, and arrival, start and done in cycles after issue.
+//   lines                            each with index, steps, done, afterlife, and l1 and l2 in
+//   brief slowest                          the place in `lines` of the last to finish featured that
+//   of the first to be written back, or else the slowest's after                            the
+//   steps of the access as a whole, which follow the slowest's
+// A step has a station, a text, arrival, start and done in cycles after issue, and at L2 the set's
+// ways before and after it.
+json_t *journey_tell(const Profile *profile, const ProfileLaunch *launch, const json_t *recorded,
+                     Horizon horizon);
+// An array of those that `waystation explain` chose. NULL when memory runs out.
 json_t *journeys_tell(const Profile *profile);
 
-// The slowest line's steps are printed, or `all_lines`.
+// The featured line's steps are printed, or `all_lines`.
 bool report_journeys(const Profile *profile, bool all_lines, FILE *stream, Error *error);
 
 // journey_words.c
@@ -22,6 +30,8 @@ bool report_journeys(const Profile *profile, bool all_lines, FILE *stream, Error
 Phrase journey_ranges(uint64_t mask);
 const char *journey_station(const json_t *event);
 Phrase journey_event_text(const json_t *event);
+// A set's RRPVs, with - for a free way and F for one in the write-back FIFO, and its dirty lines.
+Phrase journey_ways_text(const json_t *ways);
 // Why a line was written back, to follow "written back".
 const char *journey_rule(const json_t *write_back);
 // "hit", "miss" or the like, for an event at a cache.
@@ -29,6 +39,11 @@ const char *journey_outcome(const json_t *event);
 
 // journey_afterlife.c
 
-// An array of sentences, in the order of time. `acknowledged` and `until` count from issue.
-json_t *journey_afterlife(const Profile *profile, const json_t *afterlife, uint64_t acknowledged,
-                          uint64_t until);
+// Times count from issue. `acknowledged` is 0 if the access waits for a value instead.
+typedef struct Lifetime {
+    uint64_t acknowledged, followed_until;
+    Horizon horizon;
+} Lifetime;
+
+// An array of moments, each with a cycle and a text, in the order of time.
+json_t *journey_afterlife(const Profile *profile, const json_t *afterlife, Lifetime lifetime);

@@ -1,4 +1,5 @@
 // A store's afterlife, as sentences.
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -18,7 +19,7 @@ typedef struct Story {
     } sentences[MOST_SENTENCES];
 } Story;
 
-// Starts one with its time, in its place among the others.
+// Starts one in its place among the others.
 static Phrase *add_sentence(Story *story, uint64_t cycle) {
     size_t place = story->count++;
     for (; place > 0 && story->sentences[place - 1].cycle > cycle; place--)
@@ -26,7 +27,6 @@ static Phrase *add_sentence(Story *story, uint64_t cycle) {
     story->sentences[place].cycle = cycle;
     Phrase *text = &story->sentences[place].text;
     *text = (Phrase){0};
-    phrase_add(text, "At %s: ", figure_count(cycle).text);
     return text;
 }
 
@@ -103,27 +103,29 @@ static void tell_leaving(Story *story, const json_t *moment, uint64_t earliest) 
     phrase_add(text, ".");
 }
 
-static void tell_exit(Story *story, uint64_t until, bool is_clean) {
+static void tell_end(Story *story, Lifetime lifetime, bool is_clean) {
+    const uint64_t until =
+        max_u64(lifetime.followed_until, story->sentences[story->count - 1].cycle);
+    const bool is_exit = lifetime.horizon == UNTIL_RUN_ENDS;
     Phrase *text = add_sentence(story, until);
-    phrase_add(text, "the run ends with the line still in L2, ");
+    phrase_add(text, "the %s ends with the line still in L2, ", is_exit ? "run" : "launch");
     if (is_clean) {
         phrase_add(text, "clean.");
         return;
     }
     phrase_add(text, "dirty for ");
     add_dirty_time(story, text, until);
-    phrase_add(text, ". These bytes never reached DRAM.");
+    phrase_add(text, is_exit ? ". These bytes never reached DRAM." : ".");
 }
 
-json_t *journey_afterlife(const Profile *profile, const json_t *afterlife, uint64_t acknowledged,
-                          uint64_t until) {
+json_t *journey_afterlife(const Profile *profile, const json_t *afterlife, Lifetime lifetime) {
     Story story = {.profile = profile, .dirty_since = json_count_at(afterlife, "dirty_since")};
     const json_t *written_back = json_object_get(afterlife, "written_back");
     const json_t *in_dram = json_object_get(afterlife, "in_dram"),
                  *left = json_object_get(afterlife, "left");
     phrase_add(add_sentence(&story, story.dirty_since), "dirty in L2.");
-    if (acknowledged)
-        phrase_add(add_sentence(&story, acknowledged),
+    if (lifetime.acknowledged)
+        phrase_add(add_sentence(&story, lifetime.acknowledged),
                    "acknowledged. Only a fence would have waited for this.");
     tell_use(&story, json_object_get(afterlife, "read"),
              "is the first to read the line, straight from L2");
@@ -135,11 +137,14 @@ json_t *journey_afterlife(const Profile *profile, const json_t *afterlife, uint6
     if (left)
         tell_leaving(&story, left, cleaned);
     else
-        tell_exit(&story, max_u64(until, story.sentences[story.count - 1].cycle),
-                  written_back != NULL);
+        tell_end(&story, lifetime, written_back != NULL);
 
     json_t *sentences = json_array();
-    for (size_t i = 0; i < story.count; i++)
-        sentences = json_append(sentences, json_string(story.sentences[i].text.text));
+    for (size_t i = 0; i < story.count; i++) {
+        char *text = story.sentences[i].text.text;
+        *text = (char)toupper((unsigned char)*text);
+        json_t *moment = json_with_count(json_object(), "cycle", story.sentences[i].cycle);
+        sentences = json_append(sentences, json_with_text(moment, "text", text));
+    }
     return sentences;
 }

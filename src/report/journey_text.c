@@ -7,7 +7,7 @@
 #include "report/journey.h"
 #include "report/prose.h"
 
-enum { SHARED_BANKS = 32, WIDEST_LANES = 24 };
+enum { SHARED_BANKS = 32 };
 
 static uint64_t item_count(const json_t *array, size_t index) {
     return (uint64_t)json_integer_value(json_array_get(array, index));
@@ -62,18 +62,17 @@ static bool print_lines(const json_t *journey, const Page *page) {
     const json_t *lines = json_object_get(json_object_get(journey, "footprint"), "lines");
     Table table = page_table(page, "rllllLr");
     table.width = 0;
-    table_add(&table, "Line", "Address", "Lanes", "Byte masks of sectors 0 to 3", "L1", "L2",
-              "Done");
+    table_add(&table, "#", "Line", "Lanes", "Byte masks of sectors 0 to 3", "L1 set",
+              "L2 slice/set", "Done");
     for (size_t i = 0; i < json_array_size(lines); i++) {
         const json_t *line = json_array_get(lines, i),
                      *told = json_array_get(json_object_get(journey, "lines"), i);
         const Phrase lanes = journey_ranges(json_count_at(line, "lanes"));
         table_cell(&table, "%zu", i + 1);
         table_cell(&table, "0x%" PRIx64, json_count_at(line, "address"));
-        table_cell(&table, "%.*s%s", WIDEST_LANES, lanes.text,
-                   strlen(lanes.text) > WIDEST_LANES ? "..." : "");
-        table_add(&table, byte_masks(json_object_get(line, "bytes")).text, json_text_at(told, "l1"),
-                  json_text_at(told, "l2"), figure_count(json_count_at(told, "done")).text);
+        table_add(&table, lanes.text, byte_masks(json_object_get(line, "bytes")).text,
+                  json_text_at(told, "l1"), json_text_at(told, "l2"),
+                  figure_count(json_count_at(told, "done")).text);
     }
     return table_print(&table, page->stream);
 }
@@ -103,6 +102,23 @@ typedef struct Times {
     uint64_t waiting, service;
 } Times;
 
+static void print_ways(const json_t *step, const char *when, const Page *page) {
+    const json_t *ways = json_object_get(step, when);
+    if (ways)
+        fprintf(page->stream, STEP_COLUMNS "RRPVs %-6s %s\n", "", "", "", "", when,
+                journey_ways_text(ways).text);
+}
+
+static void print_afterlife(const json_t *afterlife, const Page *page) {
+    fputs("\n", page->stream);
+    page_heading(page, "  Afterlife       At");
+    JSON_FOR_EACH (moment, afterlife) {
+        Phrase label = {0};
+        phrase_add(&label, "  %18s  ", figure_count(json_count_at(moment, "cycle")).text);
+        page_paragraph(page, label.text, "%s", json_text_at(moment, "text"));
+    }
+}
+
 static void print_steps(const json_t *steps, Times *total, const Page *page) {
     JSON_FOR_EACH (step, steps) {
         const uint64_t arrival = json_count_at(step, "arrival"),
@@ -112,6 +128,8 @@ static void print_steps(const json_t *steps, Times *total, const Page *page) {
         phrase_add(&label, STEP_COLUMNS, json_text_at(step, "station"), figure_count(arrival).text,
                    figure_count(times.waiting).text, figure_count(times.service).text);
         page_paragraph(page, label.text, "%s", json_text_at(step, "text"));
+        print_ways(step, "before", page);
+        print_ways(step, "after", page);
         total->waiting += times.waiting;
         total->service += times.service;
     }
@@ -124,10 +142,10 @@ static void print_path(const json_t *journey, size_t index, double clock_mhz, co
     Phrase heading = {0};
     phrase_add(&heading, STEP_COLUMNS, "Station", "At", "Waiting", "Service");
     if (json_array_size(lines) > 1)
-        phrase_add(&heading, "Line %zu%s, in cycles", index + 1,
+        phrase_add(&heading, "(cycles, for line %zu%s)", index + 1,
                    is_slowest ? ", the last to finish" : "");
     else
-        phrase_add(&heading, "In cycles");
+        phrase_add(&heading, "(cycles)");
     fputs("\n", page->stream);
     page_heading(page, heading.text);
 
@@ -140,11 +158,7 @@ static void print_path(const json_t *journey, size_t index, double clock_mhz, co
             figure_grouped(share_of(1000 * (double)cycles, clock_mhz), 1).text);
 
     const json_t *afterlife = json_object_get(line, "afterlife");
-    if (!afterlife) return;
-    fputs("\n", page->stream);
-    page_heading(page, "  Afterlife");
-    JSON_FOR_EACH (sentence, afterlife)
-        page_paragraph(page, "  - ", "%s", json_string_value(sentence));
+    if (afterlife) print_afterlife(afterlife, page);
 }
 
 static bool print_journey(const json_t *journey, bool all_lines, double clock_mhz,
@@ -162,7 +176,7 @@ static bool print_journey(const json_t *journey, bool all_lines, double clock_mh
                 : print_banks(json_object_get(journey, "footprint"), page)))
         return false;
     for (size_t i = 0; i < max_u64(count, 1); i++)
-        if (all_lines || i == json_count_at(journey, "slowest"))
+        if (all_lines || i == json_count_at(journey, "featured"))
             print_path(journey, i, clock_mhz, page);
     return true;
 }

@@ -41,11 +41,11 @@ static void add_read_outcome(Phrase *text, const json_t *event) {
 const char *journey_outcome(const json_t *event) {
     const uint64_t hit = json_count_at(event, "hit_sectors"),
                    pending = json_count_at(event, "pending_sectors");
-    if (!json_object_get(event, "way")) return "passed by";
+    if (!json_object_get(event, "way")) return "skipped";
     if (has_op(event, "store")) return "written";
     if (hit == json_count_at(event, "sectors")) return "hit";
     if ((hit | pending) == json_count_at(event, "sectors")) return "pending";
-    return hit | pending ? "partial hit" : "miss";
+    return hit | pending ? "partial" : "miss";
 }
 
 static void tell_l1(Phrase *text, const json_t *event) {
@@ -80,17 +80,18 @@ static bool is_in_fifo(const json_t *way) {
     return json_integer_value(json_object_get(way, "fifo")) >= 0;
 }
 
-// A digit for each way, with - if it is free and F if it is in the write-back FIFO.
-static void add_rrpvs(Phrase *text, const json_t *ways, const char *when) {
+Phrase journey_ways_text(const json_t *ways) {
+    Phrase text = {0};
     unsigned dirty = 0;
     JSON_FOR_EACH (way, ways) {
         dirty += json_count_at(way, "dirty") != 0;
         if (!json_is_object(way) || is_in_fifo(way))
-            phrase_add(text, json_is_object(way) ? "F" : "-");
+            phrase_add(&text, json_is_object(way) ? "F" : "-");
         else
-            phrase_add(text, "%" PRIu64, json_count_at(way, "rrpv"));
+            phrase_add(&text, "%" PRIu64, json_count_at(way, "rrpv"));
     }
-    phrase_add(text, " %s (%u dirty)", when, dirty);
+    phrase_add(&text, ", %u dirty", dirty);
+    return text;
 }
 
 static void add_victim(Phrase *text, const json_t *event) {
@@ -110,19 +111,13 @@ static void tell_l2(Phrase *text, const json_t *event) {
                json_count_at(event, "way"));
     if (has_op(event, "store")) {
         const bool was_there = find_way(before, json_count_at(event, "physical")) != NULL;
-        add_sectors(text,
-                    was_there ? ": finds the line and writes"
-                              : ": takes a way without reading DRAM, and writes",
-                    json_count_at(event, "sectors"));
+        const char *deed = was_there ? ": finds the line and writes"
+                                     : ": takes a way without reading DRAM, and writes";
+        add_sectors(text, before ? deed : ": writes", json_count_at(event, "sectors"));
     } else {
         add_read_outcome(text, event);
     }
     add_victim(text, event);
-    if (!before) return;
-    phrase_add(text, ". RRPVs ");
-    add_rrpvs(text, before, "before");
-    phrase_add(text, ", ");
-    add_rrpvs(text, json_object_get(event, "after"), "after");
 }
 
 static void tell_dram(Phrase *text, const json_t *event) {

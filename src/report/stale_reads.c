@@ -6,7 +6,7 @@
 #include "report/figure.h"
 #include "report/sections.h"
 
-enum { MOST_FINDINGS = 20 };
+enum { MOST_PAIRS = 20 };
 
 static Phrase example_of(const ProfileKernel *kernel, size_t launch, const json_t *race) {
     const json_t *reader = json_object_get(race, "reader"),
@@ -86,7 +86,8 @@ Phrase stale_reads_evidence(const StaleReads *reads) {
                    figure_counted(reads->hung_warps, "warp", "warps").text);
     else
         phrase_add(&text,
-                   " The simulator gave it the new value, but a GPU would give the old one.");
+                   " The simulator gave it the new value. A GPU would give the old one, and a loop "
+                   "that waited there for the new one would hang.");
     return text;
 }
 
@@ -103,9 +104,22 @@ const char *stale_reads_remedy(const StaleReads *reads) {
                "scope (ld.acquire.gpu). A fence in the writer does not refresh the reader's L1.";
     return "Invalidate the reader's L1 once it knows that the data is ready, with __threadfence() "
            "or an acquire "
-           "load (ld.acquire.gpu), or read past L1, with volatile or __ldcg (ld.cg). A fence in "
-           "the writer alone "
-           "does not refresh the reader's L1, and nor does __threadfence_block().";
+           "load (ld.acquire.gpu), or read past L1, with volatile or __ldcg (ld.cg). The writer "
+           "needs "
+           "__threadfence() or a release store before it signals, but that alone does not refresh "
+           "the "
+           "reader's L1, and nor does __threadfence_block().";
+}
+
+// A helper's line says little without its callers.
+static void print_party(const char *label, const Profile *profile, const Site *site,
+                        const Page *page) {
+    page_paragraph(page, label, "%s  %s", site_name(site).text, site_source(profile, site));
+    const SourcePlace *place = site_place(site);
+    Phrase callers = {0};
+    for (place = place ? place->inlined_at : NULL; place; place = place->inlined_at)
+        phrase_add(&callers, "%s %s", *callers.text ? "," : "inlined at", place_name(place).text);
+    if (*callers.text) page_paragraph(page, "          ", "%s", callers.text);
 }
 
 static void print_reads(const Profile *profile, const ProfileKernel *kernel,
@@ -115,10 +129,8 @@ static void print_reads(const Profile *profile, const ProfileKernel *kernel,
                kernel_function_name(kernel).text);
     fputs("\n", page->stream);
     page_heading(page, heading.text);
-    page_paragraph(page, "  Reader  ", "%s  %s", site_name(reads->reader).text,
-                   site_source(profile, reads->reader));
-    page_paragraph(page, "  Writer  ", "%s  %s", site_name(reads->writer).text,
-                   site_source(profile, reads->writer));
+    print_party("  Reader  ", profile, reads->reader, page);
+    print_party("  Writer  ", profile, reads->writer, page);
     page_paragraph(page, "  ", "%s", stale_reads_evidence(reads).text);
     page_paragraph(page, "  Fix: ", "%s", stale_reads_remedy(reads));
 }
@@ -130,11 +142,11 @@ bool report_stale_reads(const Profile *profile, const Page *page) {
         StaleReadList list = {0};
         ok = ok && stale_reads_find(profile, kernel, &list);
         VEC_FOR_EACH (reads, &list)
-            if (count++ < MOST_FINDINGS || reads->hung_warps)
+            if (count++ < MOST_PAIRS || reads->hung_warps)
                 print_reads(profile, kernel, reads, page);
         vec_free(&list);
     }
-    if (count > MOST_FINDINGS)
+    if (count > MOST_PAIRS)
         fprintf(page->stream,
                 "\nThere are %zu such pairs of lines in all. -k chooses one kernel.\n", count);
     if (count == 0 && section_count(profile, "visibility").launches > 0)
