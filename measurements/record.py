@@ -3,6 +3,7 @@
 
 record.py probes BUILT OUTPUT [EXPERIMENT...]      BUILT holds probes/counters.cu and l2.cu, built
 record.py workloads LIKE OUTPUT PROGRAM...         takes the metrics of the CSV file LIKE
+record.py once LIKE OUTPUT PROGRAM...              the same, from one run and not a median
 record.py warm LIKE OUTPUT PROGRAM...              the same, with no flush between launches
 """
 
@@ -59,7 +60,10 @@ EXPERIMENTS = {
     "local": (
         "counters local",
         "all",
-        [*TRAFFIC, *(f"{L1}_local_op_{o}{p}.sum" for o in ("ld", "st") for p in ("", "_lookup_hit"))],
+        [
+            *TRAFFIC,
+            *(f"{L1}_local_op_{o}{p}.sum" for o in ("ld", "st") for p in ("", "_lookup_hit")),
+        ],
     ),
 }
 
@@ -113,9 +117,9 @@ def record_warm(metrics: list[str], output: Path, programs: list[str]) -> None:
         save(output / f"{Path(program).name}.warm.csv", table)
 
 
-def record_workloads(metrics: list[str], output: Path, programs: list[str]) -> None:
+def record_cold(metrics: list[str], output: Path, programs: list[str], count: int) -> None:
     for program in programs:
-        runs = [profile([program], "all", metrics)[0] for _ in range(WORKLOAD_RUNS)]
+        runs = [profile([program], "all", metrics)[0] for _ in range(count)]
         launches = [median_row(rows) for rows in zip(*(run[2:] for run in runs), strict=True)]
         save(output / f"{Path(program).name}.cold.csv", runs[0][:2] + launches)
 
@@ -125,7 +129,9 @@ def main() -> None:
         case ["probes", built, output, *names]:
             record_probes(Path(built), Path(output), names)
         case ["workloads", like, output, *programs]:
-            record_workloads(metrics_of(like), Path(output), programs)
+            record_cold(metrics_of(like), Path(output), programs, WORKLOAD_RUNS)
+        case ["once", like, output, *programs]:
+            record_cold(metrics_of(like), Path(output), programs, 1)
         case ["warm", like, output, *programs]:
             record_warm(metrics_of(like), Path(output), programs)
         case _:
