@@ -25,14 +25,20 @@ void heap_close(Heap *heap, DeviceMemory *memory) {
     *heap = (Heap){0};
 }
 
-static bool has_bit(const uint64_t *bits, uint64_t index) { return bits[index / 64] >> index % 64 & 1; }
+static bool has_bit(const uint64_t *bits, uint64_t index) {
+    return bits[index / 64] >> index % 64 & 1;
+}
 static void flip_bit(uint64_t *bits, uint64_t index) { bits[index / 64] ^= 1ULL << index % 64; }
 
+static uint64_t address_of(const Heap *heap, uint64_t granule) {
+    return heap->allocation->pointer + granule * GRANULE_BYTES;
+}
+
 // The first of `count` free granules in a row from `start` on, or heap->granules.
-static uint64_t find_gap(const Heap *heap, uint64_t start, uint64_t count) {
+static uint64_t find_gap(const Heap *heap, uint64_t start, uint64_t count, uint64_t alignment) {
     for (uint64_t at = start; at < heap->granules; at++) {
         if (heap->used[at / 64] == UINT64_MAX) at |= 63;
-        if (has_bit(heap->used, at))
+        if (has_bit(heap->used, at) || address_of(heap, start) & (alignment - 1))
             start = at + 1;
         else if (at + 1 - start == count)
             return start;
@@ -40,15 +46,17 @@ static uint64_t find_gap(const Heap *heap, uint64_t start, uint64_t count) {
     return heap->granules;
 }
 
-uint64_t heap_allocate(Heap *heap, uint64_t bytes) {
-    if (bytes == 0 || bytes > heap->granules * GRANULE_BYTES) return 0;
+uint64_t heap_allocate(Heap *heap, uint64_t bytes, uint64_t alignment) {
+    if (bytes == 0 || bytes > heap->granules * GRANULE_BYTES || !is_power_of_two(alignment))
+        return 0;
     const uint64_t count = divide_up(bytes, GRANULE_BYTES);
-    uint64_t start = find_gap(heap, heap->rover, count);
-    if (start == heap->granules) start = find_gap(heap, 0, count);
+    uint64_t start = find_gap(heap, heap->rover, count, alignment);
+    if (start == heap->granules) start = find_gap(heap, 0, count, alignment);
     if (start == heap->granules) return 0;
     flip_bit(heap->starts, start);
-    for (heap->rover = start; heap->rover < start + count; heap->rover++) flip_bit(heap->used, heap->rover);
-    return heap->allocation->pointer + start * GRANULE_BYTES;
+    for (heap->rover = start; heap->rover < start + count; heap->rover++)
+        flip_bit(heap->used, heap->rover);
+    return address_of(heap, start);
 }
 
 bool heap_release(Heap *heap, uint64_t address) {

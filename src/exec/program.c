@@ -187,7 +187,9 @@ static void add_hoisted(Builder *builder, const IrInstruction *instruction) {
 static Draft *add_instruction(Builder *builder, IrInstruction *instruction) {
     Program *program = builder->program;
     program->uses_barriers |= instruction->kind == IR_BARRIER;
-    program->uses_heap |= instruction->kind == IR_SERVICE && instruction->mode == SERVICE_MALLOC;
+    program->uses_heap |=
+        instruction->kind == IR_SERVICE &&
+        (instruction->mode == SERVICE_MALLOC || instruction->mode == SERVICE_ALIGNED_MALLOC);
     add_step(builder, instruction);
     if (instruction->hoisted) add_hoisted(builder, instruction);
     if (instruction->hoisted || instruction->kind == IR_NOTE) return NULL;

@@ -9,7 +9,8 @@ enum { LONGEST_STRING = 1 << 20 };
 
 static const char *byte_at(Thread thread, uint64_t address) {
     static const PtxSpace windows[] = {PTX_SHARED, PTX_LOCAL, PTX_KERNEL_PARAMETER};
-    const uint64_t which = (address - SHARED_WINDOW) / WINDOW_BYTES, offset = address % WINDOW_BYTES;
+    const uint64_t which = (address - SHARED_WINDOW) / WINDOW_BYTES,
+                   offset = address % WINDOW_BYTES;
     if (which >= COUNT_OF(windows)) {
         const Region *region = region_find(thread.warp->sm->bounds.memory, &address, 1);
         return region ? region_host(region, address) : NULL;
@@ -84,11 +85,14 @@ static void serve_assert(ExecWarp *warp, Thread thread, const Op *op) {
     const bool read = thread_read_string(thread, read_slot(thread, op, 0), &condition) &&
                       thread_read_string(thread, read_slot(thread, op, 1), &file) &&
                       thread_read_string(thread, read_slot(thread, op, 3), &function);
-    if (read && text_append(&output, "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
-                            file.items, (unsigned)read_slot(thread, op, 2), function.items, block.x,
-                            block.y, block.z, index.x, index.y, index.z, condition.items))
+    if (read &&
+        text_append(&output,
+                    "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
+                    file.items, (unsigned)read_slot(thread, op, 2), function.items, block.x,
+                    block.y, block.z, index.x, index.y, index.z, condition.items))
         print(thread, &output, true);
-    warp_fault(warp, op, thread.lane, ERROR_ASSERT, "the assertion '%s' failed", read ? condition.items : "");
+    warp_fault(warp, op, thread.lane, ERROR_ASSERT, "the assertion '%s' failed",
+               read ? condition.items : "");
     vec_free(&condition);
     vec_free(&file);
     vec_free(&function);
@@ -102,7 +106,13 @@ static void serve(ExecWarp *warp, const Op *op, unsigned lane) {
     switch ((IrService)op->mode) {
         case SERVICE_PRINTF: serve_printf(thread, op); break;
         case SERVICE_ASSERT: serve_assert(warp, thread, op); break;
-        case SERVICE_MALLOC: write_result(thread, op, heap_allocate(heap, read_slot(thread, op, 1))); break;
+        case SERVICE_MALLOC:
+            write_result(thread, op, heap_allocate(heap, read_slot(thread, op, 1), 1));
+            break;
+        case SERVICE_ALIGNED_MALLOC:
+            write_result(thread, op,
+                         heap_allocate(heap, read_slot(thread, op, 1), read_slot(thread, op, 2)));
+            break;
         case SERVICE_FREE:
             if (first && !heap_release(heap, first))
                 warp_fault(warp, op, lane, ERROR_ILLEGAL_ADDRESS,
@@ -128,7 +138,8 @@ bool action_service(ExecWarp *warp, const Op *op, LaneMask lanes) {
         if (warp->sm->faulted) warp->sm->effect->outcome = OUTCOME_FAULT;
         return !warp->sm->faulted;
     }
-    if (warp->service == SERVICE_IDLE && !log_add(warp, op, ENTRY_SERVICE, NULL, lanes, 0, 0)) return false;
+    if (warp->service == SERVICE_IDLE && !log_add(warp, op, ENTRY_SERVICE, NULL, lanes, 0, 0))
+        return false;
     warp->service = SERVICE_ASKED;
     return warp_retry(warp, op);
 }

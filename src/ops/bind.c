@@ -10,7 +10,7 @@
 #define FAMILIES(SIMD, PLAIN)                                                              \
     SIMD(integer, LANE) SIMD(logic, LANE) SIMD(single, LANE) SIMD(compare, LANE)           \
     SIMD(convert, LANE) SIMD(double, LANE) SIMD(half, LANE) SIMD(warp, MEMBERS)            \
-    PLAIN(rare, LANE) PLAIN(convert_any, LANE) PLAIN(video, LANE) SIMD(matrix, WARP) \
+    SIMD(pack, LANE) PLAIN(rare, LANE) PLAIN(convert_any, LANE) PLAIN(video, LANE) SIMD(matrix, WARP) \
     PLAIN(matrix_rare, WARP)
 // clang-format on
 
@@ -57,6 +57,11 @@ static Cost matrix_cost(uint32_t mode) {
     return (Cost){PIPE_TENSOR, (uint8_t)divide_up(units, UNITS_PER_ISSUE), (uint8_t)units, 0};
 }
 
+static OperandShape parts_shape(unsigned count, uint32_t mode) {
+    const unsigned bits = type_bits(mode_type(mode, 0)) / count;
+    return (OperandShape){bits == 32 ? TYPE_B32 : bits == 16 ? TYPE_B16 : TYPE_B8, count};
+}
+
 OperandShape op_operand_shape(char letter, uint32_t mode) {
     const bool narrow = type_bits(mode_type(mode, 0)) == 16;
     switch (letter) {
@@ -66,6 +71,8 @@ OperandShape op_operand_shape(char letter, uint32_t mode) {
         case 'w': return (OperandShape){narrow ? TYPE_B32 : TYPE_B64, 1};
         case 'p':
         case 'c': return (OperandShape){TYPE_PRED, 1};
+        case 'H': return parts_shape(2, mode);
+        case 'Q': return parts_shape(4, mode);
         case 'A':
         case 'B':
         case 'C':

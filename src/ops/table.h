@@ -9,6 +9,7 @@
 //   r  32 bits                n  32 bits that count bits      i  an 8-bit literal
 //   p  a predicate            c  the carry flag               m  a member mask
 //   s  video selectors        e  sparsity metadata            z  a sparsity selector
+//   H Q  the halves or the quarters of the first type
 //   A B C D  the registers of a matrix fragment
 typedef struct OpRow {
     const char *pattern;  // As in form.h. NULL ends a table.

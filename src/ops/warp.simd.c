@@ -130,6 +130,19 @@ HANDLER(match_all_flagged) {
     write_predicate(banks, operands[1], lanes, agree);
 }
 
+// The leader is the lowest of the members.
+HANDLER(elect) {
+    SOURCE(U32, members, 2);
+    ALIGNED U32 leaders[WARP_LANES] = {0};
+    LaneMask elected = 0;
+    FOR_EACH_BIT (lane, lanes) {
+        leaders[lane] = lowest_bit((members[lane] & lanes) | 1U << lane);
+        elected |= 1U << leaders[lane];
+    }
+    blend_32(operand_at(banks, operands[0]), leaders, lanes);
+    write_predicate(banks, operands[1], lanes, elected);
+}
+
 // Folds each group's values into `total`, starting from the operation's identity.
 #define REDUCE(name, Type, identity, expression)                                           \
     HANDLER(name) {                                                                        \
@@ -184,6 +197,7 @@ const OpRow SIMD_NAME(warp_rows)[] = {
     {"match.any.sync.b32|b64", "r=0m", match_any, ONE(SHUFFLE)},
     {"match.all.sync.b32|b64", "r=0m", match_all, ONE(SHUFFLE)},
     {"match.all.sync.b32|b64", "r|p=0m", match_all_flagged, ONE(SHUFFLE)},
+    {"elect.sync", "r|p=m", elect, ONE(ALU)},
     {"redux.sync.add.s32|u32", "0=0m", reduce_add, REDUX},
     {"redux.sync.min.s32", "0=0m", reduce_min_s32, REDUX},
     {"redux.sync.min.u32", "0=0m", reduce_min_u32, REDUX},

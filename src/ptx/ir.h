@@ -108,7 +108,13 @@ typedef enum IrKind {
 } IrKind;
 
 typedef enum IrClock { CLOCK_CYCLES, CLOCK_NANOSECONDS } IrClock;
-typedef enum IrService { SERVICE_PRINTF, SERVICE_MALLOC, SERVICE_FREE, SERVICE_ASSERT } IrService;
+typedef enum IrService {
+    SERVICE_PRINTF,
+    SERVICE_MALLOC,
+    SERVICE_ALIGNED_MALLOC,
+    SERVICE_FREE,
+    SERVICE_ASSERT
+} IrService;
 
 enum { MBARRIER_DROP = 1, MBARRIER_COMPLETES = 2, MBARRIER_AFTER_COPIES = 4 };
 // An mbarrier's word, which is also the state that an arrival returns.

@@ -10,6 +10,7 @@ enum { MAX_FRAME_BYTES = 512 << 10 };
 bool ptx_service_named(const char *name, IrService *service) {
     static const char *const names[] = {[SERVICE_PRINTF] = "vprintf",
                                         [SERVICE_MALLOC] = "malloc",
+                                        [SERVICE_ALIGNED_MALLOC] = "__cuda_syscall_aligned_malloc",
                                         [SERVICE_FREE] = "free",
                                         [SERVICE_ASSERT] = "__assertfail"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -89,7 +90,7 @@ static void pass_register(Translator *translator, IrKind kind, IrValue *value, A
 }
 
 static void pass_own_registers(Translator *translator, IrKind kind, const PtxSymbols *symbols) {
-    VEC_FOR_EACH(symbol, symbols) {
+    VEC_FOR_EACH (symbol, symbols) {
         if ((*symbol)->space != PTX_REGISTER) continue;
         if (ptx_register_parts(*symbol) > 1)
             ptx_unsupported(translator->context, "a vector register cannot be a parameter");
@@ -153,10 +154,10 @@ static void place_variables(Translator *translator) {
     const PtxStatement *const entry = translator->statement;
     if (!body->function->is_kernel) {
         translator->function->local_bytes = FRAME_HEADER_BYTES;
-        VEC_FOR_EACH(result, &body->results) place_own(translator, *result, FRAME_ALIGNMENT);
-        VEC_FOR_EACH(symbol, &body->parameters) place_own(translator, *symbol, FRAME_ALIGNMENT);
+        VEC_FOR_EACH (result, &body->results) place_own(translator, *result, FRAME_ALIGNMENT);
+        VEC_FOR_EACH (symbol, &body->parameters) place_own(translator, *symbol, FRAME_ALIGNMENT);
     }
-    VEC_FOR_EACH(statement, &body->statements) {
+    VEC_FOR_EACH (statement, &body->statements) {
         if (!statement->mnemonic || !ptx_mnemonic_is(statement->mnemonic, "call")) continue;
         translator->statement = statement;
         translator->context->line = statement->site.ptx_line;
@@ -164,7 +165,7 @@ static void place_variables(Translator *translator) {
         call_slots(translator, &call);
     }
     translator->statement = entry;
-    VEC_FOR_EACH(variable, &body->variables) {
+    VEC_FOR_EACH (variable, &body->variables) {
         const PtxSpace space = (*variable)->space;
         if ((space == PTX_LOCAL || space == PTX_CALL_PARAMETER) && !(*variable)->placed_for)
             place_own(translator, *variable, (*variable)->alignment);
@@ -229,7 +230,8 @@ static void emit_call(Translator *translator, const PtxOperand *target) {
 
 void translate_call(Translator *translator) {
     const Call call = call_of(translator);
-    if (call.target->kind != PTX_SYMBOL) ptx_invalid(translator->context, "a call needs a function");
+    if (call.target->kind != PTX_SYMBOL)
+        ptx_invalid(translator->context, "a call needs a function");
     const uint32_t *slots = call_slots(translator, &call);
     Address slot = {PTX_CALL_PARAMETER, translator->stack_top, 0};
     take(translator, "uni");

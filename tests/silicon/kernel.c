@@ -44,7 +44,7 @@ static void write_instruction(FILE *file, const SiliconCase *instruction, uint32
         if (*suffix == '-') fputc(*suffix++, file);
         if (strchr("iz", *letter)) {
             fputs(instruction->literal, file);
-        } else if (strchr("ABCD", *letter)) {
+        } else if (strchr("HQABCD", *letter)) {
             for (unsigned i = first; i < next; i++)
                 fprintf(file, "%cr%u", i == first ? '{' : ',', i);
             fputc('}', file);
