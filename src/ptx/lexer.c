@@ -60,8 +60,10 @@ static const char *skip_number(const char *p) {
 }
 
 static const char *skip_punctuation(Lexer *lexer, const char *p) {
-    if (!strchr(",;:[]{}()<>+-*/%@!|&^~=?", *p)) fail_here(lexer, "a character that PTX never uses");
-    return p + ((*p == '<' || *p == '>') && p[1] == p[0] ? 2 : 1);
+    if (!strchr(",;:[]{}()<>+-*/%@!|&^~=?", *p))
+        fail_here(lexer, "a character that PTX never uses");
+    const bool is_pair = p[1] == '=' ? strchr("<>=!", *p) : p[1] == *p ? strchr("<>&|", *p) : NULL;
+    return p + 1 + is_pair;
 }
 
 static TokenKind kind_at(const char *p) {
@@ -123,7 +125,8 @@ void lexer_unexpected(const Lexer *lexer, const char *wanted) {
     const Token token = lexer->token;
     lexer->context->line = token.line;
     lexer->context->place = NULL;
-    if (token.kind == TOKEN_END) ptx_invalid(lexer->context, "expected %s, but the PTX ends", wanted);
+    if (token.kind == TOKEN_END)
+        ptx_invalid(lexer->context, "expected %s, but the PTX ends", wanted);
     ptx_invalid(lexer->context, "expected %s, not '%.*s'", wanted,
                 (int)min_u64(token.length, LONGEST_QUOTED_TOKEN), token.text);
 }

@@ -109,7 +109,7 @@ static bool sees_list_in_parentheses(const BodyParser *parser, unsigned depth) {
 }
 
 static bool sees_negated_register(const Lexer *lexer) {
-    if (!lexer_sees(lexer, "-")) return false;
+    if (!lexer_sees(lexer, "-") && !lexer_sees(lexer, "!")) return false;
     Lexer ahead = *lexer;
     lexer_take(&ahead);
     return !parse_sees_literal(&ahead);
@@ -124,7 +124,7 @@ static PtxOperand parse_simple(BodyParser *parser, unsigned depth) {
         lexer_take(lexer);
         return parse_list(parser, PTX_LIST, ")", depth);
     }
-    const bool negated = sees_negated_register(lexer) || lexer_sees(lexer, "!");
+    const bool negated = sees_negated_register(lexer);
     if (negated)
         lexer_take(lexer);
     else if (parse_sees_literal(lexer))
@@ -163,7 +163,8 @@ static const char *parse_mnemonic(BodyParser *parser, Token word) {
     const char *mnemonic = arena_substring(scratch, word.text, word.length);
     for (unsigned i = 0; i < MAX_SCOPE_DEPTH && parser->lexer.token.kind == TOKEN_DIRECTIVE; i++) {
         const Token part = lexer_take(&parser->lexer);
-        if (mnemonic) mnemonic = arena_format(scratch, "%s%.*s", mnemonic, (int)part.length, part.text);
+        if (mnemonic)
+            mnemonic = arena_format(scratch, "%s%.*s", mnemonic, (int)part.length, part.text);
     }
     return ptx_need(parser->context, (char *)mnemonic);
 }
@@ -295,8 +296,9 @@ static void parse_statement(BodyParser *parser) {
     }
 }
 
-static void declare_parameters(BodyParser *parser, const PtxSymbols *originals, PtxSymbols *copies) {
-    VEC_FOR_EACH(original, originals) {
+static void declare_parameters(BodyParser *parser, const PtxSymbols *originals,
+                               PtxSymbols *copies) {
+    VEC_FOR_EACH (original, originals) {
         PtxSymbol *copy = ptx_new(parser->context, PtxSymbol, 1);
         *copy = **original;
         scope_declare(&parser->scopes, copy);

@@ -85,6 +85,8 @@ static void parse_tuning(Lexer *lexer, PtxFunction *function) {
             function->min_blocks = parse_dimensions(lexer).x;
         } else if (lexer_accept(lexer, ".reqnctapercluster")) {
             function->needs_cluster = dim3_volume(parse_dimensions(lexer)) > 1;
+        } else if (lexer_accept(lexer, ".blocksareclusters")) {
+            function->needs_cluster = true;
         } else if (lexer_accept(lexer, ".maxclusterrank") || lexer_accept(lexer, ".abi_preserve") ||
                    lexer_accept(lexer, ".abi_preserve_control")) {
             parse_integer(lexer);
@@ -151,7 +153,8 @@ static uint32_t read_small_number(const char **text) {
 // header = ".version" number ".target" word ("," word)* (".address_size" number)?
 static void parse_header(Indexer *indexer) {
     Lexer *lexer = &indexer->lexer;
-    if (!lexer_accept(lexer, ".version")) lexer_unexpected(lexer, "PTX, which starts with .version");
+    if (!lexer_accept(lexer, ".version"))
+        lexer_unexpected(lexer, "PTX, which starts with .version");
     const char *text = lexer_expect_kind(lexer, TOKEN_NUMBER, "a version").text;
     indexer->unit->version = 10 * read_small_number(&text);
     if (*text++ == '.') indexer->unit->version += read_small_number(&text);
@@ -241,7 +244,7 @@ void ptx_index_unit(PtxContext *context, PtxModule *module, const char *name, co
 }
 
 void ptx_module_free(PtxModule *module) {
-    VEC_FOR_EACH(unit, &module->units) {
+    VEC_FOR_EACH (unit, &module->units) {
         name_map_free(&(*unit)->symbols);
         map_free(&(*unit)->files);
     }

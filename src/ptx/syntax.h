@@ -1,4 +1,5 @@
-// Parsed PTX: a module's symbols, which are indexed at once, and bodies, which are parsed on demand.
+// Parsed PTX: a module's symbols, which are indexed at once, and bodies, which are parsed on
+// demand.
 #pragma once
 
 #include "base/vec.h"
@@ -56,7 +57,7 @@ typedef struct PtxSymbol {
     bool managed, has_initializer;
     Lexer initializer;
     PtxFunction *function;
-    bool is_code;  // A label of an instruction.
+    bool is_code;               // A label of an instruction.
     const PtxOperand *targets;  // Of a label that names a .branchtargets list.
 
     // Set by whoever gives it a home.
@@ -130,6 +131,7 @@ typedef enum PtxOperandKind {
 struct PtxOperand {
     PtxOperandKind kind;
     bool negated;
+    bool is_unsigned;  // Of an integer, for the operators of constant expressions.
     uint8_t component;
     uint32_t count;
     PtxOperand *items;

@@ -197,17 +197,36 @@ static void translate_computation(Translator *translator) {
     translator->modifier_count = 0;
 }
 
-// A 128-bit register is two 64-bit ones, so moving, packing and unpacking it are all moves.
+// A special register that is read whole has three components, and a fourth that is zero.
+static IrValue *part_value(Translator *translator, const PtxOperand *vector, unsigned index,
+                           unsigned count, OperandType type) {
+    PtxContext *context = translator->context;
+    if (vector->kind != PTX_SPECIAL)
+        return source_value(translator, elements_of(translator, vector, count).items[index], type);
+    if (index == 3) return source_value(translator, &(PtxOperand){.kind = PTX_INTEGER}, type);
+    const char *name = arena_format(context->scratch, "%s.%c", vector->name, "xyz"[index]);
+    const PtxOperand component = {.kind = PTX_SPECIAL, .name = ptx_need(context, (char *)name)};
+    return source_value(translator, &component, type);
+}
+
+// A 128-bit register is a vector of two halves, so moving, packing and unpacking it are all moves.
+// The parts are read before any is written, since a move may exchange them.
 static void translate_move(Translator *translator) {
-    if (!take(translator, "b128")) {
+    const int vector = take_one_of(translator, (const char *const[]){"v2", "b128", "v4", NULL}, -1);
+    if (vector < 0) {
         translate_computation(translator);
         return;
     }
-    const Elements to = elements_of(translator, operand(translator, 0), 2);
-    const Elements from = elements_of(translator, operand(translator, 1), 2);
+    const OperandType type = vector == 1 ? OPERAND_B64 : operand_type_of(take_type(translator));
+    const IrWidth width = width_of_operand(type);
+    const Elements to = elements_of(translator, operand(translator, 0), vector == 2 ? 4 : 2);
+    IrValue *parts[MAX_VECTOR];
     for (unsigned i = 0; i < to.count; i++)
-        emit_move(translator, destination_value(translator, to.items[i], IR_64),
-                  source_value(translator, from.items[i], OPERAND_B64));
+        parts[i] =
+            emit_free(translator, width == IR_64 ? "mov.b64" : "mov.b32", width,
+                      SOURCES(part_value(translator, operand(translator, 1), i, to.count, type)));
+    for (unsigned i = 0; i < to.count; i++)
+        emit_move(translator, destination_value(translator, to.items[i], width), parts[i]);
 }
 
 static void translate_active_mask(Translator *translator) {
@@ -283,6 +302,7 @@ static const struct Form {
     {"setmaxnreg", translate_nothing, false},
     {"wgmma", refuse_hopper, false},
     {"tensormap", refuse_hopper, false},
+    {"clusterlaunchcontrol", refuse_hopper, false},
     {"mapa", refuse_hopper, false},
     {"getctarank", refuse_hopper, false},
     {"", translate_computation, false},

@@ -162,7 +162,7 @@ APART void write(int *pointer, int value) { *pointer = value; }
 APART int space_of(const void *pointer) {
     asm volatile("" : "+l"(pointer));
     if (__isShared(pointer) || __isLocal(pointer))
-        return __isGlobal(pointer) ? -1 : 1 + __isLocal(pointer);
+        return __isGlobal(pointer) ? -1 : 1 + int(__isLocal(pointer));
     if (__isConstant(pointer)) return 3;
     return __isGridConstant(pointer) ? 4 : __isGlobal(pointer) - 1;
 }

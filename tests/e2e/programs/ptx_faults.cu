@@ -39,8 +39,8 @@ __global__ void printing(const char *text) {
     printf("%lld %llx %ld %lu %c%c\n", 5000LL * minus, 1ULL << 63, -1L, -1UL, 'o', 'k');
     printf("%f %.2e %g %G %10.3f %a %f %f\n", 1.5F, 12345.678, 1e-5, 1e20, -2.0, 0.5,
            1.0 / (far - far), -0.0);
-    printf("%s|%8s|%-8s|%.2s|%s|%p|%p|100%%\n", text, "right", "left", "cut", hidden(nullptr),
-           hidden(nullptr), hidden(nullptr, 255));
+    printf("%s|%8s|%-8s|%.2s|%s|%p|%p|100%%\n", text, "right", "left", "cut",
+           (char *)hidden(nullptr), hidden(nullptr), hidden(nullptr, 255));
     printf("%*d|\n", 4, 7);
     printf("gave %d\n", printf("no arguments\n"));
     printf("gave %d\n", printf("%d %f %s\n", 1, 2.0, "three"));
