@@ -19,6 +19,7 @@ static bool is_resident(const Afterlife *afterlife, const L2 *l2) {
 static Fate fate_in_set(Afterlife *afterlife, const Event *event) {
     if (event->slice != afterlife->slice || event->set != afterlife->set) return FATE_COUNT;
     afterlife->accessed = event->physical;
+    afterlife->later_accesses += event->kind == EVENT_L2 && event->id != afterlife->id;
     if (!is_resident(afterlife, event->l2)) return FATE_LEFT;
     if (event->physical != afterlife->physical || event->kind == EVENT_L2_UPDATE ||
         afterlife->moments[FATE_WRITTEN_BACK].happened)
@@ -49,14 +50,19 @@ static Fate fate_of(Afterlife *afterlife, const Event *event) {
 bool afterlife_see(Afterlife *afterlife, const Event *event, const ObservedLaunch *launch) {
     const Fate fate = fate_of(afterlife, event);
     if (fate == FATE_COUNT || afterlife->moments[fate].happened) return false;
-    afterlife->moments[fate] = (struct Moment){
-        true, *event, afterlife->accessed, launch ? launch->symbol : NULL, launch ? launch->id : 0};
+    afterlife->moments[fate] = (struct Moment){true,
+                                               *event,
+                                               afterlife->accessed,
+                                               afterlife->later_accesses,
+                                               launch ? launch->symbol : NULL,
+                                               launch ? launch->id : 0};
     return true;
 }
 
 static json_t *moment_json(const struct Moment *moment, uint64_t origin_cycle) {
     json_t *object =
         json_with_count(event_json(&moment->event, origin_cycle), "accessed", moment->accessed);
+    object = json_with_count(object, "later_accesses", moment->later_accesses);
     if (!moment->symbol) return object;
     object = json_with_count(json_with_text(object, "kernel", moment->symbol), "launch",
                              moment->launch_id);

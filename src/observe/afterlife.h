@@ -17,10 +17,11 @@ typedef struct Afterlife {
     uint64_t id, physical, dirty_since;
     uint32_t slice, set;
     uint64_t accessed;  // The line of the latest access to the set, which is what causes things.
+    uint64_t later_accesses;  // To the set, since the store.
     struct Moment {
         bool happened;
         Event event;  // Its pointers are dead.
-        uint64_t accessed;
+        uint64_t accessed, later_accesses;
         const char *symbol;  // Of the kernel that ran, or NULL.
         uint32_t launch_id;
     } moments[FATE_COUNT];

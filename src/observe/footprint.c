@@ -5,6 +5,7 @@ void footprint_start(Footprint *footprint, const Event *issue) {
     footprint->access = *issue->access;
     footprint->access.addresses = NULL;
     footprint->wavefronts = 0;
+    footprint->is_copy = false;
     footprint->lines.count = 0;
     if (issue->access->pattern == PATTERN_RANGE) footprint->access.lanes = 0;
     FOR_EACH_BIT (lane, footprint->access.lanes)
@@ -13,8 +14,10 @@ void footprint_start(Footprint *footprint, const Event *issue) {
 
 bool footprint_add(Footprint *footprint, const Event *event) {
     // An asynchronous copy makes two accesses, of which the one to global memory tells more.
-    if (event->kind == EVENT_ISSUE && footprint->access.space == SPACE_SHARED)
-        footprint_start(footprint, event);
+    if (event->kind == EVENT_ISSUE && event->access->space != footprint->access.space) {
+        if (footprint->access.space == SPACE_SHARED) footprint_start(footprint, event);
+        footprint->is_copy = true;
+    }
     if (event->kind == EVENT_SHARED) footprint->wavefronts = event->wavefronts;
     if (event->kind != EVENT_L1) return true;
     return vec_push(&footprint->lines, (FootprintLine){*event->line, event->hit_sectors});
@@ -61,6 +64,7 @@ json_t *footprint_json(const Footprint *footprint) {
     json_t *object = json_with_text(json_object(), "space", spaces[access->space]);
     object = json_with_text(object, "op", access_op_name(access->op));
     object = json_with_count(object, "width", access->width);
+    if (footprint->is_copy) object = json_with(object, "is_copy", json_true());
     object = json_with_count(object, "wavefronts", footprint->wavefronts);
     object = json_with(json_with(object, "addresses", addresses), "places", places);
     return json_with(object, "lines", lines);

@@ -13,6 +13,7 @@ typedef struct Footprint {
     Access access;  // Its addresses are those below.
     uint64_t addresses[WARP_LANES];
     uint32_t wavefronts;
+    bool is_copy;  // Between global and shared memory, past the registers.
     VEC(FootprintLine) lines;
 } Footprint;
 

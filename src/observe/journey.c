@@ -7,13 +7,17 @@ void journey_start(Journey *journey, const Event *issue, Following following) {
     footprint_start(&journey->footprint, issue);
 }
 
+static json_t *l2_set_json(const Event *event) {
+    L2View view;
+    l2_view(event->l2, event->set, &view);
+    return l2_view_json(&view);
+}
+
 static bool add_stop(Stops *stops, const Event *event) {
     if (!vec_push(stops, (Stop){.event = *event})) return false;
     if (event->kind != EVENT_L2) return true;
     Stop *stop = &vec_last(stops);
-    L2View view;
-    l2_view(event->l2, event->set, &view);
-    stop->after = l2_view_json(&view);
+    stop->after = l2_set_json(event);
     stop->before = event->l2_before ? l2_view_json(event->l2_before) : NULL;
     return stop->after && (stop->before || !event->l2_before);
 }
@@ -50,11 +54,23 @@ static size_t find_line(const Journey *journey, const Event *event) {
     return last;
 }
 
+// An atomic is a load and then a store, and its stop shows the set as the store leaves it.
+static bool see_update(Journey *journey, const Event *event) {
+    if (journey->at_slice == 0 || event->way == NO_WAY) return true;
+    VEC_FOR_EACH (stop, &journey->lines.items[journey->at_slice - 1].stops) {
+        if (stop->event.kind != EVENT_L2) continue;
+        json_decref(stop->after);
+        if (!(stop->after = l2_set_json(event))) return false;
+    }
+    return true;
+}
+
 static bool see_own(Journey *journey, const Event *event) {
     const EventKind kind = event->kind;
     if (!footprint_add(&journey->footprint, event)) return false;
     if (kind == EVENT_SHARED || kind == EVENT_COMPLETE) return add_stop(&journey->stops, event);
-    if (kind == EVENT_ISSUE || kind == EVENT_L2_UPDATE) return true;
+    if (kind == EVENT_ISSUE) return true;
+    if (kind == EVENT_L2_UPDATE) return see_update(journey, event);
     if (kind == EVENT_L1) return add_line(journey, event);
 
     const bool at_slice =

@@ -13,7 +13,9 @@ typedef struct Misses {
     Analysis analysis;
     const Gpu *gpu;
     VEC(MissRow) rows;
-    Map row_places;    // From site and allocation to the place in `rows`, plus 1.
+    Map row_places;  // From site and allocation to the place in `rows`, plus 1.
+    // The next lookup is the second of one request in a split L2, whose miss has been counted.
+    bool at_home;
     Shadow shadows[];  // One for each SM, and then one for each partition of L2.
 } Misses;
 
@@ -60,7 +62,7 @@ static bool see_l2(Misses *misses, const Event *event) {
     }
     shadow->capacity = slices * gpu->l2.sets * gpu->l2.ways;
     const L2Way way = l2_ways(event->l2, l2_set(event->l2, event->set))[event->way];
-    const bool is_read = event->op == ACCESS_LOAD && event_is_of_kernel(event);
+    const bool is_read = event->op == ACCESS_LOAD && event_is_of_kernel(event) && !misses->at_home;
     ShadowResult before;
     return shadow_touch(shadow, event->physical, way.valid | way.pending, &before) &&
            (!is_read || count_misses(misses, event, before, COUNT_L2_COLD_MISSES));
@@ -80,6 +82,7 @@ static void see(Observer *observer, const Event *event) {
             break;
         default: break;
     }
+    misses->at_home = event->kind == EVENT_FABRIC;
 }
 
 static void begin(Analysis *analysis) {

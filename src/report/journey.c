@@ -33,7 +33,9 @@ static json_t *step_json(const json_t *event, const json_t *next, Clock *clock) 
     if (is_kind(event, "fabric")) clock->detour = done - start;
 
     json_t *step = json_with_text(json_object(), "station", journey_station(event));
-    step = json_with_text(step, "text", journey_event_text(event).text);
+    step = json_with_text(
+        step, "text",
+        is_kind(next, "host_link") ? "to the host link" : journey_event_text(event).text);
     step = json_with_count(json_with_count(step, "arrival", clock->now), "start", start);
     static const char *const views[] = {"before", "after"};
     for (size_t i = 0; i < COUNT_OF(views); i++) {
@@ -99,6 +101,15 @@ static json_t *line_json(const Profile *profile, const json_t *line, Lifetime li
     return json_with(told, "afterlife", journey_afterlife(profile, afterlife, lifetime));
 }
 
+// An asynchronous copy ends in shared memory, where a load would end in registers.
+static json_t *as_copy(json_t *steps) {
+    json_t *last = json_array_get(steps, json_array_size(steps) - 1);
+    json_object_set_new(last, "station", json_string("Shared"));
+    json_object_set_new(last, "text",
+                        json_string("the copy is complete, and a wait for it can end"));
+    return steps;
+}
+
 static json_t *with_steps(json_t *told, const Profile *profile, const json_t *recorded,
                           Horizon horizon) {
     const Lifetime lifetime = {.followed_until = json_count_at(recorded, "followed_until"),
@@ -117,7 +128,9 @@ static json_t *with_steps(json_t *told, const Profile *profile, const json_t *re
     }
     told = json_with_count(json_with(told, "lines", lines), "slowest", slowest);
     told = json_with_count(told, "featured", written_back < place ? written_back : slowest);
-    return json_with(told, "after", steps_json(json_object_get(recorded, "events"), &last));
+    json_t *after = steps_json(json_object_get(recorded, "events"), &last);
+    const bool is_copy = json_object_get(json_object_get(recorded, "footprint"), "is_copy");
+    return json_with(told, "after", is_copy ? as_copy(after) : after);
 }
 
 static const char *title_of_op(const char *op) {
@@ -141,6 +154,8 @@ static Phrase title_of(const ProfileKernel *kernel, const Site *site, const json
     phrase_add(&title, "%s %s", title_of_op(json_text_at(footprint, "op")),
                *buffer ? buffer : memory);
     if (site->ptx_line) phrase_add(&title, " at %s", site_name(site).text);
+    const Phrase callers = site_callers(site);
+    if (*callers.text) phrase_add(&title, ", %s", callers.text);
     return title;
 }
 

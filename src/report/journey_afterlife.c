@@ -45,7 +45,9 @@ static void add_cause(const Story *story, Phrase *text, const json_t *moment) {
         access = strcmp(ops[i][0], op) == 0 ? ops[i][1] : access;
     const ProfileKernel *kernel = section_kernel(story->profile, json_text_at(moment, "kernel"));
     const Site *site = section_site(kernel, json_count_at(moment, "site"));
-    if (site)
+    if (site && site->ptx_line == 0 && !site->place)
+        phrase_add(text, "%s of %s", access, site_name(site).text);
+    else if (site)
         phrase_add(text, "%s at %s (%s, launch %" PRIu64 ", SM %" PRIu64 ")", access,
                    site_name(site).text, kernel_function_name(kernel).text,
                    json_count_at(moment, "launch"), json_count_at(moment, "sm"));
@@ -57,7 +59,9 @@ static void add_other_access(const Story *story, Phrase *text, const json_t *mom
     if (is_flush(moment)) return;
     phrase_add(text, ", because ");
     add_cause(story, text, moment);
-    phrase_add(text, " went to 0x%" PRIx64 " in the same set", json_count_at(moment, "accessed"));
+    phrase_add(text, " went to 0x%" PRIx64 ", as access %s to the set after the store",
+               json_count_at(moment, "accessed"),
+               figure_count(json_count_at(moment, "later_accesses")).text);
 }
 
 static void add_dirty_time(const Story *story, Phrase *text, uint64_t end) {
@@ -87,8 +91,12 @@ static uint64_t tell_write_back(Story *story, const json_t *moment) {
 
 static void tell_dram(Story *story, const json_t *moment) {
     const uint64_t waited = json_count_at(moment, "start") - json_count_at(moment, "arrival");
-    phrase_add(add_sentence(story, json_count_at(moment, "done")), "in DRAM, after waiting %s; %s.",
-               figure_counted(waited, "cycle", "cycles").text, journey_event_text(moment).text);
+    Phrase *text = add_sentence(story, json_count_at(moment, "done"));
+    phrase_add(text, "sent on to DRAM");
+    if (waited)
+        phrase_add(text, " after %s in the backlog",
+                   figure_counted(waited, "cycle", "cycles").text);
+    phrase_add(text, ", at %s.", journey_event_text(moment).text);
 }
 
 static void tell_leaving(Story *story, const json_t *moment, uint64_t earliest) {

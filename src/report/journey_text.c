@@ -7,7 +7,7 @@
 #include "report/journey.h"
 #include "report/prose.h"
 
-enum { SHARED_BANKS = 32 };
+enum { BANK_COLUMNS = 4 };
 
 static uint64_t item_count(const json_t *array, size_t index) {
     return (uint64_t)json_integer_value(json_array_get(array, index));
@@ -77,21 +77,23 @@ static bool print_lines(const json_t *journey, const Page *page) {
     return table_print(&table, page->stream);
 }
 
+// The lanes run down the columns.
 static bool print_banks(const json_t *footprint, const Page *page) {
-    const json_t *places = json_object_get(footprint, "places");
-    Table table = page_table(page, "rll");
-    table_add(&table, "Bank", "Lanes", "Offsets");
-    for (uint64_t bank = 0; bank < SHARED_BANKS; bank++) {
-        LaneMask lanes = 0;
-        Phrase offsets = {0};
-        FOR_EACH_BIT (lane, active_lanes(footprint)) {
-            if (item_count(places, lane) != bank) continue;
-            phrase_add(&offsets, "%s%" PRIu64, lanes ? " " : "",
+    const LaneMask lanes = active_lanes(footprint);
+    Table table = page_table(page, "rrrrrrrrrrrr");
+    for (unsigned column = 0; column < BANK_COLUMNS; column++)
+        table_add(&table, column ? "    Lane" : "Lane", "Offset", "Bank");
+    for (unsigned cell = 0; cell < WARP_LANES; cell++) {
+        const unsigned lane =
+            cell % BANK_COLUMNS * (WARP_LANES / BANK_COLUMNS) + cell / BANK_COLUMNS;
+        table_cell(&table, "%u", lane);
+        if (lanes >> lane & 1) {
+            table_cell(&table, "%" PRIu64,
                        item_count(json_object_get(footprint, "addresses"), lane));
-            lanes |= 1U << lane;
+            table_cell(&table, "%" PRIu64, item_count(json_object_get(footprint, "places"), lane));
+        } else {
+            table_add(&table, "-", "-");
         }
-        if (lanes)
-            table_add(&table, figure_count(bank).text, journey_ranges(lanes).text, offsets.text);
     }
     return table_print(&table, page->stream);
 }

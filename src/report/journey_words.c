@@ -153,10 +153,7 @@ static void tell_return(Phrase *text, const json_t *event) {
 }
 
 static void tell_crossbar(Phrase *text, const json_t *event) {
-    if (json_object_get(event, "slice"))
-        phrase_add(text, "to slice %" PRIu64, json_count_at(event, "slice"));
-    else
-        phrase_add(text, "to the host link");
+    phrase_add(text, "to slice %" PRIu64, json_count_at(event, "slice"));
 }
 
 static void tell_fabric(Phrase *text, const json_t *event) {

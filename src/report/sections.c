@@ -48,6 +48,14 @@ PlaceName site_name(const Site *site) {
     return name;
 }
 
+Phrase site_callers(const Site *site) {
+    const SourcePlace *place = site_place(site);
+    Phrase callers = {0};
+    for (place = place ? place->inlined_at : NULL; place; place = place->inlined_at)
+        phrase_add(&callers, "%s %s", *callers.text ? "," : "inlined at", place_name(place).text);
+    return callers;
+}
+
 const char *site_source(const Profile *profile, const Site *site) {
     const SourcePlace *place = site_place(site);
     const char *text = place ? profile_source_line(profile, place->file, place->line) : NULL;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "report/phrase.h"
 #include "report/summary.h"
 
 // A launch's section, for the caller to release. NULL if it has none.
@@ -20,6 +21,8 @@ const Site *section_site(const ProfileKernel *kernel, uint64_t site);
 
 // "file.cu:12", "PTX line 34" or, if there is no program, the site's own text.
 PlaceName site_name(const Site *site);
+// "inlined at file.cu:20, file.cu:31", or nothing.
+Phrase site_callers(const Site *site);
 // Its source without the indentation or, if that is missing, its instruction.
 const char *site_source(const Profile *profile, const Site *site);
 // The name of the buffer that a site touches most, or "".

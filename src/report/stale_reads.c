@@ -115,10 +115,7 @@ const char *stale_reads_remedy(const StaleReads *reads) {
 static void print_party(const char *label, const Profile *profile, const Site *site,
                         const Page *page) {
     page_paragraph(page, label, "%s  %s", site_name(site).text, site_source(profile, site));
-    const SourcePlace *place = site_place(site);
-    Phrase callers = {0};
-    for (place = place ? place->inlined_at : NULL; place; place = place->inlined_at)
-        phrase_add(&callers, "%s %s", *callers.text ? "," : "inlined at", place_name(place).text);
+    const Phrase callers = site_callers(site);
     if (*callers.text) page_paragraph(page, "          ", "%s", callers.text);
 }
 
