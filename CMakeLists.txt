@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(waystation VERSION 0.1.0 LANGUAGES C)
 
 option(WAYSTATION_TESTS "Build the unit tests" OFF)
+option(WAYSTATION_FUZZ "Build the fuzzers" OFF)
 option(WAYSTATION_WERROR "Treat warnings as errors" OFF)
 set(WAYSTATION_SANITIZE "" CACHE STRING "Sanitizers, as in address,undefined")
 
@@ -58,4 +59,8 @@ include(cmake/package.cmake)
 if(WAYSTATION_TESTS)
   enable_testing()
   include(tests/unit/build.cmake)
+endif()
+
+if(WAYSTATION_FUZZ)
+  include(fuzz/build.cmake)
 endif()

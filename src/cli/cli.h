@@ -16,6 +16,7 @@ enum {
 
 int run_main(int argc, char **argv);
 int launch_main(int argc, char **argv);
+int replay_main(int argc, char **argv);
 int explain_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int diff_main(int argc, char **argv);

@@ -32,9 +32,9 @@ int run_main(int argc, char **argv) {
     SessionOptions options = {0};
     Outputs outputs = {0};
     const OptionGroup groups[] = {
-        {"The GPU", gpu_options, &options},         {NULL, model_options, &options},
-        {"The program", program_options, &options}, {"The report", output_options, &outputs},
-        {NULL, analysis_options, &options},
+        {"The GPU", gpu_options, &options},           {NULL, model_options, &options},
+        {"The program", selection_options, &options}, {NULL, program_options, &options},
+        {"The report", output_options, &outputs},     {NULL, analysis_options, &options},
     };
     const Syntax syntax = {
         .usage = "run [options] PROGRAM [ARGS...]",

@@ -47,12 +47,16 @@ const Option analysis_options[] = {
     {0},
 };
 
-const Option program_options[] = {
+const Option selection_options[] = {
     {"kernel-name", 'k', OPTION_TEXT, AT(settings.kernel_filter), "NAME",
      "Model only this function's launches, or those that match regex:EXPRESSION"},
     {"launch-skip", 's', OPTION_NUMBER, AT(settings.launch_skip), "N",
      "Run the first N of them without the model"},
     {"launch-count", 'c', OPTION_POSITIVE, AT(settings.launch_count), "N", "Model only N of them"},
+    {0},
+};
+
+const Option program_options[] = {
     {"nvcc-flags", 0, OPTION_TEXT, AT(nvcc_flags), "FLAGS",
      "For a .cu file, added to -O2 -lineinfo and the GPU's -arch"},
     {0},

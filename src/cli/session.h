@@ -20,10 +20,11 @@ typedef struct SessionOptions {
     Settings settings;  // session_open supplies the description and the journal.
 } SessionOptions;
 
-extern const Option gpu_options[];       // --gpu and --with.
-extern const Option model_options[];     // --threads and the like, for whatever simulates.
-extern const Option analysis_options[];  // --analyze and --check.
-extern const Option program_options[];   // -k, -s, -c and the like, for whole programs.
+extern const Option gpu_options[];        // --gpu and --with.
+extern const Option model_options[];      // --threads and the like, for whatever simulates.
+extern const Option analysis_options[];   // --analyze and --check.
+extern const Option selection_options[];  // -k, -s and -c.
+extern const Option program_options[];    // For whole programs.
 
 Gpu *session_load_gpu(const SessionOptions *options, Error *error);
 // As gpu_write gives it. NULL when memory runs out.

@@ -71,6 +71,8 @@ void device_destroy(Device *device) {
 
 const Gpu *device_gpu(const Device *device) { return device->gpu; }
 
+Engine *device_engine(Device *device) { return device->engine; }
+
 DeviceMemory *device_memory(Device *device) { return device->memory; }
 
 ExecutorLimits *device_limits(Device *device) { return executor_limits(device->executor); }

@@ -7,6 +7,7 @@
 #include "exec/launch.h"
 #include "gpu/gpu.h"
 #include "texture/image.h"
+#include "timing/engine.h"
 
 typedef struct Device Device;
 
@@ -17,6 +18,7 @@ void device_destroy(Device *device);
 void device_finish(Device *device);
 
 const Gpu *device_gpu(const Device *device);
+Engine *device_engine(Device *device);
 // To allocate in and to load modules into. The engine's page tables follow it.
 DeviceMemory *device_memory(Device *device);
 ExecutorLimits *device_limits(Device *device);
@@ -57,6 +59,11 @@ static inline bool device_copy_bytes(Device *device, uint64_t to, uint64_t from,
 // it got. A failure is not yet printed or in the journal: see device_report.
 bool device_launch(Device *device, const Module *module, const Kernel *kernel,
                    const LaunchConfig *config, Error *error);
+// The same for a launch from a trace. Only the kernel's name, sizes and sites count.
+bool device_replay(Device *device, const Kernel *kernel, const LaunchConfig *config,
+                   Workload *workload, Error *error);
+// Whether the next launch would be timed, if it were of this kernel.
+bool device_would_time(Device *device, const char *symbol);
 // The registers that a launch would have, given the cubin's count or 0.
 uint32_t device_registers(const Device *device, const Kernel *kernel, uint32_t from_cubin);
 // Frees a module whose kernels may have been launched.

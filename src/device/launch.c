@@ -12,23 +12,32 @@ uint32_t device_registers(const Device *device, const Kernel *kernel, uint32_t f
     return from_cubin ? from_cubin : kernel->registers;
 }
 
+// A traced kernel gains sites when a launch reaches code that no earlier one did.
+static bool record_kernel(Device *device, uint32_t id, Error *error) {
+    KnownKernel *known = &device->kernels.items[id];
+    const Kernel *kernel = known->kernel;
+    if (known->site_count == kernel->site_count) return true;
+    const KernelRecord record = {id, kernel->name, kernel->sites, kernel->site_count};
+    if (!journal_add_kernel(device->journal, &record, error)) return false;
+    known->site_count = kernel->site_count;
+    return true;
+}
+
 // Gives the kernel's id in the journal, and adds it there the first time.
 static bool identify(Device *device, const Module *module, const Kernel *kernel, uint32_t *id,
                      Error *error) {
     const uint64_t *found = map_find(&device->kernel_ids, (uintptr_t)kernel);
     *id = (uint32_t)(found ? *found : device->kernels.count);
-    if (found) return true;
+    if (found) return record_kernel(device, *id, error);
     const char *name = demangle(&device->arena, kernel->name, NAME_FUNCTION);
     const char *symbol = arena_string(&device->arena, kernel->name);
     if (!name || !symbol || !vec_reserve(&device->kernels, *id + 1)) return error_no_memory(error);
-    const KernelRecord record = {*id, kernel->name, kernel->sites, kernel->site_count};
-    if (!journal_add_kernel(device->journal, &record, error)) return false;
-    device->kernels.items[device->kernels.count++] =
-        (KnownKernel){module, kernel, name, symbol, selection_matches(&device->selection, name)};
+    device->kernels.items[device->kernels.count++] = (KnownKernel){
+        module, kernel, name, symbol, selection_matches(&device->selection, name), UINT32_MAX};
     uint64_t *slot = map_insert(&device->kernel_ids, (uintptr_t)kernel);
     if (!slot) return error_no_memory(error);
     *slot = *id;
-    return true;
+    return record_kernel(device, *id, error);
 }
 
 void device_unload(Device *device, Module *module) {
@@ -44,7 +53,8 @@ void device_unload(Device *device, Module *module) {
 typedef struct Run {
     uint32_t kernel;  // Its id.
     const LaunchConfig *config;
-    Launch *launch;
+    Launch *launch;      // NULL in a replay.
+    Workload *workload;  // Only in a replay.
     Progress progress;
     bool chosen;  // By the settings.
 } Run;
@@ -54,7 +64,7 @@ static bool run_untimed(Device *device, Run *run, Error *error) {
                           .progress = progress_update,
                           .context = &run->progress};
     return journal_add_skipped(device->journal, run->kernel, error) &&
-           launch_run(run->launch, &untimed, error);
+           (!run->launch || launch_run(run->launch, &untimed, error));
 }
 
 static bool run_timed(Device *device, Run *run, Error *error) {
@@ -66,7 +76,8 @@ static bool run_timed(Device *device, Run *run, Error *error) {
     const KnownKernel *known = &device->kernels.items[run->kernel];
     if (device->settings.flush_caches) engine_flush(device->engine);
     device_observe_launch(device, known, run->config, record.id, run->chosen);
-    bool ok = engine_launch(device->engine, launch_workload(run->launch), &control, &counts, error);
+    Workload *workload = run->launch ? launch_workload(run->launch) : run->workload;
+    bool ok = engine_launch(device->engine, workload, &control, &counts, error);
     if (!ok) record.status = error->code == ERROR_STOPPED ? LAUNCH_STOPPED : LAUNCH_FAULTED;
     // The launch's own failure matters more than a failure to record it.
     Error ignored;
@@ -130,6 +141,23 @@ bool device_launch(Device *device, const Module *module, const Kernel *kernel,
                     check_fit(device, &run, error) && run_watched(device, &run, error);
     launch_destroy(run.launch);
     return ok;
+}
+
+bool device_replay(Device *device, const Kernel *kernel, const LaunchConfig *config,
+                   Workload *workload, Error *error) {
+    Run run = {.config = config, .workload = workload};
+    return identify(device, NULL, kernel, &run.kernel, error) && check_fit(device, &run, error) &&
+           run_watched(device, &run, error);
+}
+
+bool device_would_time(Device *device, const char *symbol) {
+    Arena arena = {0};
+    const char *name = demangle(&arena, symbol, NAME_FUNCTION);
+    Selection ahead = device->selection;
+    const bool chosen =
+        !name || (selection_matches(&device->selection, name) && selection_take(&ahead));
+    arena_free(&arena);
+    return chosen || observers_need_every_launch(device->observers);
 }
 
 bool device_interrupt(Device *device) {

@@ -28,6 +28,7 @@ static bool name_by_parameter(const Naming *naming, AllocationRecord *record) {
 
 static bool name_by_variable(Naming *naming, AllocationRecord *record) {
     const ModuleVariable *variable;
+    if (!naming->known->module) return false;
     for (size_t i = 0; (variable = module_variable_at(naming->known->module, i)); i++) {
         if (variable->allocation != record->id) continue;
         record->name = record->name ? "constant memory"

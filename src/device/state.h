@@ -16,6 +16,7 @@ typedef struct KnownKernel {
     const char *name;    // For messages.
     const char *symbol;  // It outlives the module.
     bool matches_filter;
+    uint32_t site_count;  // As the journal has it.
 } KnownKernel;
 
 struct Device {

@@ -42,7 +42,7 @@ typedef struct LaunchRecord {
     size_t section_count;
 } LaunchRecord;
 
-// A kernel is added once, before the first record of one of its launches.
+// A kernel is added before the first record of one of its launches, and again if it gains sites.
 bool journal_add_kernel(Journal *journal, const KernelRecord *kernel, Error *error);
 bool journal_add_launch(Journal *journal, const LaunchRecord *launch, Error *error);
 // Replaces a section of a launch that has been added.

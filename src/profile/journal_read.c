@@ -62,6 +62,22 @@ static bool read_site(Reader *reader, Site *site) {
     return true;
 }
 
+static bool read_sites(Reader *reader, ProfileKernel *kernel) {
+    Arena *arena = &reader->profile->arena;
+    const uint32_t count = max_u32((uint32_t)record_get_count(&reader->record), kernel->site_count);
+    Site *sites = arena_new(arena, Site, count);
+    Dirtied *dirtied = arena_new(arena, Dirtied, count);
+    if (!sites || !dirtied) return false;
+    for (uint32_t i = 0; i < count; i++) {
+        if (!read_site(reader, &sites[i])) return false;
+        if (i < kernel->site_count) dirtied[i] = kernel->dirtied[i];
+    }
+    kernel->sites = sites;
+    kernel->dirtied = dirtied;
+    kernel->site_count = count;
+    return true;
+}
+
 static bool define_kernel(Reader *reader) {
     Profile *profile = reader->profile;
     if (!vec_push(&profile->kernels, (ProfileKernel){0}) ||
@@ -71,13 +87,7 @@ static bool define_kernel(Reader *reader) {
     kernel->symbol = printable_string(&profile->arena, record_get_text(&reader->record));
     const char *name = kernel->symbol ? demangle(&reader->arena, kernel->symbol, NAME_FULL) : NULL;
     kernel->name = name ? printable_string(&profile->arena, name) : NULL;
-    kernel->site_count = (uint32_t)record_get_count(&reader->record);
-    Site *sites = arena_new(&profile->arena, Site, kernel->site_count);
-    kernel->sites = sites;
-    kernel->dirtied = arena_new(&profile->arena, Dirtied, kernel->site_count);
-    if (!kernel->name || !sites || !kernel->dirtied) return false;
-    for (uint32_t i = 0; i < kernel->site_count; i++)
-        if (!read_site(reader, &sites[i])) return false;
+    if (!kernel->name || !read_sites(reader, kernel)) return false;
     return vec_push(&kernel->buffers, (Buffer){.name = ""}) &&
            sources_parameters(&reader->sources, kernel, &vec_last(&reader->indexes).parameters);
 }
@@ -85,6 +95,11 @@ static bool define_kernel(Reader *reader) {
 static bool read_kernel(Reader *reader) {
     Record *record = &reader->record;
     const uint64_t key = key_of(reader, record_get(record));
+    const uint64_t *known = map_find(&reader->kernels, key);
+    if (known) {
+        record_get_text(record);
+        return read_sites(reader, &reader->profile->kernels.items[*known]);
+    }
     const char *definition = record->bytes.items + record->position;
     const size_t length = record->bytes.count - record->position;
     uint64_t *index = name_map_find(&reader->definitions, definition, length);

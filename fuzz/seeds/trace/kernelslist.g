@@ -1,0 +1,3 @@
+MemcpyHtoD,0x00007f0000200000,4096
+MemcpyDtoH,0x00007f0000200000,64
+kernel-1.traceg
