@@ -168,34 +168,66 @@ static void curve() {
     report("curve.plateaus", {at(32 * KIB), at(MIB), at(l2_bytes / 4 * 3), at(2 * l2_bytes)});
 }
 
-// Times cold loads one by one. Each line is timed on several occasions, and its delay is measured
-// from its own median, so that the distance to its slice and controller drops out.
-static void refresh() {
-    constexpr unsigned LINES = 7000, VISITS = 5, NOISE_CYCLES = 60;
-    Buffer<> memory(LINES * LINE);
-    std::vector<Numbers> times(LINES);
-    for (unsigned visit = 0; visit < VISITS; visit++) {
-        flush_l2();
-        const Numbers cycles = Script()
-                                   .step(LOAD_L2, memory.data + 2 * SECTOR)
-                                   .time(LOAD_L2, lines_at(memory.data, LINES, LINE))
-                                   .play(0);
-        for (unsigned line = 0; line < LINES; line++) times[line].push_back(cycles[line]);
+constexpr unsigned COLD_LOADS = 7000, REFRESH_VISITS = 5, NOISE_CYCLES = 60;
+
+// Times one load after another, from number `first` round to it again. Each lane has its own lines.
+__global__ void time_cold_loads(uint64_t base, unsigned first, unsigned *cycles) {
+    __shared__ unsigned times[COLD_LOADS];
+    base += threadIdx.x * COLD_LOADS * LINE;
+    await(touch<LOAD_L2>(base + 2 * SECTOR));  // Brings in the page.
+#pragma unroll 1
+    for (unsigned i = 0; i < COLD_LOADS; i++) {
+        const unsigned load = (first + i) % COLD_LOADS;
+        times[load] = time_access<LOAD_L2>(base + load * LINE);
     }
-    Numbers delays;
-    for (const Numbers &line : times)
-        for (double cycles : line)
-            if (cycles > median(line) + NOISE_CYCLES) delays.push_back(cycles - median(line));
-    // Delays are spread evenly from nothing to a whole stall, and noise hides the shortest.
-    const double stall = quantile(delays, 0.95) / 0.95;
+    for (unsigned i = 0; i < COLD_LOADS; i++) cycles[i] = times[i];
+}
+
+// Each load is timed on several visits, and its delay is measured from its own median, so that the
+// distance to its slice and controller drops out.
+struct ColdLoads {
+    unsigned lanes;
+    Buffer<> memory{lanes * COLD_LOADS * LINE};
+    std::vector<Numbers> times = std::vector<Numbers>(COLD_LOADS);
+
+    // Visits start in different places, lest the same loads meet a refresh every time.
+    void visit(unsigned number) {
+        Buffer<unsigned> cycles(COLD_LOADS);
+        time_cold_loads<<<1, lanes>>>((uint64_t)memory.data, number * 1237, cycles.data);
+        const Numbers measured = cycles.numbers();
+        for (unsigned load = 0; load < COLD_LOADS; load++) times[load].push_back(measured[load]);
+    }
+
+    Numbers delays() const {
+        Numbers found;
+        for (const Numbers &load : times)
+            for (double cycles : load)
+                if (cycles > median(load) + NOISE_CYCLES) found.push_back(cycles - median(load));
+        return found;
+    }
+};
+
+static void refresh() {
+    ColdLoads single = {1}, fourfold = {4};
+    for (unsigned visit = 0; visit < REFRESH_VISITS; visit++) {
+        flush_l2();
+        single.visit(visit);
+        fourfold.visit(visit);
+    }
+    const Numbers delays = single.delays();
     if (delays.size() < 10) return;
+    // Delays are spread evenly from nothing to a whole stall, and noise hides the shortest.
+    const double visible = (quantile(delays, 0.95) - NOISE_CYCLES) / 0.95;
+    const double stall = NOISE_CYCLES + visible;
     report("refresh.stall_cycles", stall);
     report("refresh.percent",
-           100.0 * delays.size() / (LINES * VISITS) / (1 - NOISE_CYCLES / stall));
+           100.0 * delays.size() / (COLD_LOADS * REFRESH_VISITS) * stall / visible);
     Numbers quartiles;
     for (double fraction : {0.25, 0.5, 0.75})
-        quartiles.push_back((quantile(delays, fraction) - NOISE_CYCLES) / (stall - NOISE_CYCLES));
+        quartiles.push_back((quantile(delays, fraction) - NOISE_CYCLES) / visible);
     report("refresh.quartiles", quartiles);
+    // If all of memory stalled at once, a load of four places would meet a stall no more often.
+    report("refresh.is_local", fourfold.delays().size() > 2 * delays.size());
 }
 
 enum Scope { NO_FENCE, CTA, GL, SYS };

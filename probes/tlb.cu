@@ -13,7 +13,7 @@ static Lines pages_at(char *base, size_t count, size_t stride) {
 
 // What it adds to a load of each line that `before` came first. Each is compared with an immediate
 // repeat, whose translation must hit, so that the distance to its slice drops out.
-static double added_cycles(const Lines &before, const Lines &lines) {
+static double added_cycles(const Lines &before, const Lines &lines, int sm = 0) {
     const unsigned trials = 2 * effort() + 1;
     Script script;
     script.step(LOAD_L2, lines);
@@ -21,16 +21,16 @@ static double added_cycles(const Lines &before, const Lines &lines) {
         script.step(LOAD_L2, before);
         for (const char *line : lines) script.time(LOAD_L2, line).time(LOAD_L2, line);
     }
-    const Numbers cycles = script.play(0);
+    const Numbers cycles = script.play(sm);
     Numbers added(trials);
     for (size_t i = 0; i < cycles.size(); i += 2)
         added[i / 2 / lines.size()] += (cycles[i] - cycles[i + 1]) / lines.size();
     return median(added);
 }
 
-static double cycle_cost(char *base, size_t pages, size_t stride) {
+static double cycle_cost(char *base, size_t pages, size_t stride, int sm = 0) {
     const Lines lines = pages_at(base, pages, stride);
-    return added_cycles(lines, lines);
+    return added_cycles(lines, lines, sm);
 }
 
 // The longest cycle that always hits, or MOST_ENTRIES if none misses.
@@ -91,6 +91,8 @@ static void device_pages() {
     const double miss_cycles = cycle_cost(base, entries + 1, stride);
     report("tlb.entries", entries);
     report("tlb.miss_cycles", miss_cycles);
+    report("tlb.last_sm_miss_cycles",
+           cycle_cost(base, entries + 1, stride, gpu.multiProcessorCount - 1));
     report("tlb.full_cycle_cycles", cycle_cost(base, entries, stride));
     report("tlb.longest_cycle_cycles", cycle_cost(base, MOST_ENTRIES, stride));
     report("tlb.page_bytes", page_bytes(base, entries, stride, miss_cycles));

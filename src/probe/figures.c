@@ -77,6 +77,11 @@ static unsigned extend_basis(uint64_t basis[64], Measurement masks) {
     return added;
 }
 
+unsigned probe_masks_rank(Measurement masks) {
+    uint64_t basis[64] = {0};
+    return extend_basis(basis, masks);
+}
+
 static bool spans(Measurement masks, Measurement others) {
     uint64_t basis[64] = {0};
     extend_basis(basis, masks);

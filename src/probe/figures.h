@@ -36,4 +36,6 @@ bool probe_figures_published(ProbeFigures *figures, const char *name, Error *err
 // `text` has the form of those files.
 bool probe_figures_parse(ProbeFigures *figures, const char *text, Error *error);
 
+// How many of the masks are independent.
+unsigned probe_masks_rank(Measurement masks);
 bool probe_figure_agrees(const ProbeFigure *figure, Measurement found);

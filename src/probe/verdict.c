@@ -31,7 +31,8 @@ static const char *list_text(Arena *arena, Measurement list, const char *separat
 static const char *cell_text(Arena *arena, Measurement values, Tolerance tolerance) {
     if (!values.text) return "not measured";
     if (values.count == 0) return arena_format(arena, "%.*s", LONGEST_CELL, values.text);
-    if (tolerance == TOLERANCE_SPAN) return arena_format(arena, "%zu masks", values.count);
+    if (tolerance == TOLERANCE_SPAN)
+        return arena_format(arena, "%u masks", probe_masks_rank(values));
     return list_text(arena, values, tolerance == TOLERANCE_RANGE ? " to " : " ");
 }
 
