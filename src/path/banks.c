@@ -26,7 +26,8 @@ static unsigned group_lanes(const Access *access) {
 // The most rows that any one bank must give. Aligned lanes that meet in one bank meet in their
 // first.
 static unsigned deepest_bank(const Access *access, LaneMask lanes) {
-    const bool may_share = access->op == ACCESS_LOAD || access->op == ACCESS_STORE;
+    const bool may_share =
+        access->op == ACCESS_LOAD || access->op == ACCESS_STORE || access->merges_lanes;
     uint32_t rows[BANKS][WARP_LANES];
     uint8_t depth[BANKS] = {0};
     unsigned deepest = 0;

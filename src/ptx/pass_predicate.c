@@ -11,7 +11,7 @@ enum {
 
 typedef struct Side {
     uint32_t size;
-    bool loads;
+    bool loads, has_guards;
 } Side;
 
 static bool can_guard(const IrInstruction *instruction) {
@@ -30,8 +30,9 @@ static bool is_side(const IrBlock *block, const IrBlock *head) {
         if (!can_guard(instruction)) return false;
         side.size += instruction->cost.issues;
         side.loads |= instruction->kind == IR_LOAD && !ir_is_fixed_load(instruction);
+        side.has_guards |= instruction->guard != NULL;
     }
-    return side.size <= (side.loads ? LONGEST_WITH_LOADS : LONGEST_PREDICATED);
+    return side.size <= (side.loads && !side.has_guards ? LONGEST_WITH_LOADS : LONGEST_PREDICATED);
 }
 
 static IrValue *add_logic(IrFunction *function, IrInstruction *before, const char *mnemonic,
@@ -50,6 +51,10 @@ static IrValue *as_true(IrFunction *function, IrInstruction *before, IrValue *gu
 // `kept` has what the lanes that skip this side will read.
 static void guard_side(IrFunction *function, IrBlock *side, IrInstruction *branch, bool negated,
                        const uint64_t *kept) {
+    struct {
+        IrValue *guard, *both;
+        bool negated;
+    } inner = {0};
     FOR_EACH_INSTRUCTION(instruction, side) {
         bool overwrites = ir_kills(instruction);
         for (unsigned i = 0; i < instruction->destination_count; i++)
@@ -57,15 +62,20 @@ static void guard_side(IrFunction *function, IrBlock *side, IrInstruction *branc
         ir_insert(branch->block, branch, instruction);
         instruction->overwrites = overwrites;
         if (instruction->guard) {
-            instruction->guard =
-                add_logic(function, instruction, "and.pred",
-                          as_true(function, instruction, branch->guard, negated),
-                          as_true(function, instruction, instruction->guard, instruction->negated));
+            if (instruction->guard != inner.guard || instruction->negated != inner.negated) {
+                inner.guard = instruction->guard;
+                inner.negated = instruction->negated;
+                IrValue *outer = as_true(function, instruction, branch->guard, negated);
+                inner.both = add_logic(function, instruction, "and.pred", outer,
+                                       as_true(function, instruction, inner.guard, inner.negated));
+            }
+            instruction->guard = inner.both;
             instruction->negated = false;
         } else {
             instruction->guard = branch->guard;
             instruction->negated = negated;
         }
+        if (ir_writes(instruction, inner.guard)) inner.guard = NULL;
     }
     side->first = side->last = NULL;
 }
