@@ -159,6 +159,14 @@ typedef struct RuntimeCopy3d {
     int kind;
 } RuntimeCopy3d;
 
+typedef struct RuntimePeerCopy3d {
+    RuntimeCopySide from;
+    int from_device;
+    RuntimeCopySide to;
+    int to_device;
+    Size3 extent;
+} RuntimePeerCopy3d;
+
 typedef struct DriverCopySide2d {
     size_t x_bytes;
     size_t y;
@@ -243,7 +251,22 @@ typedef struct CopyNodeParameters {
     RuntimeCopy3d copy;
 } CopyNodeParameters;
 
+typedef struct DriverCopyNodeParameters {
+    int reserved[4];
+    DriverCopy3d copy;
+} DriverCopyNodeParameters;
+
+typedef struct ConditionalParameters {
+    Pointer handle;
+    unsigned type;
+    unsigned count;
+    Graph **bodies;
+} ConditionalParameters;
+
 typedef union NodeUnion {
+    DriverKernelNodeParameters driver_kernel;
+    DriverCopyNodeParameters driver_copy;
+    ConditionalParameters conditional;
     KernelNodeParameters kernel;
     CopyNodeParameters copy;
     FillParameters fill;

@@ -8,6 +8,8 @@ include(${cuda_source_dir}/exports/generate.cmake)
 
 file(GLOB cuda_sources CONFIGURE_DEPENDS ${cuda_source_dir}/*.c)
 add_library(cuda SHARED ${cuda_sources})
+file(GLOB device_runtime_texts CONFIGURE_DEPENDS ${cuda_source_dir}/ptx/*.ptx)
+embed_files(cuda device_runtime_texts ${device_runtime_texts})
 target_include_directories(cuda PRIVATE ${CMAKE_BINARY_DIR}/generated)
 set_target_properties(cuda PROPERTIES
   SOVERSION 1

@@ -45,8 +45,8 @@ __attribute__((destructor)) static void finish(void) {
 
 Call context_enter(const char *name, unsigned flags) {
     pthread_mutex_lock(&cuda.lock);
-    Call call = {.earlier_error = this_thread.last_error, .flags = flags};
-    cuda.call = name;
+    Call call = {.earlier_error = this_thread.last_error, .outer = cuda.call, .flags = flags};
+    if (!cuda.call) cuda.call = name;
     if (flags & CALL_WITHOUT_DEVICE) return call;
     if (!cuda.device && !cuda.start_failure) start();
     call.status = cuda.start_failure         ? cuda.start_failure
@@ -62,6 +62,7 @@ Call context_enter(const char *name, unsigned flags) {
 
 void context_leave(const Call *call) {
     if (call->flags & CALL_DRIVER) this_thread.last_error = call->earlier_error;
+    cuda.call = call->outer;
     pthread_mutex_unlock(&cuda.lock);
 }
 

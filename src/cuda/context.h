@@ -28,7 +28,7 @@ typedef struct DriverContext {
 
 typedef struct Context {
     pthread_mutex_t lock;
-    const char *call;  // The entry point that holds the lock.
+    const char *call;  // The entry point that first took the lock, or NULL.
     Arena arena;
     Settings settings;
     Device *device;  // NULL until the first call that needs it.
@@ -80,6 +80,7 @@ typedef enum CallFlags {
 
 typedef struct Call {
     Status status, earlier_error;
+    const char *outer;
     unsigned flags;
 } Call;
 
@@ -137,6 +138,7 @@ typedef enum HandleKind {
     HANDLE_GRAPH,
     HANDLE_NODE,
     HANDLE_EXECUTABLE_GRAPH,
+    HANDLE_USER_OBJECT,
     HANDLE_ARRAY,
     HANDLE_MIPMAP,
 } HandleKind;

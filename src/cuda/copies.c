@@ -133,6 +133,12 @@ static Status work_driver_copy_2d(Work *work, const DriverCopy2d *copy) {
     return work_driver_copy_3d(work, &deep);
 }
 
+static Status work_peer_copy_3d(Work *work, const RuntimePeerCopy3d *copy) {
+    REQUIRE(copy, INVALID_VALUE);
+    REQUIRE(copy->from_device == 0 && copy->to_device == 0, INVALID_DEVICE);
+    return work_copy_3d(work, &(RuntimeCopy3d){copy->from, copy->to, copy->extent, COPY_DEFAULT});
+}
+
 COPY_CALLS(cudaMemcpy, cudaMemcpyAsync, (Pointer to, Pointer from, size_t bytes, int kind),
            work_copy(&work, to, from, bytes, kind))
 
@@ -157,6 +163,15 @@ COPY_CALLS(cudaMemcpyPeer, cudaMemcpyPeerAsync,
            to_device || from_device ? fail(STATUS_INVALID_DEVICE)
                                     : work_copy(&work, to, from, bytes, COPY_DEFAULT))
 
+COPY_CALLS(cudaMemcpy3DPeer, cudaMemcpy3DPeerAsync, (const RuntimePeerCopy3d *copy),
+           work_peer_copy_3d(&work, copy))
+
+COPY_CALLS(cuMemcpyPeer, cuMemcpyPeerAsync,
+           (Pointer to, DriverContext *to_context, Pointer from, DriverContext *from_context,
+            size_t bytes),
+           !to_context || !from_context ? fail(STATUS_INVALID_CONTEXT)
+                                        : work_copy(&work, to, from, bytes, COPY_DEFAULT))
+
 COPY_CALLS(cuMemcpy, cuMemcpyAsync, (Pointer to, Pointer from, size_t bytes),
            work_copy(&work, to, from, bytes, COPY_DEFAULT))
 
@@ -175,6 +190,9 @@ ALIAS(cuMemcpy2DUnaligned_v2, cuMemcpy2D_v2);
 
 COPY_CALLS(cuMemcpy3D_v2, cuMemcpy3DAsync_v2, (const DriverCopy3d *copy),
            work_driver_copy_3d(&work, copy))
+// Their contexts lie in the reserved places.
+ALIAS(cuMemcpy3DPeer, cuMemcpy3D_v2);
+ALIAS(cuMemcpy3DPeerAsync, cuMemcpy3DAsync_v2);
 
 // The attributes only say how early the sources may be read.
 API Status cudaMemcpyBatchAsync(const Pointer *to, const Pointer *from, const size_t *bytes,

@@ -86,3 +86,13 @@ API Status cudaStreamWaitEvent(Stream *stream, CudaEvent *event, unsigned flags)
     return event->capture_id ? capture_join(stream, event) : STATUS_OK;
 }
 ALIAS(cuStreamWaitEvent, cudaStreamWaitEvent);
+
+API Status cuCtxRecordEvent(DriverContext *context, CudaEvent *event) {
+    (void)context;
+    return cuEventRecord(event, NULL);
+}
+
+API Status cuCtxWaitEvent(DriverContext *context, CudaEvent *event) {
+    (void)context;
+    return cuStreamWaitEvent(NULL, event, 0);
+}

@@ -26,6 +26,7 @@ API Status cudaMemset2DAsync(Pointer to, size_t pitch, int value, size_t row_byt
 }
 
 API Status cudaMemset2D(Pointer to, size_t pitch, int value, size_t row_bytes, size_t rows) {
+    ENTER();
     return cudaMemset2DAsync(to, pitch, value, row_bytes, rows, NULL);
 }
 
@@ -35,6 +36,7 @@ API Status cudaMemsetAsync(Pointer to, int value, size_t bytes, Stream *stream) 
 }
 
 API Status cudaMemset(Pointer to, int value, size_t bytes) {
+    ENTER();
     return cudaMemsetAsync(to, value, bytes, NULL);
 }
 
@@ -49,6 +51,7 @@ API Status cudaMemset3DAsync(PitchedPointer to, int value, Size3 extent, Stream 
 }
 
 API Status cudaMemset3D(PitchedPointer to, int value, Size3 extent) {
+    ENTER();
     return cudaMemset3DAsync(to, value, extent, NULL);
 }
 

@@ -36,6 +36,7 @@ void graph_destroy(Graph *graph) {
     if (!handle_is(graph, HANDLE_GRAPH) && !handle_is(graph, HANDLE_EXECUTABLE_GRAPH)) return;
     VEC_FOR_EACH (node, &graph->nodes) destroy_node(*node);
     vec_free(&graph->nodes);
+    graph_release_resources(graph);
     handle_destroy(graph);
 }
 
@@ -88,7 +89,7 @@ static Status copy_nodes(Graph *copy, const Graph *graph) {
             REQUIRE(vec_push(list, copy->nodes.items[(*dependency)->index]), OUT_OF_MEMORY);
         }
     }
-    return STATUS_OK;
+    return graph_share_resources(copy, graph);
 }
 
 Status graph_clone(Graph **copy, const Graph *graph, HandleKind kind) {

@@ -14,8 +14,23 @@ struct Node {
     void **arguments;  // Into a kernel's parameters, once the program has asked for them.
 };
 
+typedef struct UserObject UserObject;
+
+typedef struct Reference {
+    UserObject *object;
+    unsigned count;
+} Reference;
+
+typedef struct Condition {
+    Work storage;  // An allocation, whose address is the program's handle.
+    bool has_default;
+    uint32_t default_value;
+} Condition;
+
 struct Graph {
     NodeList nodes;  // In the order in which they were added.
+    VEC(Reference) references;
+    VEC(Condition) conditions;
     uint64_t flags;
 };
 
@@ -33,6 +48,19 @@ Node *graph_find_copy(const Graph *graph, const Node *original);
 // Lists the nodes so that each comes after its dependencies. A cycle is an invalid value.
 Status graph_order(const Graph *graph, NodeList *order);
 Status graph_run(const Graph *graph);
+
+// References and conditions.
+Status graph_share_resources(Graph *copy, const Graph *graph);
+void graph_release_resources(Graph *graph);
+// Before a launch: gives conditions their defaults, in inner graphs too.
+void graph_reset_conditions(const Graph *graph);
+// NULL if it is no handle.
+uint32_t *condition_value(Pointer handle);
+
+// Puts copies in the place of bodies that belong to another.
+Status conditional_copy_bodies(ConditionalParameters *conditional);
+void conditional_free(ConditionalParameters *conditional);
+Status conditional_run(const ConditionalParameters *conditional);
 
 bool nodes_contain(const NodeList *list, const Node *node);
 // Adds those that it lacks. False when memory runs out.

@@ -57,6 +57,7 @@ API Status cudaGraphLaunch(Graph *executable, Stream *stream) {
     REQUIRE_EXECUTABLE(executable);
     TRY(stream_resolve(&stream));
     if (stream->capture) return capture_invalidate(stream, STATUS_STREAM_CAPTURE_UNSUPPORTED);
+    graph_reset_conditions(executable);
     return graph_run(executable);
 }
 ALIAS(cuGraphLaunch, cudaGraphLaunch);
@@ -93,7 +94,8 @@ API Status cudaGraphExecUpdate(Graph *executable, Graph *graph, UpdateResult *re
         work_free(&(*node)->work);
         (*node)->work = work;
     }
-    return STATUS_OK;
+    graph_release_resources(executable);
+    return graph_share_resources(executable, graph);
 }
 ALIAS(cuGraphExecUpdate_v2, cudaGraphExecUpdate);
 

@@ -48,10 +48,20 @@ static Status work_of_any_kind(Work *work, NodeParameters *parameters) {
         case WORK_EVENT_RECORD: return work_event(work, (WorkKind)parameters->type, as->event);
         case WORK_MEM_ALLOC: return work_graph_allocate(work, &as->allocation);
         case WORK_MEM_FREE: return work_release(work, as->freed);
+        case WORK_CONDITIONAL: return work_conditional(work, &as->conditional);
         default:
             return context_refuse(STATUS_NOT_SUPPORTED,
-                                  "%s: conditional and semaphore nodes are not supported",
-                                  cuda.call);
+                                  "nodes for semaphores and batches of memory operations are not "
+                                  "supported");
+    }
+}
+
+static Status driver_work_of_any_kind(Work *work, NodeParameters *parameters) {
+    REQUIRE(parameters, INVALID_VALUE);
+    switch (parameters->type) {
+        case WORK_KERNEL: return work_driver_kernel(work, &parameters->as.driver_kernel);
+        case WORK_MEMCPY: return work_driver_copy_3d(work, &parameters->as.driver_copy.copy);
+        default: return work_of_any_kind(work, parameters);
     }
 }
 
@@ -146,6 +156,9 @@ NODE_CALLS(cudaGraphAddEventWaitNode, cudaGraphEventWaitNodeSetEvent,
 NODE_CALLS(cudaGraphAddNode_12, cudaGraphNodeSetParams, cudaGraphExecNodeSetParams,
            (NodeParameters * parameters), work_of_any_kind(&work, parameters))
 
+NODE_CALLS(cuGraphAddNode, cuGraphNodeSetParams, cuGraphExecNodeSetParams,
+           (NodeParameters * parameters), driver_work_of_any_kind(&work, parameters))
+
 ADD_CALL(cudaGraphAddChildGraphNode, (Graph * child), work_child(&work, child))
 
 ADD_CALL(cudaGraphAddMemAllocNode, (AllocationNodeParameters * allocation),
@@ -159,6 +172,12 @@ API Status cudaGraphAddNode(Node **node, Graph *graph, Node *const *dependencies
     return cudaGraphAddNode_12(node, graph, dependencies, count, parameters);
 }
 ALIAS(cudaGraphAddNode_v2, cudaGraphAddNode);
+
+API Status cuGraphAddNode_v2(Node **node, Graph *graph, Node *const *dependencies,
+                             const void *edge_data, size_t count, NodeParameters *parameters) {
+    (void)edge_data;
+    return cuGraphAddNode(node, graph, dependencies, count, parameters);
+}
 
 API Status cudaGraphAddEmptyNode(Node **node, Graph *graph, Node *const *dependencies,
                                  size_t count) {
@@ -202,6 +221,16 @@ API Status cudaGraphKernelNodeSetAttribute(Node *node, int id, const LaunchAttri
     REQUIRE_KIND(node, WORK_KERNEL);
     REQUIRE(value, INVALID_VALUE);
     return work_set_attribute(&node->work.kernel, id, value);
+}
+
+API Status cudaGraphKernelNodeGetAttribute(Node *node, int id, LaunchAttributeValue *value) {
+    ENTER();
+    REQUIRE_KIND(node, WORK_KERNEL);
+    TRY(GIVE(value, (LaunchAttributeValue){.padding = {0}}));
+    const LaunchConfig *config = &node->work.kernel.config;
+    if (id == LAUNCH_COOPERATIVE) value->number = config->cooperative;
+    if (id == LAUNCH_PREFERRED_SHARED_MEMORY_CARVEOUT) value->number = config->carveout_percent;
+    return STATUS_OK;
 }
 
 static RuntimeCopySide side_of(Region region, Extent extent) {
@@ -282,6 +311,7 @@ DRIVER_ALIAS(ExecHostNodeSetParams);
 DRIVER_ALIAS(ExecMemsetNodeSetParams);
 DRIVER_ALIAS(HostNodeGetParams);
 DRIVER_ALIAS(HostNodeSetParams);
+DRIVER_ALIAS(KernelNodeGetAttribute);
 DRIVER_ALIAS(KernelNodeSetAttribute);
 DRIVER_ALIAS(MemAllocNodeGetParams);
 DRIVER_ALIAS(MemFreeNodeGetParams);

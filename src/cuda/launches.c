@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 #include "cuda/attributes.h"
+#include "cuda/device_runtime.h"
 #include "cuda/functions.h"
 #include "cuda/streams.h"
 
@@ -152,7 +153,7 @@ static Status handle_failure(const Error *error) {
     return STATUS_OK;
 }
 
-Status work_run_kernel(const KernelWork *work) {
+Status work_run_grid(const KernelWork *work) {
     Function *function;
     TRY(function_resolve(work->handle, &function));
     REQUIRE(function->kernel->parameter_bytes == work->parameter_bytes, INVALID_DEVICE_FUNCTION);
@@ -164,6 +165,13 @@ Status work_run_kernel(const KernelWork *work) {
     const Status status = ok ? STATUS_OK : handle_failure(&error);
     pass_signals_on(earlier);
     return status;
+}
+
+Status work_run_kernel(const KernelWork *work) {
+    Function *function;
+    TRY(function_resolve(work->handle, &function));
+    TRY(work_run_grid(work));
+    return device_runtime_drain(function->library);
 }
 
 static Status launch(const KernelNodeParameters *parameters, Stream *stream,

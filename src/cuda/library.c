@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "cuda/device_runtime.h"
 #include "cuda/origins.h"
 #include "profile/demangle.h"
 
@@ -24,6 +25,16 @@ Function *library_add_function(Library *library, const char *name) {
                            .max_dynamic_shared_bytes = NO_PREFERENCE,
                            .carveout_percent = NO_PREFERENCE};
     return library->functions.items[library->functions.count++] = function;
+}
+
+Status library_function(Library *library, const char *name, Function **function) {
+    REQUIRE(module_has_kernel(library->module, name), NOT_FOUND);
+    VEC_FOR_EACH (known, &library->functions) {
+        if (strcmp((*known)->name, name) == 0) return GIVE(function, *known);
+    }
+    const char *kept = arena_string(&library->names, name);
+    REQUIRE(kept && (*function = library_add_function(library, kept)), OUT_OF_MEMORY);
+    return STATUS_OK;
 }
 
 static void unload(Library *library) {
@@ -51,6 +62,7 @@ void library_destroy(Library *library) {
     }
     vec_free(&library->functions);
     vec_free(&library->symbols);
+    arena_free(&library->names);
     // Libraries mostly go in the reverse of the order in which they came.
     size_t index = cuda.libraries.count - 1;
     while (cuda.libraries.items[index] != library) index--;
@@ -144,8 +156,8 @@ static bool add_image(Code *code, Bytes image, const char *name, Error *error) {
 static Status load(Library *library, Bytes image, const char *name, Error *error) {
     Code *code = &library->code;
     code->arch = device_gpu(cuda.device)->chip.arch;
-    const Status status =
-        add_image(code, image, name, error) ? load_sources(library, error) : STATUS_INVALID_IMAGE;
+    const bool read = add_image(code, image, name, error) && device_runtime_link(code, error);
+    const Status status = read ? load_sources(library, error) : STATUS_INVALID_IMAGE;
     code_free_sources(code);
     return status;
 }

@@ -20,6 +20,7 @@ struct Library {
     const char *failure_message;
     VEC(Function *) functions;
     VEC(Symbol *) symbols;
+    Arena names;  // Of the functions that the compiler did not register.
 };
 
 enum { CACHE_PREFERENCE_COUNT = 4, NO_PREFERENCE = -1 };
@@ -37,6 +38,8 @@ struct Function {
 // These are NULL when memory runs out. The name must outlive the library.
 Library *library_create(void);
 Function *library_add_function(Library *library, const char *name);
+// Finds or adds the Function for a kernel of a loaded library.
+Status library_function(Library *library, const char *name, Function **function);
 void library_destroy(Library *library);
 
 // Finds the PTX in a fat binary, its wrapper, a cubin or a text, and loads it.

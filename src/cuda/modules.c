@@ -102,13 +102,7 @@ API Status cuModuleGetFunction(Function **function, Library *library, const char
     ENTER_DRIVER();
     REQUIRE(is_loaded(library), INVALID_HANDLE);
     REQUIRE(function && name, INVALID_VALUE);
-    REQUIRE(module_has_kernel(library->module, name), NOT_FOUND);
-    VEC_FOR_EACH (known, &library->functions) {
-        if (strcmp((*known)->name, name) == 0) return GIVE(function, *known);
-    }
-    const char *kept = arena_string(&library->code.names, name);
-    REQUIRE(kept && (*function = library_add_function(library, kept)), OUT_OF_MEMORY);
-    return STATUS_OK;
+    return library_function(library, name, function);
 }
 ALIAS(cuLibraryGetKernel, cuModuleGetFunction);
 ALIAS(cudaLibraryGetKernel, cuModuleGetFunction);
@@ -176,7 +170,7 @@ API Status cuLinkAddData_v2(Code *linker, int kind, const void *image, size_t by
     REQUIRE(handle_is(linker, HANDLE_LINKER), INVALID_HANDLE);
     REQUIRE(image, INVALID_VALUE);
     answer_options(option_count, options, values);
-    // An archive is nearly always the device runtime. A kernel that needs it is refused by name.
+    // An archive is nearly always the device runtime. We bring our own.
     if (kind > INPUT_OBJECT) return STATUS_OK;
     Error error;
     if (code_add(linker, (Bytes){image, bytes}, name && *name ? name : "module.ptx", &error))

@@ -163,3 +163,11 @@ API Status cudaDeviceGetGraphMemAttribute(int device, int attribute, uint64_t *v
     return GIVE(value, bytes);
 }
 ALIAS(cuDeviceGetGraphMemAttribute, cudaDeviceGetGraphMemAttribute);
+
+// It resets the peaks, which are not kept.
+API Status cudaDeviceSetGraphMemAttribute(int device, int attribute, const uint64_t *value) {
+    (void)attribute;
+    REQUIRE(value && *value == 0, INVALID_VALUE);
+    return cudaDeviceGraphMemTrim(device);
+}
+ALIAS(cuDeviceSetGraphMemAttribute, cudaDeviceSetGraphMemAttribute);

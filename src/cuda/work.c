@@ -41,6 +41,7 @@ Status work_duplicate(Work *copy, const Work *work) {
             memcpy(parameters, work->kernel.config.parameters, work->kernel.parameter_bytes);
     }
     if (work->kind == WORK_GRAPH) TRY(graph_clone(&made.graph, work->graph, HANDLE_GRAPH));
+    if (work->kind == WORK_CONDITIONAL) TRY(conditional_copy_bodies(&made.conditional));
     if (work_block(work)) work_block(work)->holders++;
     *copy = made;
     return STATUS_OK;
@@ -49,6 +50,7 @@ Status work_duplicate(Work *copy, const Work *work) {
 void work_free(Work *work) {
     if (work->kind == WORK_KERNEL) free((void *)work->kernel.config.parameters);
     if (work->kind == WORK_GRAPH) graph_destroy(work->graph);
+    if (work->kind == WORK_CONDITIONAL) conditional_free(&work->conditional);
     Block *block = work_block(work);
     if (block && --block->holders == 0 && block->freed) block_free(block);
     work->kind = WORK_EMPTY;
@@ -73,6 +75,7 @@ Status work_run(const Work *work) {
         case WORK_MEMCPY:
         case WORK_MEMSET: return run_transfer(work);
         case WORK_GRAPH: return graph_run(work->graph);
+        case WORK_CONDITIONAL: return conditional_run(&work->conditional);
         case WORK_EVENT_RECORD: return event_record_now(work->event);
         case WORK_HOST:
             device_release_output(cuda.device);

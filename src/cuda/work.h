@@ -15,6 +15,7 @@ typedef enum WorkKind {
     WORK_EVENT_RECORD = 7,
     WORK_MEM_ALLOC = 10,
     WORK_MEM_FREE = 11,
+    WORK_CONDITIONAL = 13,
 } WorkKind;
 
 typedef struct KernelWork {
@@ -42,7 +43,8 @@ typedef struct Work {
         CopyWork copy;
         FillWork fill;
         HostNodeParameters host;
-        Graph *graph;  // Its own copy.
+        Graph *graph;                       // Its own copy.
+        ConditionalParameters conditional;  // It owns the bodies.
         CudaEvent *event;
         struct {
             uint32_t allocation;  // Its id. The work is one of the Block's holders.
@@ -61,6 +63,8 @@ Status work_copy_from_symbol(Work *work, Pointer to, const void *symbol, size_t 
 Status work_copy_3d(Work *work, const RuntimeCopy3d *copy);
 Status work_driver_copy_3d(Work *work, const DriverCopy3d *copy);
 Status work_fill(Work *work, const FillParameters *fill);
+// Gives the program the new, empty bodies.
+Status work_conditional(Work *work, ConditionalParameters *conditional);
 Status work_allocate(Work *work, MemoryKind kind, size_t bytes);
 Status work_release(Work *work, Pointer pointer);
 
@@ -77,6 +81,8 @@ Status work_run_blocking(Work *work);
 
 // The part of work_run that is in launches.c.
 Status work_run_kernel(const KernelWork *work);
+// The same without the kernels that this one launches.
+Status work_run_grid(const KernelWork *work);
 // Applies an attribute of a launch or of a kernel node.
 Status work_set_attribute(KernelWork *work, int id, const LaunchAttributeValue *value);
 void warn_of_access_window(const LaunchAttributeValue *value);

@@ -1,9 +1,12 @@
 // Copies and memsets: the bytes move on the host, and their addresses go through L2.
 #include <inttypes.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/bits.h"
 #include "device/state.h"
+
+enum { L2_FILLS_THAT_MATTER = 4 };
 
 // Bytes that lie together on the host and, if they are the device's, in the memory path too.
 typedef struct Span {
@@ -65,15 +68,20 @@ static bool caches_matter(const Device *device) {
     return !device->settings.flush_caches && !selection_exhausted(&device->selection);
 }
 
+// Of a very long range, only the end can be left in L2. Host memory has no `address`.
+static void pass_through_l2(Device *device, uint64_t address, uint64_t bytes, bool writes) {
+    if (!address || !caches_matter(device)) return;
+    const uint64_t kept = min_u64(bytes, L2_FILLS_THAT_MATTER * gpu_l2_bytes(device->gpu));
+    (writes ? engine_copy_write : engine_copy_read)(device->engine, address + bytes - kept, kept);
+}
+
 static void copy_row(Device *device, uint64_t to, uint64_t from, uint64_t bytes) {
     for (uint64_t done = 0; done < bytes;) {
         const Span source = span_at(device, from + done, bytes - done);
         const Span target = span_at(device, to + done, source.bytes);
         memmove(target.host, source.host, target.bytes);
-        if (source.address && caches_matter(device))
-            engine_copy_read(device->engine, source.address, target.bytes);
-        if (target.address && caches_matter(device))
-            engine_copy_write(device->engine, target.address, target.bytes);
+        pass_through_l2(device, source.address, target.bytes, false);
+        pass_through_l2(device, target.address, target.bytes, true);
         done += target.bytes;
     }
 }
@@ -118,8 +126,8 @@ static void pass_tiles(Device *device, Region region, Extent extent, bool writes
         if (y % TILE_ROWS && row % extent.rows) continue;
         const uint64_t x = offset % pitch - offset % TILE_ROW_BYTES;
         const uint64_t bytes = round_up(offset % pitch + extent.row_bytes, TILE_ROW_BYTES) - x;
-        (writes ? engine_copy_write : engine_copy_read)(
-            device->engine, address + tiled_offset(x, y - y % TILE_ROWS, pitch), bytes * TILE_ROWS);
+        pass_through_l2(device, address + tiled_offset(x, y - y % TILE_ROWS, pitch),
+                        bytes * TILE_ROWS, writes);
     }
 }
 
@@ -149,18 +157,29 @@ bool device_copy(Device *device, Region to, Region from, Extent extent, Error *e
     return true;
 }
 
+// Pages that nothing has touched yet stay untouched. The memory is private and anonymous.
+static void clear_lazily(char *host, uint64_t bytes) {
+    for (uint64_t piece; bytes; host += piece, bytes -= piece) {
+        piece = min_u64(bytes, MEMORY_PAGE_BYTES - (uintptr_t)host % MEMORY_PAGE_BYTES);
+        unsigned char resident = 1;
+        if (piece == MEMORY_PAGE_BYTES) mincore(host, 1, &resident);
+        if (resident & 1 || madvise(host, piece, MADV_DONTNEED) != 0) memset(host, 0, piece);
+    }
+}
+
 // `pattern` repeats a value whose size divides the row's address and length.
 static void fill_row(Device *device, uint64_t to, uint64_t bytes, uint32_t pattern) {
     for (uint64_t done = 0; done < bytes;) {
         const Span target = span_at(device, to + done, bytes - done);
-        if (pattern == (pattern & 0xff) * 0x01010101U) {
+        if (pattern == 0 && target.address) {
+            clear_lazily(target.host, target.bytes);
+        } else if (pattern == (pattern & 0xff) * 0x01010101U) {
             memset(target.host, (int)(pattern & 0xff), target.bytes);
         } else {
             for (uint64_t at = 0; at < target.bytes; at += sizeof pattern)
                 memcpy(target.host + at, &pattern, min_u64(sizeof pattern, target.bytes - at));
         }
-        if (target.address && caches_matter(device))
-            engine_copy_write(device->engine, target.address, target.bytes);
+        pass_through_l2(device, target.address, target.bytes, true);
         done += target.bytes;
     }
 }

@@ -179,6 +179,12 @@ const char *module_kernel_name(const Module *module, size_t index) {
     return index < module->kernel_symbols.count ? module->kernel_symbols.items[index]->name : NULL;
 }
 
+const char *module_kernel_at_address(const Module *module, uint64_t address) {
+    VEC_FOR_EACH (symbol, &module->kernel_symbols)
+        if ((*symbol)->address == address) return (*symbol)->name;
+    return NULL;
+}
+
 const ModuleVariable *module_variable_at(const Module *module, size_t index) {
     return index < module->variables.count ? &module->variables.items[index] : NULL;
 }

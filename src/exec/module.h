@@ -63,6 +63,9 @@ uint32_t module_arch(const Module *module);
 const char *module_kernel_name(const Module *module, size_t index);
 const ModuleVariable *module_variable_at(const Module *module, size_t index);
 
+// The name of the kernel that device code knows by this address, or NULL.
+const char *module_kernel_at_address(const Module *module, uint64_t address);
+
 bool module_has_kernel(const Module *module, const char *name);
 // An unknown name is ERROR_INPUT. The message of a refusal names the kernel and the line.
 const Kernel *module_kernel(Module *module, const char *name, Error *error);

@@ -47,6 +47,13 @@ def test_driver(waystation, nvcc):
     assert waystation("run", nvcc("driver_api.cu", *flags)).stdout == "PASS\n"
 
 
+def test_kernels_launch_kernels_and_steer_graphs(waystation, nvcc):
+    program = nvcc("device_launches.cu", "-rdc=true")
+    assert waystation("run", program).stdout == "PASS\n"
+    result = waystation("run", *CSV, program, "children_end_before_tail_launches")
+    assert kernels(result) == ["launch_in_order"] + ["count_down"] * 3 + ["append_digit"] * 2
+
+
 def test_known_traps(waystation, nvcc):
     result = waystation("run", nvcc(CASES / "known_traps.cu"))
     assert result.stdout == (CASES / "known_traps.expected").read_text()

@@ -31,7 +31,7 @@ static void expect_sticky(cudaError_t error) {
     OK(cudaGetLastError());
     EQUAL(cudaDeviceSynchronize(), error);
     EQUAL(cudaGetLastError(), error);
-    EQUAL(cudaGetLastError(), error);
+    OK(cudaGetLastError());
     EQUAL(cudaMalloc(&memory, 4), error);
     EQUAL(cudaDeviceSynchronize(), error);
 }

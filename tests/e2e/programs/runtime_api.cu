@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <thread>
 #include <vector>
 
@@ -377,6 +378,39 @@ CASE(graphs_built_by_hand) {
     OK(cudaGraphInstantiate(&executable, outer));
     run();
     EQUAL(result, 731);
+}
+
+CASE(graphs_keep_user_objects_and_can_be_drawn) {
+    static std::atomic<bool> destroyed;
+    cudaUserObject_t object;
+    cudaGraph_t graph;
+    cudaGraphNode_t first, second;
+    cudaGraphExec_t executable;
+    OK(cudaGraphCreate(&graph, 0));
+    OK(cudaGraphAddEmptyNode(&first, graph, nullptr, 0));
+    OK(cudaGraphAddEmptyNode(&second, graph, &first, 1));
+    OK(cudaGraphDebugDotPrint(graph, "graph.dot", 0));
+    EQUAL(system("grep -c -e '->' graph.dot | grep -qx 1"), 0);
+
+    const cudaHostFn_t destroy = [](void *) { destroyed = true; };
+    OK(cudaUserObjectCreate(&object, &graph, destroy, 1, cudaUserObjectNoDestructorSync));
+    OK(cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove));
+    OK(cudaGraphInstantiate(&executable, graph));
+    OK(cudaGraphDestroy(graph));
+    CHECK(!destroyed);
+    OK(cudaGraphExecDestroy(executable));
+    for (int i = 0; i < 1000 && !destroyed; i++) usleep(1000);
+    CHECK(destroyed);
+}
+
+CASE(large_memsets_clear_exactly_their_bytes) {
+    const size_t count = 5 << 20;
+    int *values = device_ints(count);
+    OK(cudaMemset(values, 1, 4 * count));
+    OK(cudaMemset(values + 1, 0, 4 * (count - 2)));
+    for (size_t i : {size_t{0}, size_t{1}, count / 2, count - 2, count - 1})
+        EQUAL(fetch(values + i), i % (count - 1) ? 0 : 0x01010101);
+    OK(cudaFree(values));
 }
 
 CASE(host_threads) {
