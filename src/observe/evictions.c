@@ -54,7 +54,8 @@ static void see_l1(Evictions *evictions, const Event *event) {
                              event->way];
     if (event->evicted != NO_LINE) count_eviction(evictions, 1, event->site, slot->owner);
     const uint32_t tag = (uint32_t)(event->address / LINE_BYTES) + 1;
-    if (slot->tag != tag || event->fetched_sectors == event->sectors)
+    // An invalidation leaves the tag here, so finding none of its sectors also makes a line new.
+    if (slot->tag != tag || !(event->hit_sectors | event->pending_sectors))
         *slot = (Slot){tag, evictions->first_owner + event->site};
 }
 

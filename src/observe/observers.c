@@ -4,7 +4,7 @@
 #include "observe/analyses.h"
 #include "observe/explainer.h"
 
-enum { MOST_ANALYSES = 8, FREELY_RECORDED_LAUNCHES = 48 };
+enum { MOST_ANALYSES = 8, LONGEST_LAUNCHES = 32 };
 
 struct Observers {
     Engine *engine;
@@ -17,7 +17,7 @@ struct Observers {
     size_t section_count;
 
     Map recorded_cycles;  // From a kernel's symbol, by its address, to its longest recorded launch.
-    uint64_t recorded_launches, longest_recorded;
+    uint64_t longest_recorded[LONGEST_LAUNCHES];  // In cycles, in no order.
 };
 
 static bool add(Observers *observers, Analysis *analysis) {
@@ -79,18 +79,18 @@ void observers_begin(Observers *observers, const ObservedLaunch *launch) {
     }
 }
 
-// A kernel's first launch is recorded, and then any that is half as long again as the last. Once
-// many have been, a launch must outlast all others by that much, so their number stays small.
+// A launch is recorded if it is half as long again as its kernel's last recorded launch, and as the
+// shortest of the longest recorded launches. So the long kernels have one, and the number stays
+// small.
 static bool keeps_recordings(Observers *observers, uint64_t cycles) {
-    uint64_t *longest =
-        map_insert(&observers->recorded_cycles, (uintptr_t)observers->launch.symbol);
-    if (!longest) return false;
-    const bool crowded = observers->recorded_launches >= FREELY_RECORDED_LAUNCHES;
-    const uint64_t to_beat = crowded ? observers->longest_recorded : *longest;
+    uint64_t *own = map_insert(&observers->recorded_cycles, (uintptr_t)observers->launch.symbol);
+    if (!own) return false;
+    uint64_t *shortest = observers->longest_recorded;
+    for (size_t i = 1; i < LONGEST_LAUNCHES; i++)
+        if (observers->longest_recorded[i] < *shortest) shortest = &observers->longest_recorded[i];
+    const uint64_t to_beat = max_u64(*own, *shortest);
     if (cycles <= to_beat + to_beat / 2) return false;
-    *longest = cycles;
-    observers->longest_recorded = max_u64(observers->longest_recorded, cycles);
-    observers->recorded_launches++;
+    *own = *shortest = cycles;
     return true;
 }
 

@@ -3,7 +3,7 @@
 
 #include "observe/analyses.h"
 
-enum { FRAMES = 96, FIRST_FRAME_SHIFT = 4, SET_GROUPS = 16, DETAILED_SM = 0 };
+enum { FRAMES = 80, FIRST_FRAME_SHIFT = 4, SET_GROUPS = 16, DETAILED_SM = 0 };
 // A shade is one character, from this one for nothing to the 63rd after it for the plane's peak.
 enum { SHADE_ZERO = '?', SHADE_LEVELS = 63 };
 
@@ -88,8 +88,10 @@ static void see_l2(Replay *replay, const Event *event) {
     replay->dirty[slice] = dirty;
     if (event->kind == EVENT_L2_UPDATE) return;
     add(replay, SLICE_SECTORS, slice, event->start, bit_count(event->sectors));
-    add(replay, SLICE_HITS, slice, event->start,
-        bit_count(event->hit_sectors | event->pending_sectors));
+    // As in the counters, a store is a hit because it waits for no read.
+    const unsigned hits =
+        event->op == ACCESS_STORE ? event->sectors : event->hit_sectors | event->pending_sectors;
+    add(replay, SLICE_HITS, slice, event->start, bit_count(hits));
 }
 
 static void see_dram(Replay *replay, const Event *event) {

@@ -4,10 +4,10 @@
 
 #include "base/bits.h"
 #include "base/embedded.h"
-#include "base/printable.h"
+
 #include "report/journey.h"
 
-enum { DATA_BYTES = 9000000, MOST_KERNELS = 200, MOST_PROBLEMS = 20, LONGEST_TEXT = 600 };
+enum { DATA_BYTES = 9000000, MOST_KERNELS = 200, MOST_PROBLEMS = 20 };
 
 extern const EmbeddedFile page_scripts[], page_styles[];
 
@@ -26,11 +26,6 @@ typedef struct Writer {
     size_t room;  // For data.
     bool failed;
 } Writer;
-
-json_t *html_text(const char *text) {
-    const size_t length = printable_prefix(text, LONGEST_TEXT);
-    return json_sprintf("%.*s%s", (int)length, text, text[length] ? "..." : "");
-}
 
 // Takes over the value, and writes it after `prefix` if it fits. Without a "<", no text can end the
 // element that holds the data.
@@ -56,7 +51,7 @@ static json_t *problems_json(const Profile *profile) {
     json_t *problems = json_array();
     for (size_t i = 0; i < min_u64(profile->problems.count, MOST_PROBLEMS); i++) {
         const Problem *problem = &profile->problems.items[i];
-        json_t *object = json_with(json_object(), "message", html_text(problem->message));
+        json_t *object = json_with(json_object(), "message", section_text(problem->message));
         problems = json_append(problems, json_with_count(object, "count", problem->count));
     }
     return problems;
@@ -84,15 +79,24 @@ static int compare_ranked(const void *a, const void *b) {
     return (x->kernel > y->kernel) - (x->kernel < y->kernel);
 }
 
-// Recordings may not take the last part of the room, which is for the later kernels' figures.
+// A kernel gets the most detail that leaves the later kernels room for the next level.
 static bool put_kernel(Writer *writer, const Profile *profile, uint32_t kernel, bool is_first) {
-    static const HtmlDetail details[] = {{600, true}, {100, false}, {10, false}};
+    static const struct {
+        HtmlDetail detail;
+        size_t reserve;
+    } levels[] = {{{600, .samples = true, .replay = true}, DATA_BYTES / 2},
+                  {{200, .samples = true}, DATA_BYTES / 4},
+                  {{.lines = 100}, DATA_BYTES / 8},
+                  {{.lines = 10}, 0}};
     Summary summary;
     writer->failed |= !summary_build(&summary, profile, kernel);
     bool written = false;
-    for (size_t i = writer->room < DATA_BYTES / 3;
-         !written && !writer->failed && i < COUNT_OF(details); i++)
-        written = put(writer, is_first ? "\n" : ",\n", html_kernel(&summary, details[i]));
+    for (size_t i = 0; !written && !writer->failed && i < COUNT_OF(levels); i++) {
+        if (writer->room <= levels[i].reserve) continue;
+        writer->room -= levels[i].reserve;
+        written = put(writer, is_first ? "\n" : ",\n", html_kernel(&summary, levels[i].detail));
+        writer->room += levels[i].reserve;
+    }
     summary_free(&summary);
     return written;
 }
@@ -133,8 +137,8 @@ bool report_html(const Profile *profile, const json_t *examples, FILE *stream, E
         "</style>\n<body>\n<noscript>This report needs JavaScript.</noscript>\n"
         "<script id=\"data\" type=\"application/json\">\n",
         stream);
-    put(&writer, "{\"command\":", html_text(profile->command));
-    put(&writer, ",\"gpu\":", html_text(profile->gpu));
+    put(&writer, "{\"command\":", section_text(profile->command));
+    put(&writer, ",\"gpu\":", section_text(profile->gpu));
     put(&writer, ",\"clock_mhz\":", json_real(profile->clock_mhz));
     put(&writer, ",\n\"problems\":", problems_json(profile));
     put(&writer, ",\n\"examples\":", json_deep_copy(examples));

@@ -1,8 +1,7 @@
 // The report as one HTML file. Its script only draws: every figure in it comes from the profile.
 #pragma once
 
-#include "base/json.h"
-#include "report/summary.h"
+#include "report/sections.h"
 
 // `examples` is an array of L2 sets' recordings, each with a title.
 bool report_html(const Profile *profile, const json_t *examples, FILE *stream, Error *error);
@@ -12,12 +11,11 @@ bool report_html(const Profile *profile, const json_t *examples, FILE *stream, E
 // How much of a kernel goes into the page.
 typedef struct HtmlDetail {
     size_t lines;  // The costliest.
-    bool recordings;
+    bool samples;  // A journey from each instruction.
+    bool replay;   // And the L2 set.
 } HtmlDetail;
 
 json_t *html_kernel(const Summary *summary, HtmlDetail detail);
 // `recorded` is the launch whose sampled journeys are to be shown, or NULL.
 json_t *html_source(const Summary *summary, size_t most_lines, const ProfileLaunch *recorded);
 json_t *html_traffic(const Charge *charge);
-// Cut short if it is very long.
-json_t *html_text(const char *text);

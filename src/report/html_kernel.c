@@ -10,7 +10,7 @@
 #include "report/sections.h"
 #include "report/stale_reads.h"
 
-enum { MISS_CAUSES = 3, MOST_STALE_READS = 20 };
+enum { MISS_CAUSES = 3, MOST_STALE_READS = 20, MOST_BUFFERS = 100 };
 
 static json_t *causes_json(const uint64_t *counts) {
     json_t *causes = json_array();
@@ -40,6 +40,7 @@ json_t *html_traffic(const Charge *charge) {
         {"l2_sectors", counts_l2_sectors(counts)},
         {"l2_hits", counts_l2_hits(counts)},
         {"l2_read_sectors", counts[COUNT_L2_READ_SECTORS]},
+        {"l2_write_sectors", counts[COUNT_L2_WRITE_SECTORS] + counts[COUNT_L2_ATOMIC_SECTORS]},
         {"host_sectors", counts[COUNT_HOST_SECTORS]},
         {"dram_read_sectors", counts[COUNT_DRAM_READ_SECTORS]},
         {"dram_write_sectors", counts[COUNT_DRAM_WRITE_SECTORS]},
@@ -73,8 +74,8 @@ static json_t *finding_json(const char *title, PlaceName place, const char *evid
                             const char *remedy) {
     json_t *finding =
         json_with_text(json_with_text(json_object(), "title", title), "remedy", remedy);
-    return json_with(json_with(finding, "place", html_text(place.text)), "text",
-                     html_text(evidence));
+    return json_with(json_with(finding, "place", section_text(place.text)), "text",
+                     section_text(evidence));
 }
 
 static json_t *advice_json(const Summary *summary) {
@@ -105,10 +106,10 @@ static json_t *stale_reads_json(const Summary *summary) {
 
 static json_t *buffers_json(const Summary *summary) {
     json_t *array = json_array();
-    for (size_t i = 1; i < summary->kernel->buffers.count; i++) {
+    for (size_t i = 1; i < min_u64(summary->kernel->buffers.count, MOST_BUFFERS + 1); i++) {
         const Buffer *buffer = &summary->kernel->buffers.items[i];
-        json_t *object = json_with_count(json_with(json_object(), "name", html_text(buffer->name)),
-                                         "bytes", buffer->bytes);
+        json_t *object = json_with_count(
+            json_with(json_object(), "name", section_text(buffer->name)), "bytes", buffer->bytes);
         array =
             json_append(array, json_with(object, "traffic", html_traffic(&summary->buffers[i])));
     }
@@ -120,8 +121,8 @@ static json_t *evictions_json(const Summary *summary) {
     json_t *array = evictions_find(summary, &list) ? json_array() : NULL;
     VEC_FOR_EACH (pair, &list) {
         json_t *object = json_with_text(json_object(), "cache", pair->level == 1 ? "L1" : "L2");
-        object = json_with(json_with(object, "by", html_text(pair->by.text)), "victim",
-                           html_text(pair->victim.text));
+        object = json_with(json_with(object, "by", section_text(pair->by.text)), "victim",
+                           section_text(pair->victim.text));
         array = json_append(array, json_with_count(object, "lines", pair->lines));
     }
     vec_free(&list);
@@ -163,19 +164,18 @@ static json_t *with_source_and_recordings(json_t *kernel, const Summary *summary
                                           HtmlDetail detail) {
     const ProfileLaunch *launch = recorded_launch(summary);
     kernel = json_with(kernel, "files",
-                       html_source(summary, detail.lines, detail.recordings ? launch : NULL));
+                       html_source(summary, detail.lines, detail.samples ? launch : NULL));
     if (!launch) return kernel;
     kernel = json_with_count(kernel, "recorded_launch",
                              (uint64_t)(launch - summary->profile->launches.items));
-    return detail.recordings
-               ? with_section(with_section(kernel, launch, "replay"), launch, "l2_set")
-               : kernel;
+    if (!detail.replay) return json_with(kernel, "trimmed", json_true());
+    return with_section(with_section(kernel, launch, "replay"), launch, "l2_set");
 }
 
 json_t *html_kernel(const Summary *summary, HtmlDetail detail) {
     Arena arena = {0};
     const char *name = demangle(&arena, summary->kernel->symbol, NAME_SHORT);
-    json_t *kernel = json_with(json_object(), "name", name ? html_text(name) : NULL);
+    json_t *kernel = json_with(json_object(), "name", name ? section_text(name) : NULL);
     arena_free(&arena);
 
     const LaunchCounts *counts = &summary->total.counts;

@@ -5,13 +5,24 @@
 #include "report/html.h"
 #include "report/journey.h"
 
-enum { CONTEXT_LINES = 2, SITES_PER_LINE = 6 };
+enum { CONTEXT_LINES = 2, GROUPS_PER_LINE = 8 };
 
 typedef struct Entry {
     const char *file;  // "" for PTX, if there is no line information.
     uint32_t line, site;
     double cost;
 } Entry;
+
+// Instructions of one line that are alike.
+typedef struct Group {
+    uint32_t site, copies;  // The site is the costliest's.
+    Charge charge;
+} Group;
+
+typedef struct Groups {
+    size_t count;
+    Group items[GROUPS_PER_LINE];
+} Groups;
 
 typedef struct Listing {
     const Summary *summary;
@@ -33,21 +44,65 @@ static bool accesses_memory(const Charge *charge) {
     return counts_l1_requests(charge->counts) + counts_shared_requests(charge->counts) > 0;
 }
 
-static json_t *site_json(const Listing *listing, uint32_t site) {
-    const Summary *summary = listing->summary;
-    json_t *object = json_with(json_object(), "text", html_text(summary->kernel->sites[site].text));
-    object = json_with(object, "buffer",
-                       html_text(summary->kernel->buffers.items[summary->site_buffers[site]].name));
-    JSON_FOR_EACH (sample, listing->samples)
+static const char *opcode_of(const Site *site) {
+    const char *text = site->text + (*site->text == '@' ? strcspn(site->text, " ") : 0);
+    return text + strspn(text, " ");
+}
+
+// In sectors or wavefronts, to the nearest.
+static uint64_t request_size(const Charge *charge) {
+    const uint64_t *counts = charge->counts;
+    const uint64_t requests = counts_l1_requests(counts) + counts_shared_requests(counts);
+    return (counts_l1_sectors(counts) + counts_shared_wavefronts(counts) + requests / 2) / requests;
+}
+
+// Alike are the copies that unrolling makes: one opcode on one buffer, as dear a request.
+static bool are_alike(const Summary *summary, uint32_t a, uint32_t b) {
+    const char *x = opcode_of(&summary->kernel->sites[a]),
+               *y = opcode_of(&summary->kernel->sites[b]);
+    return strncmp(x, y, strcspn(x, " ") + 1) == 0 &&
+           summary->site_buffers[a] == summary->site_buffers[b] &&
+           request_size(&summary->sites[a]) == request_size(&summary->sites[b]);
+}
+
+static void add_to_groups(const Summary *summary, Groups *groups, uint32_t site) {
+    Group *group = groups->items;
+    while (group < groups->items + groups->count && !are_alike(summary, group->site, site)) group++;
+    if (group == groups->items + GROUPS_PER_LINE) return;
+    if (group->copies++ == 0) {
+        group->site = site;
+        groups->count++;
+    }
+    charge_add(&group->charge, &summary->sites[site]);
+}
+
+static json_t *with_journey(json_t *object, const Listing *listing, uint32_t site) {
+    JSON_FOR_EACH (sample, listing->samples) {
         if (json_count_at(sample, "site") == site)
-            object = json_with(
-                object, "journey",
-                journey_tell(summary->profile, listing->recorded, sample, UNTIL_LAUNCH_ENDS));
-    return json_with(object, "traffic", html_traffic(&summary->sites[site]));
+            return json_with(object, "journey",
+                             journey_tell(listing->summary->profile, listing->recorded, sample,
+                                          UNTIL_LAUNCH_ENDS));
+    }
+    return object;
+}
+
+static json_t *groups_json(const Listing *listing, const Groups *groups) {
+    const Summary *summary = listing->summary;
+    json_t *array = json_array();
+    for (const Group *group = groups->items; group < groups->items + groups->count; group++) {
+        const Buffer *buffer = &summary->kernel->buffers.items[summary->site_buffers[group->site]];
+        json_t *object = json_with(json_object(), "text",
+                                   section_text(summary->kernel->sites[group->site].text));
+        object = json_with_count(json_with(object, "buffer", section_text(buffer->name)), "copies",
+                                 group->copies);
+        object = json_with(object, "traffic", html_traffic(&group->charge));
+        array = json_append(array, with_journey(object, listing, group->site));
+    }
+    return array;
 }
 
 static json_t *row_json(uint64_t number, const char *text) {
-    return json_with(json_with_count(json_object(), "number", number), "text", html_text(text));
+    return json_with(json_with_count(json_object(), "number", number), "text", section_text(text));
 }
 
 // Takes the entries of one line.
@@ -55,20 +110,20 @@ static json_t *line_json(Listing *listing) {
     const Summary *summary = listing->summary;
     const Entry *first = listing->next;
     Charge charge = {0};
-    json_t *sites = json_array();
+    Groups groups = {0};
     for (; listing->next < listing->end; listing->next++) {
         const Entry *entry = listing->next;
         if (entry->line != first->line || strcmp(entry->file, first->file) != 0) break;
         charge_add(&charge, &summary->sites[entry->site]);
-        if (accesses_memory(&summary->sites[entry->site]) &&
-            json_array_size(sites) < SITES_PER_LINE)
-            sites = json_append(sites, site_json(listing, entry->site));
+        if (accesses_memory(&summary->sites[entry->site]))
+            add_to_groups(summary, &groups, entry->site);
     }
     const Site *site = &summary->kernel->sites[first->site];
     const char *text = profile_source_line(summary->profile, first->file, first->line);
     json_t *line = json_with(row_json(first->line, text ? text : site->text), "place",
-                             html_text(site_name(site).text));
-    return json_with(json_with(line, "sites", sites), "traffic", html_traffic(&charge));
+                             section_text(site_name(site).text));
+    return json_with(json_with(line, "sites", groups_json(listing, &groups)), "traffic",
+                     html_traffic(&charge));
 }
 
 static json_t *with_context(json_t *lines, const Profile *profile, const char *file, uint64_t from,
@@ -96,9 +151,9 @@ static json_t *file_json(Listing *listing) {
             more ? min_u64(line + CONTEXT_LINES, listing->next->line - 1) : line + CONTEXT_LINES;
         lines = with_context(lines, profile, file, line + 1, shown + 1);
     }
-    json_t *object = json_with(json_object(), "path", html_text(file));
-    return json_with(json_with(object, "name", html_text(*file ? basename(file) : "PTX")), "lines",
-                     lines);
+    json_t *object = json_with(json_object(), "path", section_text(file));
+    return json_with(json_with(object, "name", section_text(*file ? basename(file) : "PTX")),
+                     "lines", lines);
 }
 
 json_t *html_source(const Summary *summary, size_t most_lines, const ProfileLaunch *recorded) {

@@ -173,13 +173,19 @@ json_t *journey_tell(const Profile *profile, const ProfileLaunch *launch, const 
                json_count_at(recorded, "sm"),
                figure_count(json_count_at(recorded, "issue_cycle")).text,
                (size_t)(launch - profile->launches.items), kernel_function_name(kernel).text);
-    json_t *told = json_with_text(json_object(), "title", title_of(kernel, site, footprint).text);
-    told = json_with_text(
-        told, "source", site_source(profile, site) == site->text ? "" : site_source(profile, site));
-    told = json_with_text(json_with_text(told, "instruction", site->ptx_line ? site->text : ""),
-                          "who", who.text);
+    json_t *told = json_with_text(json_object(), "who", who.text);
     return with_steps(json_with(told, "footprint", json_incref(footprint)), profile, recorded,
                       horizon);
+}
+
+static json_t *with_heading(json_t *told, const Profile *profile, const ProfileKernel *kernel,
+                            const json_t *recorded) {
+    const Site *site = section_site(kernel, json_count_at(recorded, "site"));
+    const char *source = site_source(profile, site);
+    told = json_with_text(told, "title",
+                          title_of(kernel, site, json_object_get(recorded, "footprint")).text);
+    told = json_with(told, "source", section_text(source == site->text ? "" : source));
+    return json_with(told, "instruction", section_text(site->ptx_line ? site->text : ""));
 }
 
 json_t *journeys_tell(const Profile *profile) {
@@ -188,7 +194,10 @@ json_t *journeys_tell(const Profile *profile) {
         json_t *section = section_load(launch, "journeys");
         JSON_FOR_EACH (recorded, section) {
             json_t *told = journey_tell(profile, launch, recorded, UNTIL_RUN_ENDS);
-            if (!json_is_null(told)) journeys = json_append(journeys, told);
+            if (json_is_null(told)) continue;
+            journeys = json_append(
+                journeys,
+                with_heading(told, profile, &profile->kernels.items[launch->kernel], recorded));
         }
         json_decref(section);
     }

@@ -8,7 +8,7 @@
 typedef enum Horizon { UNTIL_RUN_ENDS, UNTIL_LAUNCH_ENDS } Horizon;
 
 // One of a launch's journeys: json_null() if it makes no sense, NULL when memory runs out. It has:
-//   title, source, instruction, who  text
+//   who                              text
 //   footprint                        as it was recorded
 //   lines                            each with index, steps, done, afterlife, and l1 and l2 in
 //   brief slowest                          the place in `lines` of the last to finish featured that
@@ -18,7 +18,8 @@ typedef enum Horizon { UNTIL_RUN_ENDS, UNTIL_LAUNCH_ENDS } Horizon;
 // ways before and after it.
 json_t *journey_tell(const Profile *profile, const ProfileLaunch *launch, const json_t *recorded,
                      Horizon horizon);
-// An array of those that `waystation explain` chose. NULL when memory runs out.
+// An array of those that `waystation explain` chose, which also have a title, source and
+// instruction. NULL when memory runs out.
 json_t *journeys_tell(const Profile *profile);
 
 // The featured line's steps are printed, or `all_lines`.

@@ -5,6 +5,7 @@
 #include "base/printable.h"
 #include "profile/demangle.h"
 
+enum { LONGEST_TEXT = 600 };
 enum { LONGEST_NAME = 36 };  // In characters, so that it fits a PlaceName in any script.
 
 json_t *section_load(const ProfileLaunch *launch, const char *name) {
@@ -20,6 +21,11 @@ SectionCount section_count(const Profile *profile, const char *name) {
         count.filled += text && strcmp(text, "[]") != 0;
     }
     return count;
+}
+
+json_t *section_text(const char *text) {
+    const size_t length = printable_prefix(text, LONGEST_TEXT);
+    return json_sprintf("%.*s%s", (int)length, text, text[length] ? "..." : "");
 }
 
 const ProfileKernel *section_kernel(const Profile *profile, const char *symbol) {

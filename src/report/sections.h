@@ -15,6 +15,9 @@ typedef struct SectionCount {
 
 SectionCount section_count(const Profile *profile, const char *name);
 
+// A user's text as JSON, cut short if it is very long.
+json_t *section_text(const char *text);
+
 // NULL if the profile has no such kernel, or the kernel no such site.
 const ProfileKernel *section_kernel(const Profile *profile, const char *symbol);
 const Site *section_site(const ProfileKernel *kernel, uint64_t site);

@@ -2,7 +2,7 @@
 
 const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
 const SECTOR_BYTES = 32;
-const LINE_BYTES = 128;
+const LINE_SECTORS = 4;
 
 // `selector` is a tag with any classes, as in "div.card". Attributes that start with "on" are
 // listeners. Children may be nested arrays, and those that are false, null or undefined are left out.
@@ -35,6 +35,7 @@ const bitCount = (mask) => range(32).filter((bit) => hasBit(mask, bit)).length;
 
 const count = (value) => Math.round(value).toLocaleString("en-US");
 const counted = (value, one, many = `${one}s`) => `${count(value)} ${value === 1 ? one : many}`;
+const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const hex = (value) => `0x${value.toString(16)}`;
 const ratio = (part, whole) => String(Number(share(part, whole).toFixed(1)));
 const rate = (part, whole) => (whole ? `${(100 * share(part, whole)).toFixed(1)}%` : "–");

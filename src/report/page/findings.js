@@ -6,7 +6,7 @@ function findingCard({ kind, tag, title, place, text, remedy }, choosePlace) {
     html(
       "div.heading",
       html("h3", title),
-      place && html("a", { href: "#source", onclick: () => choosePlace?.(place) }, place),
+      place && html("button.place", { onclick: () => choosePlace?.(place) }, place),
       html("span.badge", tag),
     ),
     html("p", text),
@@ -33,6 +33,17 @@ function missBar(misses) {
   return html("span.misses", { title }, count(total), html("span.meter", misses.map(part)));
 }
 
+function evictionsCard(cache, evictions) {
+  const pairs = evictions.filter((pair) => pair.cache === cache);
+  const most = largest(pairs.map((pair) => pair.lines));
+  const columns = [
+    ["Accesses to", (pair) => html("code", pair.by)],
+    ["Evicted lines of", (pair) => html("code", pair.victim)],
+    ["Lines", (pair) => html("span.misses", count(pair.lines), meter(share(pair.lines, most)))],
+  ];
+  return pairs.length > 0 && html("div.card", html("h3", `Who evicted whose lines in ${cache}`), table(columns, pairs, 2));
+}
+
 function allocationsView({ buffers, evictions }) {
   if (!buffers.length) return null;
   const traffic = [
@@ -41,21 +52,16 @@ function allocationsView({ buffers, evictions }) {
     ["Sectors", ({ traffic: t }) => count(t.sectors)],
     ["L1 hits", ({ traffic: t }) => rate(t.l1_hits, t.sectors)],
     ["L2 hits", ({ traffic: t }) => rate(t.l2_hits, t.l2_sectors)],
-    ["DRAM reads", ({ traffic: t }) => sectorBytes(t.dram_read_sectors)],
+    ["DRAM reads", ({ traffic: t }) => t.dram_read_sectors && sectorBytes(t.dram_read_sectors)],
+    ["Written back", ({ traffic: t }) => t.written_back && sectorBytes(t.written_back)],
     ["L1 read misses", ({ traffic: t }) => missBar(t.l1_misses)],
     ["L2 read misses", ({ traffic: t }) => missBar(t.l2_misses)],
-  ];
-  const evicted = [
-    ["Cache", (e) => e.cache],
-    ["Accesses to", (e) => html("code", e.by)],
-    ["Evicted lines of", (e) => html("code", e.victim)],
-    ["Lines", (e) => count(e.lines)],
   ];
   const classified = buffers.some(({ traffic: t }) => sum(t.l1_misses) > 0);
   const key = classified && html("figcaption", html("span"), legend(...MISS_CAUSES.map((cause) => [cause, cause])));
   return html(
     "div.stack",
     html("figure.card", table(traffic, buffers), key),
-    evictions.length > 0 && html("div.card", html("h3", "Who evicted whose lines"), table(evicted, evictions, 3)),
+    evictions.length > 0 && html("div.evictions", ["L1", "L2"].map((cache) => evictionsCard(cache, evictions))),
   );
 }

@@ -7,6 +7,8 @@ const TARGET_TOP = 96;
 const TARGET_HEIGHT = 30;
 const WORD_BYTES = 4;
 
+const directionOf = ({ op }) => (op === "load" || op === "prefetch" ? "read" : "write");
+
 function laneBox(address, lane) {
   const active = address !== null;
   return svg(
@@ -31,13 +33,13 @@ function runsOf(mask) {
   return starts.map((start) => [start, length(start)]);
 }
 
-function sectorShape(line, sector, x, byteWidth) {
+function sectorShape(line, sector, { x, width }) {
   const mask = line.bytes[sector];
   const box = (kind, first, length) =>
     svg(`rect.${kind}`, {
-      x: x + first * byteWidth,
+      x: x + (first * width) / SECTOR_BYTES,
       y: TARGET_TOP,
-      width: Math.max(length * byteWidth, 1.5),
+      width: Math.max((length * width) / SECTOR_BYTES, 1),
       height: TARGET_HEIGHT,
     });
   const outcome = hasBit(line.hit_sectors, sector) ? "an L1 hit" : "not in L1";
@@ -47,23 +49,37 @@ function sectorShape(line, sector, x, byteWidth) {
     svg("title", `Sector ${hex(line.address + sector * SECTOR_BYTES)}: ${use}`),
     box(mask ? "wasted" : "idle", 0, SECTOR_BYTES),
     runsOf(mask).map(([first, length]) => box("used", first, length)),
-    box("outline", 0, SECTOR_BYTES),
   );
 }
 
+// Each sector's x and width. Among many lines, those that no lane touches are drawn narrow.
+function sectorSlots(lines) {
+  const [lineGap, sectorGap] = lines.length > 16 ? [4, 1] : [10, 3];
+  const weights = lines.flatMap((line) => line.bytes.map((mask) => (mask || lines.length <= 4 ? 1 : 0.15)));
+  const gaps = weights.map((_, index) => (index % LINE_SECTORS === LINE_SECTORS - 1 ? lineGap : sectorGap));
+  const unit = (PICTURE_WIDTH + lineGap - sum(gaps)) / sum(weights);
+  let next = 0;
+  return weights.map((weight, index) => {
+    const slot = { x: next, width: weight * unit };
+    next += slot.width + gaps[index];
+    return slot;
+  });
+}
+
 function sectorTargets({ lines, places, width }) {
-  const gap = lines.length > 16 ? 4 : 10;
-  const pitch = (PICTURE_WIDTH + gap) / lines.length;
-  const byteWidth = (pitch - gap) / LINE_BYTES;
+  const slots = sectorSlots(lines);
   const labelEvery = Math.ceil(lines.length / 8);
-  const label = (line, index) => (index ? `+${count(line.address - lines[0].address)}`.replace("+-", "−") : hex(line.address));
+  const label = (line, index) =>
+    index ? `+${count(line.address - lines[0].address)}`.replace("+-", "−") : hex(line.address);
   const shapes = lines.map((line, index) => [
-    range(4).map((sector) => sectorShape(line, sector, index * pitch + sector * SECTOR_BYTES * byteWidth, byteWidth)),
+    range(LINE_SECTORS).map((sector) => sectorShape(line, sector, slots[index * LINE_SECTORS + sector])),
     index % labelEvery === 0 &&
-      svg("text.address", { x: index * pitch, y: TARGET_TOP + TARGET_HEIGHT + 16 }, label(line, index)),
+      svg("text.address", { x: slots[index * LINE_SECTORS].x, y: TARGET_TOP + TARGET_HEIGHT + 16 }, label(line, index)),
   ]);
-  const xOf = (lane) =>
-    Math.floor(places[lane] / LINE_BYTES) * pitch + ((places[lane] % LINE_BYTES) + width / 2) * byteWidth;
+  const xOf = (lane) => {
+    const slot = slots[Math.floor(places[lane] / SECTOR_BYTES)];
+    return slot.x + (((places[lane] % SECTOR_BYTES) + width / 2) * slot.width) / SECTOR_BYTES;
+  };
   return { shapes, xOf, height: TARGET_TOP + TARGET_HEIGHT + 22 };
 }
 
@@ -110,7 +126,7 @@ function lanePicture(footprint) {
   if (!shared && !footprint.lines.length) return null;
   const { shapes, xOf, height } = shared ? bankTargets(footprint) : sectorTargets(footprint);
   const links = footprint.places.map((place, lane) => place !== null && laneLink(lane, xOf(lane)));
-  const kind = footprint.op === "load" ? "read" : "write";
+  const kind = directionOf(footprint);
   const caption = footprintCaption(footprint);
   const key = shared
     ? legend([kind, "word"], ["conflict", "word that waits for its bank"])

@@ -1,7 +1,7 @@
 // The pages, and the list that switches between them.
 
 function pageHeader(title, subtitle, sections = []) {
-  const link = (node) => html("a", { href: `#${node.id}` }, node.querySelector("h2").textContent);
+  const link = (node) => html("button", { onclick: () => node.scrollIntoView() }, node.querySelector("h2").textContent);
   return [
     html("header", html("h1", title), html("p", subtitle)),
     sections.length > 1 && html("nav.contents", sections.map(link)),
@@ -21,17 +21,17 @@ function headline({ cycles, launches, traffic: t }) {
 }
 
 function recordingNote(kernel) {
-  if (kernel.replay) return null;
-  const why = kernel.trimmed
-    ? "Its recordings were left out, to keep this file small."
-    : "Profile it with --analyze or --html to record its lanes, its replay and one L2 set.";
-  return html("p.hint", why);
+  if (kernel.trimmed) return "Its replay was left out, to keep this file small. -k chooses fewer kernels.";
+  if (kernel.recorded_launch !== undefined) return null;
+  return run.kernels.some((other) => other.recorded_launch !== undefined)
+    ? "Only the longer kernels were recorded for a replay. -k chooses fewer kernels."
+    : "Run with --analyze or --html to record lanes, journeys, a replay and one L2 set.";
 }
 
 function kernelPage(kernel) {
   const source = sourceView(kernel);
   const recorded = kernel.launches > 1 ? `Launch ${kernel.recorded_launch} of the run` : "The launch";
-  const set = kernel.set?.steps.length && { ...kernel.set, title: `Slice ${kernel.set.slice}, set ${kernel.set.set}` };
+  const set = kernel.l2_set && { ...kernel.l2_set, title: `Slice ${kernel.l2_set.slice}, set ${kernel.l2_set.set}` };
   const sections = [
     section("path", "Memory path", null, pathView(kernel)),
     section("advice", "Advice", null, adviceView(kernel, source.choose)),
@@ -40,7 +40,7 @@ function kernelPage(kernel) {
     section("replay", "Replay", `${recorded}, as it passes through the chip.`, replayView(kernel.replay)),
     section("set", "One L2 set", "The first set that the launch touched, access by access.", set && setView([set])),
   ].filter(Boolean);
-  return [pageHeader(kernel.name, kernel.shape, sections), headline(kernel), sections, recordingNote(kernel)];
+  return [pageHeader(kernel.name, kernel.shape, sections), headline(kernel), sections, html("p.hint", recordingNote(kernel))];
 }
 
 function journeysPage() {
@@ -64,7 +64,11 @@ function listPages() {
   const longest = largest(run.kernels.map((kernel) => kernel.cycles));
   const ofKernel = (kernel) => ({
     group: "Kernels",
-    label: [html("span.name", { title: kernel.name }, kernel.name), html("small", duration(kernel.cycles)), meter(share(kernel.cycles, longest))],
+    label: [
+      html(`span.name.${kernel.stale_reads.length ? "stale" : ""}`, { title: kernel.name }, kernel.name),
+      html("small", duration(kernel.cycles)),
+      meter(share(kernel.cycles, longest)),
+    ],
     draw: () => kernelPage(kernel),
   });
   return [
@@ -84,15 +88,28 @@ function problemsView() {
   return run.problems.map(problem);
 }
 
+// A saved profile's recordings reach the page as they are, and may have been edited.
+function drawn(page) {
+  try {
+    return page.draw();
+  } catch (error) {
+    console.error(error);
+    return html("p.card.problem", `This page's data is damaged: ${error.message}`);
+  }
+}
+
+// The address names the page, so that links, reloading and the back button work.
 function start() {
   const pages = listPages();
   const main = html("main");
-  const open = (index) => {
+  const open = () => {
+    const named = Number(location.hash.slice(1)) - 1;
+    const index = named in pages ? named : 0;
     markCurrent(buttons, index);
-    fill(main, problemsView(), pages[index]?.draw());
+    fill(main, problemsView(), drawn(pages[index]));
     scrollTo(0, 0);
   };
-  const buttons = pages.map((page, index) => html("button", { onclick: () => open(index) }, page.label));
+  const buttons = pages.map((page, index) => html("a", { href: `#${index + 1}` }, page.label));
   const entry = (page, index) => [page.group !== pages[index - 1]?.group && html("h4", page.group), buttons[index]];
   const omitted = run.omitted_kernels > 0 && html("p.hint", `and ${counted(run.omitted_kernels, "shorter kernel")}`);
   const sidebar = html(
@@ -104,7 +121,8 @@ function start() {
   );
   document.title = `Waystation: ${run.command}`;
   document.body.prepend(sidebar, main);
-  open(0);
+  addEventListener("hashchange", open);
+  open();
 }
 
 start();

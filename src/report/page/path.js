@@ -6,7 +6,7 @@ function pathStops({ traffic: t, stations, dirty_bytes_after: dirty }) {
       title: "Warps",
       figure: count(t.instructions),
       caption: "instructions",
-      note: counted(t.requests + t.shared_requests, "memory request"),
+      note: counted(t.requests + t.shared_requests, "request"),
       stations: { issue: "Issue", pipes: "Pipes", block_launch: "Block launch" },
       next: [t.l1_read_sectors, t.sectors - t.l1_read_sectors],
     },
@@ -14,7 +14,7 @@ function pathStops({ traffic: t, stations, dirty_bytes_after: dirty }) {
       title: "L1",
       figure: rate(t.l1_hits, t.sectors),
       caption: "hit rate",
-      note: t.wavefronts ? counted(t.wavefronts, "shared wavefront") : counted(t.sectors, "sector"),
+      note: t.wavefronts ? counted(t.wavefronts, "wavefront") : counted(t.sectors, "sector"),
       stations: { l1: "L1, shared", sm_exit: "Exit port", sm_return: "Return port" },
       next: [t.l2_read_sectors, t.l2_write_sectors],
     },
@@ -62,23 +62,25 @@ function stopCard(stop, { stations, limit }) {
   );
 }
 
-function flow(kind, sectors, most) {
+function flow(kind, sectors, most, cycles) {
   const thickness = sectors ? 2 + 20 * share(sectors, most) : 1;
   return html(
     `div.flow.of-${kind}.${sectors ? "" : "empty"}`,
     html("b", sectorBytes(sectors)),
     html("i", { style: `--thickness:${thickness.toFixed(1)}px` }),
+    html("small", sectors > 0 && bandwidth(sectors, cycles)),
   );
 }
 
 function pathView(kernel) {
   const stops = pathStops(kernel);
   const most = largest(stops.flatMap((stop) => stop.next ?? []));
-  const link = ([read, written]) => html("div.flows", flow("read", read, most), flow("write", written, most));
+  const link = ([read, written]) =>
+    html("div.flows", flow("read", read, most, kernel.cycles), flow("write", written, most, kernel.cycles));
   const key = legend(["read", "read"], ["write", "written"], ["busy", "share of the time busy"]);
   return html(
     "figure.card",
     html("div.path", stops.map((stop) => [stopCard(stop, kernel), stop.next && link(stop.next)])),
-    html("figcaption", html("span", `Limited by ${kernel.limit.text}.`), key),
+    html("figcaption", html("span.verdict", html("b", "Limited by"), ` ${kernel.limit.text}.`), key),
   );
 }

@@ -1,105 +1,136 @@
-// The chip over time, from the frames that the simulator recorded.
+// The chip over time, from the frames that the simulator recorded. From the slices down, each
+// memory controller has one column.
 
 const SHADE_ZERO = "?".charCodeAt(0);
 const SHADE_LEVELS = 63;
 
-// A frame of a plane is its cells' numbers or, in a large plane, one character of shade for each.
-function shadeOf(plane, frame, cell) {
-  const cells = plane.frames[frame];
-  if (typeof cells === "string") return (cells.charCodeAt(cell) - SHADE_ZERO) / SHADE_LEVELS;
-  return share(cells[cell], plane.peak);
-}
 
-// Each of these parts is a node and a function that shows one frame in it.
-
-// `place` gives a cell's column and row.
-function heatGrid(plane, cells, place) {
-  const places = cells.map((_, index) => place(index));
-  const box = (kind) => ([x, y]) => svg(`rect.${kind}`, { x, y, width: 0.88, height: 0.88, rx: 0.15 });
-  const lit = places.map(box("read"));
-  const [width, height] = [0, 1].map((axis) => largest(places.map((at) => at[axis])) + 1);
-  const opacity = (shade) => (shade > 0 ? 0.15 + 0.85 * shade : 0);
-  return {
-    node: svg("svg.heat", { viewBox: `0 0 ${width} ${height}` }, places.map(box("idle")), lit),
-    show: (frame) => lit.forEach((node, i) => node.setAttribute("opacity", opacity(shadeOf(plane, frame, cells[i])))),
-  };
-}
-
-function columnChart(plane, kind, peak, describe) {
-  const bars = range(plane.cells).map(() => html(`i.${kind}`));
-  const show = (frame) =>
-    plane.frames[frame].forEach((value, cell) => {
-      bars[cell].style.height = cssPercent(share(value, peak));
-      bars[cell].parentNode.title = describe(cell, value);
-    });
-  return { node: html("div.columns", bars.map((bar) => html("div", bar))), show };
-}
-
-function liveText(text) {
-  const node = html("span.live");
-  return { node, show: (frame) => (node.textContent = text(frame)) };
-}
-
-function panel(title, figure, part) {
-  return {
-    node: html("div.panel", html("h4", title, figure.node), part.node),
-    show: (frame) => [figure, part].forEach((each) => each.show(frame)),
-  };
-}
-
+// In a large plane, a frame has one character for each cell.
+const shadeOf = (plane, frame, cell) => (plane.frames[frame].charCodeAt(cell) - SHADE_ZERO) / SHADE_LEVELS;
 const frameTotal = (plane, frame) => sum(plane.frames[frame]);
 
-function smPanels({ planes, set_groups: groups, detailed_sm: sm }) {
-  const side = Math.sqrt(groups);
-  const across = Math.ceil(planes.sm_sectors.cells / 6);
-  const inTile = (cell) => {
-    const [tile, group] = [Math.floor(cell / groups), cell % groups];
-    const pitch = side + 0.7;
-    return [(tile % across) * pitch + (group % side), Math.floor(tile / across) * pitch + Math.floor(group / side)];
+// Each of the parts below is a node and a function that shows one frame in it.
+
+// Thousands of cells are too many for a node each, so one path holds all those of a shade.
+// `place` gives a cell's column and row.
+function heatGrid(plane, place) {
+  const SHADES = 8;
+  const places = range(plane.cells).map(place);
+  const squares = places.map(([x, y]) => `M${x.toFixed(2)} ${y.toFixed(2)}h.86v.86h-.86z`);
+  const [width, height] = [0, 1].map((axis) => largest(places.map((at) => at[axis])) + 0.86);
+  const layers = range(SHADES).map((shade) => svg("path.read", { opacity: 0.25 + (0.75 * shade) / (SHADES - 1) }));
+  const show = (frame) => {
+    const outlines = layers.map(() => []);
+    // The root keeps a burst in one frame from washing out all the others.
+    const shade = (cell) => Math.ceil(Math.sqrt(shadeOf(plane, frame, cell)) * SHADES) - 1;
+    squares.forEach((square, cell) => outlines[shade(cell)]?.push(square));
+    layers.forEach((layer, index) => layer.setAttribute("d", outlines[index].join("")));
   };
-  const setsAcross = Math.ceil(Math.sqrt(planes.l1_sets.cells));
-  const inSquare = (cell) => [cell % setsAcross, Math.floor(cell / setsAcross)];
-  const activity = (frame) =>
-    `${planes.sm_sectors.frames[frame].filter(Boolean).length} of ${planes.sm_sectors.cells} active, ` +
-    `L1 hits ${rate(frameTotal(planes.sm_hits, frame), frameTotal(planes.sm_sectors, frame))}`;
-  return [
-    panel(`SMs, each with its L1 sets in ${groups} groups`, liveText(activity), heatGrid(planes.sm_set_groups, range(planes.sm_set_groups.cells), inTile)),
-    panel(`SM ${sm}`, liveText(() => counted(planes.l1_sets.cells, "set")), heatGrid(planes.l1_sets, range(planes.l1_sets.cells), inSquare)),
-  ];
+  const idle = svg("path.idle", { d: squares.join("") });
+  return { node: svg("svg.heat", { viewBox: `0 0 ${width} ${height}` }, idle, layers), show };
 }
 
-function slicePanels({ planes, frame_cycles: cycles, slice_capacity_sectors: capacity }) {
+// Each bar is {stack, describe}: from a frame, its parts from the bottom up, and its tooltip.
+function barRow(groups, peak) {
+  const bars = groups.flat().map((bar) => ({ ...bar, node: html("div.bar") }));
+  const each = groups[0].length;
+  const group = (index) => html("div", bars.slice(index * each, (index + 1) * each).map((bar) => bar.node));
+  const show = (frame) =>
+    bars.forEach(({ node, stack, describe }) => {
+      fill(node, stackedBars(stack(frame), peak)).title = describe(frame);
+    });
+  return { node: html("div.bars", range(groups.length).map(group)), show };
+}
+
+function tier(kind, title, figures, part) {
+  const live = html("p.live");
+  const show = (frame) => {
+    fill(live, figures(frame).map((figure) => html("span", figure)));
+    part.show(frame);
+  };
+  return { node: html(`div.tier.${kind}`, html("div", html("h4", title), live), part.node), show };
+}
+
+function smTier({ planes, set_groups: groups, detailed_sm: detailed }) {
+  const { sm_sectors: sectors, sm_hits: hits, l1_sets: sets } = planes;
+  const side = Math.sqrt(groups);
+  const rows = [6, 4, 5].find((each) => sectors.cells % each === 0) ?? 6;
+  const across = Math.ceil(sectors.cells / rows);
+  const inTile = (cell) => {
+    const [sm, group, pitch] = [Math.floor(cell / groups), cell % groups, side + 0.8];
+    return [(sm % across) * pitch + (group % side), Math.floor(sm / across) * pitch + Math.floor(group / side)];
+  };
+  const setsAcross = Math.ceil(Math.sqrt(sets.cells));
+  const grids = [
+    [heatGrid(planes.sm_set_groups, inTile), `Each tile is an SM, with its L1 sets in ${groups} groups`],
+    [heatGrid(sets, (cell) => [cell % setsAcross, Math.floor(cell / setsAcross)]), `SM ${detailed}: ${counted(sets.cells, "set")}`],
+  ];
+  const figures = (frame) => [
+    `${sectors.frames[frame].filter(Boolean).length} of ${sectors.cells} active`,
+    `L1 hits ${rate(frameTotal(hits, frame), frameTotal(sectors, frame))}`,
+  ];
+  return tier("sms", "SMs and L1", figures, {
+    node: html("div.grids", { style: `--tiles:${across / rows}fr` }, grids.map(([grid, caption]) => html("div", grid.node, html("p.hint", caption)))),
+    show: (frame) => grids.forEach(([grid]) => grid.show(frame)),
+  });
+}
+
+function sliceTiers({ planes, frame_cycles: cycles, slice_capacity_sectors: capacity }) {
   const { slice_sectors: served, slice_hits: hits, slice_dirty_sectors: dirty } = planes;
-  const traffic = (frame) =>
-    `${bandwidth(frameTotal(served, frame), cycles)}, hits ${rate(frameTotal(hits, frame), frameTotal(served, frame))}`;
-  const dirtyShare = (frame) =>
-    `${sectorBytes(frameTotal(dirty, frame))}, ${percent(share(frameTotal(dirty, frame), capacity * dirty.cells))} of L2`;
+  const controllers = planes.controller_reads.cells;
+  const each = served.cells / controllers;
+  const bySlice = (bar) => range(controllers).map((controller) => range(each).map((slice) => bar(controller * each + slice)));
+  const traffic = bySlice((slice) => ({
+    stack: (frame) => [
+      { kind: "read", value: hits.frames[frame][slice] },
+      { kind: "missed", value: served.frames[frame][slice] - hits.frames[frame][slice] },
+    ],
+    describe: (frame) => `Slice ${slice}: ${bandwidth(served.frames[frame][slice], cycles)}`,
+  }));
+  const filling = bySlice((slice) => ({
+    stack: (frame) => [{ kind: "write", value: dirty.frames[frame][slice] }],
+    describe: (frame) => `Slice ${slice}: ${sectorBytes(dirty.frames[frame][slice])} dirty`,
+  }));
+  const speed = (frame) => [
+    bandwidth(frameTotal(served, frame), cycles),
+    [html("i.swatch.read"), `hits ${rate(frameTotal(hits, frame), frameTotal(served, frame))}`],
+  ];
+  const amount = (frame) => [
+    `${sectorBytes(frameTotal(dirty, frame))}, ${percent(share(frameTotal(dirty, frame), capacity * dirty.cells))} of L2`,
+  ];
   return [
-    panel("L2 slices", liveText(traffic), columnChart(served, "read", served.peak, (slice, n) => `Slice ${slice}: ${bandwidth(n, cycles)}`)),
-    panel("Their dirty lines", liveText(dirtyShare), columnChart(dirty, "write", dirty.peak, (slice, n) => `Slice ${slice}: ${sectorBytes(n)} dirty`)),
+    tier("slices", counted(served.cells, "L2 slice"), speed, barRow(traffic, served.peak)),
+    tier("dirty", "Dirty lines", amount, barRow(filling, capacity)),
   ];
 }
 
-function controllerPanels({ planes, frame_cycles: cycles }) {
-  const { controller_reads: reads, controller_writes: writes, controller_backlog: backlog, banks } = planes;
-  const chart = (title, plane, kind, peak, format) =>
-    panel(
-      title,
-      liveText((frame) => format(frameTotal(plane, frame))),
-      columnChart(plane, kind, peak, (controller, n) => `Controller ${controller}: ${format(n)}`),
-    );
+function controllerTiers({ planes, frame_cycles: cycles }) {
+  const { controller_reads: reads, controller_writes: writes, controller_backlog: backlog } = planes;
   const speed = (sectors) => bandwidth(sectors, cycles);
-  const peak = Math.max(reads.peak, writes.peak);
-  const each = banks.cells / reads.cells;
-  const across = Math.min(8, each);
-  const underController = (cell) => [Math.floor(cell / each) * (across + 0.7) + (cell % across), Math.floor((cell % each) / across)];
-  const busyBanks = (frame) => `${range(banks.cells).filter((cell) => shadeOf(banks, frame, cell) > 0).length} of ${banks.cells} used`;
-  return [
-    chart("Controller reads", reads, "read", peak, speed),
-    chart("Writes", writes, "write", peak, speed),
-    chart("Write backlog", backlog, "conflict", backlog.peak, sectorBytes),
-    panel("DRAM banks, by controller", liveText(busyBanks), heatGrid(banks, range(banks.cells), underController)),
+  const bar = (plane, kind, what, format) => (controller) => ({
+    stack: (frame) => [{ kind, value: plane.frames[frame][controller] }],
+    describe: (frame) => `Controller ${controller} ${what} ${format(plane.frames[frame][controller])}`,
+  });
+  const byController = (...bars) => range(reads.cells).map((controller) => bars.map((each) => each(controller)));
+  const throughput = byController(bar(reads, "read", "reads", speed), bar(writes, "write", "writes", speed));
+  const queues = byController(bar(backlog, "conflict", "has yet to write", sectorBytes));
+  const speeds = (frame) => [
+    [html("i.swatch.read"), `read ${speed(frameTotal(reads, frame))}`],
+    [html("i.swatch.write"), `write ${speed(frameTotal(writes, frame))}`],
   ];
+  return [
+    tier("controllers", counted(reads.cells, "controller"), speeds, barRow(throughput, Math.max(reads.peak, writes.peak))),
+    tier("backlog", "Write backlog", (frame) => [sectorBytes(frameTotal(backlog, frame))], barRow(queues, backlog.peak)),
+  ];
+}
+
+function bankTier({ planes: { banks, controller_reads: controllers } }) {
+  const each = banks.cells / controllers.cells;
+  const across = Math.min(8, each);
+  const pitch = across / 0.88; // As the bars above are spaced.
+  const place = (cell) => [Math.floor(cell / each) * pitch + (cell % across), Math.floor((cell % each) / across)];
+  const used = (frame) => range(banks.cells).filter((cell) => shadeOf(banks, frame, cell) > 0).length;
+  return tier("banks", "DRAM banks", (frame) => [`${count(used(frame))} of ${count(banks.cells)} in use`], heatGrid(banks, place));
 }
 
 // DRAM's traffic is drawn within L2's, of which it is usually a part.
@@ -107,28 +138,32 @@ function replayStacks({ planes }) {
   return planes.slice_sectors.frames.map((slices, frame) => {
     const [read, written] = [planes.controller_reads, planes.controller_writes].map((plane) => frameTotal(plane, frame));
     const rest = Math.max(sum(slices) - read - written, 0);
-    return [{ kind: "read", value: read }, { kind: "write", value: written }, { kind: "busy", value: rest }];
+    return [
+      { kind: "read", value: read },
+      { kind: "write", value: written },
+      { kind: "busy", value: rest },
+    ];
   });
 }
 
 function replayView(replay) {
   if (!replay) return null;
-  const tiers = { sms: smPanels(replay), slices: slicePanels(replay), dram: controllerPanels(replay) };
+  const tiers = [smTier(replay), ...sliceTiers(replay), ...controllerTiers(replay), bankTier(replay)];
   const stacks = replayStacks(replay);
-  const heights = stacks.map((stack) => sum(stack.map((part) => part.value)));
-  const strip = stripChart(stacks, largest(heights), (frame) => controls.seek(frame));
+  const peak = largest(stacks.map((stack) => sum(stack.map((part) => part.value))));
+  const strip = stripChart(stacks, peak, (frame) => controls.seek(frame));
   const show = (frame) => {
     strip.mark(frame);
-    Object.values(tiers).flat().forEach((part) => part.show(frame));
+    tiers.forEach((each) => each.show(frame));
     return `${duration(frame * replay.frame_cycles)} of ${duration(stacks.length * replay.frame_cycles)}`;
   };
-  const controls = player({ length: stacks.length, first: heights.indexOf(largest(heights)), milliseconds: 120, show });
-  const key = legend(["read", "DRAM reads"], ["write", "DRAM writes"], ["busy", "the rest of L2's traffic"]);
+  const controls = player({ length: stacks.length, first: Math.floor(stacks.length / 2), milliseconds: 120, show });
+  const key = legend(["read", "DRAM reads"], ["write", "DRAM writes"], ["busy", "other L2 traffic"]);
   return html(
     "div.card.replay",
+    { style: `--controllers:${replay.planes.controller_reads.cells}` },
     controls.node,
-    strip.node,
-    key,
-    Object.entries(tiers).map(([name, panels]) => html(`div.tier.${name}`, panels.map((part) => part.node))),
+    html("div.tier.timeline", key, strip.node),
+    tiers.map((each) => each.node),
   );
 }

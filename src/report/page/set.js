@@ -1,5 +1,13 @@
 // One L2 set, access by access: its ways, their RRPVs, the dirty lines and the write-back FIFO.
 
+const WRITE_BACK_RULES = {
+  victim: "by replacement",
+  dirty_limit: "by the dirty limit",
+  partial_limit: "by the limit on partly written lines",
+  write_through: "at the store's request",
+  flush: "by a flush",
+};
+
 // Lines are numbered in the order in which the recording first shows them.
 function lineNames(steps) {
   const shown = steps.flatMap((step) => [...step.ways.filter(Boolean).map((way) => way.line), step.line]);
@@ -7,13 +15,18 @@ function lineNames(steps) {
   return (line) => (numbers.has(line) ? `#${numbers.get(line)}` : hex(line));
 }
 
+function wayState(way) {
+  if (!way) return "free";
+  if (way.fifo >= 0) return "parked";
+  return way.dirty ? "dirty" : "clean";
+}
+
 function wayBox(way, step, nameOf) {
   if (!way) return html("div.way.free", html("span", "free"));
   const parked = way.fifo >= 0;
-  const state = parked ? "parked" : way.dirty ? "dirty" : "clean";
   const mark = way.line === step.line ? "touched" : "";
   return html(
-    `div.way.${state}.${mark}`,
+    `div.way.${wayState(way)}.${mark}`,
     { title: `${hex(way.line)}, number ${way.use_rank + 1} by last use` },
     html("b", nameOf(way.line)),
     html("span", parked ? `FIFO ${way.fifo + 1}` : `RRPV ${way.rrpv}`),
@@ -24,13 +37,13 @@ function wayBox(way, step, nameOf) {
 function stepStory(step, previous, nameOf) {
   const lines = ({ ways }) => ways.filter(Boolean).map((way) => way.line);
   const gone = previous ? lines(previous).filter((line) => !lines(step).includes(line)) : [];
-  const names = (list) => list.map(nameOf).join(", ");
+  const names = (list) => (list.length > 8 ? counted(list.length, "line") : list.map(nameOf).join(", "));
   const rules = [...new Set(step.write_backs.map((writeBack) => writeBack.rule))];
   const writtenBy = (rule) => step.write_backs.filter((each) => each.rule === rule).map((each) => each.line);
   return [
-    html("b", `${step.op[0].toUpperCase()}${step.op.slice(1)} ${nameOf(step.line)}`),
-    step.hit ? " hits. " : " misses. ",
-    rules.map((rule) => `Written back (${rule.replace("_", " ")}): ${names(writtenBy(rule))}. `),
+    html("b", `${capitalised(step.op)} ${nameOf(step.line)}`),
+    step.op === "store" ? ". " : step.hit ? " hits. " : " misses. ",
+    rules.map((rule) => `Written back ${WRITE_BACK_RULES[rule]}: ${names(writtenBy(rule))}. `),
     gone.length > 0 && `Evicted: ${names(gone)}.`,
   ];
 }
@@ -40,7 +53,7 @@ function setBoard({ title, steps }, peak, seek) {
   const bursts = steps.map((step) => step.write_backs.length);
   const strip = stripChart(bursts.map((value) => [{ kind: "write", value }]), peak, seek);
   const [ways, story, state] = [html("div.ways"), html("p.story"), html("span.live")];
-  const total = `${counted(sum(bursts), "write-back")}, at most ${largest(bursts)} at once`;
+  const total = `${sum(bursts)} in all, at most ${largest(bursts)} at once`;
   const show = (index) => {
     const step = steps[index];
     const present = step.ways.filter(Boolean);

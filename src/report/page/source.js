@@ -21,13 +21,13 @@ function instructionDetail(site) {
     t.sectors && ["L1 hits", rate(t.l1_hits, t.sectors)],
     t.l2_sectors && ["L2 hits", rate(t.l2_hits, t.l2_sectors)],
     t.dram_read_sectors && ["Read from DRAM", sectorBytes(t.dram_read_sectors)],
-    site.written_back && ["Written back", sectorBytes(site.written_back)],
-    ["Cost", percent(t.cost)],
+    t.written_back && ["Written back", sectorBytes(t.written_back)],
+    ["Share of the time", percent(t.cost)],
   ];
   return [
-    html("code.instruction", site.text),
+    html("code.instruction", site.text, site.copies > 1 && html("span", ` and ${count(site.copies - 1)} more like it`)),
     html("dl.facts", facts.filter(Boolean).map(([name, value]) => html("div", html("dt", name), html("dd", value)))),
-    site.sample ? lanePicture(site.sample) : html("p.hint", "No lanes were recorded for this instruction."),
+    site.journey ? journeyPicture(site.journey) : html("p.hint", "No lanes were recorded for this instruction."),
   ];
 }
 
@@ -76,6 +76,10 @@ function sourceView({ files }) {
     requestAnimationFrame(() => (listing.scrollTop = rows.get(line).offsetTop - listing.clientHeight / 2));
   };
   reveal(charged.find((line) => line.sites.length) ?? charged[0]);
-  const choose = (place) => reveal(charged.find((line) => line.place === place) ?? charged[0]);
-  return { choose, node: html("div.card.source", listing, detail) };
+  const node = html("div.card.source", listing, detail);
+  const choose = (place) => {
+    reveal(charged.find((line) => line.place === place) ?? charged[0]);
+    node.closest("section").scrollIntoView();
+  };
+  return { choose, node };
 }

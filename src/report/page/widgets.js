@@ -88,14 +88,14 @@ function player({ length, first, milliseconds, show }) {
   return { seek, node: html("div.player", toggle, steps, slider, caption) };
 }
 
-// One stack of bars for each position. `stacks` lists them as {kind, value} from the bottom up.
+// `stack` lists {kind, value} from the bottom up.
+function stackedBars(stack, peak) {
+  const bar = ({ kind, value }) => html(`i.${kind}`, { style: `height:${cssPercent(share(value, peak))}` });
+  return stack.filter(({ value }) => value > 0).map(bar);
+}
+
+// One stack of bars for each position of a player.
 function stripChart(stacks, peak, seek) {
-  const column = (stack, index) =>
-    html(
-      "div",
-      { onclick: () => seek(index) },
-      stack.map(({ kind, value }) => html(`i.${kind}`, { style: `height:${cssPercent(share(value, peak))}` })),
-    );
-  const columns = stacks.map(column);
+  const columns = stacks.map((stack, index) => html("div.bar", { onclick: () => seek(index) }, stackedBars(stack, peak)));
   return { node: html("div.strip", columns), mark: (index) => markCurrent(columns, index) };
 }
