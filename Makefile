@@ -20,7 +20,7 @@ configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $
 export PATH := $(PATH):/usr/local/cuda/bin:$(CURDIR)/$(TOOLS)/cuda/bin
 
 .NOTPARALLEL:
-.PHONY: all demo bench test test-python test-tools lint lint-tools format nvcc examples install package clean help
+.PHONY: all demo bench test test-python test-tools lint lint-tools format nvcc examples docs install package clean help
 
 all: ## Build build/waystation
 	@$(call need,build)
@@ -58,6 +58,9 @@ examples: nvcc ## Compile the examples' checked-in PTX again
 	    nvcc -O2 -lineinfo -arch=sm_89 -ptx $$source -o - | \
 	        sed 's|"$(CURDIR)/|"|' >$${source%.cu}.ptx || exit; \
 	done
+
+docs: all nvcc ## Run the examples of the README and docs/ again, and paste in their output
+	@$(PYTHON) scripts/doc_examples.py $(WAYSTATION)
 
 install: all ## Install under PREFIX, as a tree that can be moved
 	@cmake --build $(BUILD)

@@ -1,26 +1,28 @@
-// The second part of docs/tutorial.md: a correct but slow product of square matrices.
+// The second part of docs/tutorial.md: a correct but slow product of matrices.
 #include <cstdio>
-#include <initializer_list>
 
-__global__ void sgemm(const float *a, const float *b, float *c, int n) {
+constexpr int N = 512, K = 64;
+
+__global__ void sgemm(const float *a, const float *b, float *c) {
     const int row = blockIdx.x * blockDim.x + threadIdx.x;
     const int col = blockIdx.y * blockDim.y + threadIdx.y;
     float sum = 0;
-    for (int k = 0; k < n; k++) sum += a[row * n + k] * b[k * n + col];
-    c[row * n + col] = sum;
+    for (int k = 0; k < K; k++) sum += a[row * K + k] * b[k * N + col];
+    c[row * N + col] = sum;
 }
 
 int main() {
-    const int n = 384;
     float *a, *b, *c;
-    for (float **matrix : {&a, &b, &c}) cudaMallocManaged(matrix, n * n * sizeof(float));
-    for (int i = 0; i < n * n; i++) a[i] = i / n % 7, b[i] = i % n % 5;
+    cudaMallocManaged(&a, N * K * sizeof(float));
+    cudaMallocManaged(&b, K * N * sizeof(float));
+    cudaMallocManaged(&c, N * N * sizeof(float));
+    for (int i = 0; i < N * K; i++) a[i] = i / K % 7, b[i] = i % N % 5;
 
-    sgemm<<<dim3(n / 32, n / 32), dim3(32, 32)>>>(a, b, c, n);
+    sgemm<<<dim3(N / 32, N / 8), dim3(32, 8)>>>(a, b, c);
     cudaDeviceSynchronize();
 
     bool right = true;
-    for (int i = 0; i < n * n; i++) right &= c[i] == n * a[i] * b[i];
+    for (int i = 0; i < N * N; i++) right &= c[i] == K * a[i / N * K] * b[i % N];
     std::puts(right ? "PASS" : "FAIL");
     return !right;
 }

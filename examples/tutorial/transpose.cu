@@ -1,26 +1,30 @@
 // The starting point of docs/tutorial.md: a correct but slow matrix transpose.
 #include <cstdio>
 
-constexpr int TILE = 32, ROWS = 8;
+constexpr int N = 2048, TILE = 32, ROWS = 8;
 
-__global__ void transpose(const float *in, float *out, int n) {
-    const int x = blockIdx.x * TILE + threadIdx.x;
-    const int y = blockIdx.y * TILE + threadIdx.y;
-    for (int r = 0; r < TILE; r += ROWS) out[x * n + y + r] = in[(y + r) * n + x];
+__global__ void transpose(const float *in, float *out) {
+    const int tx = threadIdx.x, ty = threadIdx.y;
+    const int x = blockIdx.x * TILE, y = blockIdx.y * TILE;
+    for (int r = 0; r < TILE; r += ROWS) {
+        const float value = in[(y + ty + r) * N + x + tx];
+        out[(x + tx) * N + y + ty + r] = value;
+    }
 }
 
 int main() {
-    const int n = 2048;
+    static float host[N * N];
+    for (int i = 0; i < N * N; i++) host[i] = i;
     float *in, *out;
-    cudaMallocManaged(&in, n * n * sizeof(float));
-    cudaMallocManaged(&out, n * n * sizeof(float));
-    for (int i = 0; i < n * n; i++) in[i] = i;
+    cudaMalloc(&in, sizeof host);
+    cudaMalloc(&out, sizeof host);
+    cudaMemcpy(in, host, sizeof host, cudaMemcpyHostToDevice);
 
-    transpose<<<dim3(n / TILE, n / TILE), dim3(TILE, ROWS)>>>(in, out, n);
-    cudaDeviceSynchronize();
+    transpose<<<dim3(N / TILE, N / TILE), dim3(TILE, ROWS)>>>(in, out);
 
+    cudaMemcpy(host, out, sizeof host, cudaMemcpyDeviceToHost);
     bool right = true;
-    for (int i = 0; i < n * n; i++) right &= out[i] == in[i % n * n + i / n];
+    for (int i = 0; i < N * N; i++) right &= host[i] == i % N * N + i / N;
     std::puts(right ? "PASS" : "FAIL");
     return !right;
 }

@@ -21,3 +21,11 @@ void error_prepend(Error *error, const char *format, ...) {
     strncat(joined, error->message, sizeof joined - strlen(joined) - 1);
     memcpy(error->message, joined, sizeof joined);
 }
+
+void error_append(Error *error, const char *format, ...) {
+    const size_t length = strlen(error->message);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message + length, sizeof error->message - length, format, arguments);
+    va_end(arguments);
+}

@@ -30,6 +30,7 @@ void error_format(Error *error, ErrorCode code, const char *format, ...)
 
 // Puts context, such as "file:line: ", in front of the message.
 void error_prepend(Error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void error_append(Error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 // These are false, so that a failure is one statement: `return error_set(...)`.
 #define error_set(...) (error_format(__VA_ARGS__), false)

@@ -78,11 +78,23 @@ static const char *path_of(const Outputs *outputs, const FileOutput *file) {
     return *(const char *const *)((const char *)outputs + file->offset);
 }
 
+static bool stat_folder(const char *path, struct stat *status) {
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
+    return stat(folder, status) == 0;
+}
+
+static bool same_inode(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 static bool same_file(const char *a, const char *b) {
     struct stat first, second;
     if (!a || !b || named_stream(a)) return false;
-    if (stat(a, &first) != 0 || stat(b, &second) != 0) return strcmp(a, b) == 0;
-    return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    if (stat(a, &first) != 0 || stat(b, &second) != 0)
+        return strcmp(basename(a), basename(b)) == 0 && stat_folder(a, &first) &&
+               stat_folder(b, &second) && same_inode(&first, &second);
+    return S_ISREG(first.st_mode) && same_inode(&first, &second);
 }
 
 static bool check_paths(const Outputs *outputs, const char *input, Error *error) {

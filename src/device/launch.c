@@ -90,11 +90,13 @@ static bool run_timed(Device *device, Run *run, Error *error) {
 
 static bool run_watched(Device *device, Run *run, Error *error) {
     const KnownKernel *known = &device->kernels.items[run->kernel];
-    run->progress = (Progress){.kernel = known->name,
-                               .block_count = dim3_volume(run->config->grid),
-                               .max_instructions = device->settings.max_instructions,
-                               .interrupted = &device->interrupted,
-                               .show = device->settings.show_progress};
+    run->progress =
+        (Progress){.kernel = known->name,
+                   .block_count = dim3_volume(run->config->grid),
+                   .max_instructions = device->settings.max_instructions,
+                   .interrupted = &device->interrupted,
+                   .line = device->settings.show_progress ? &device->progress_line : NULL};
+    progress_start(&run->progress);
     run->chosen =
         known->matches_filter && !device->profiling_off && selection_take(&device->selection);
     const bool timed = run->chosen || observers_need_every_launch(device->observers);
@@ -139,6 +141,8 @@ bool device_launch(Device *device, const Module *module, const Kernel *kernel,
     if (!run.launch) return false;
     const bool ok = identify(device, module, kernel, &run.kernel, error) &&
                     check_fit(device, &run, error) && run_watched(device, &run, error);
+    if (!ok && (error->code == ERROR_STOPPED || error->code == ERROR_DEADLOCK))
+        launch_locate_warps(run.launch, error);
     launch_destroy(run.launch);
     return ok;
 }

@@ -4,7 +4,10 @@
 #include <stdio.h>
 #include <time.h>
 
-#define ERASE_LINE "\r\033[K"
+#define ERASE_REST "\033[K"
+// Saves the cursor, writes without wrapping and goes back, which spares a line that the program
+// began.
+#define IN_PLACE(text) ERASE_REST "\0337\033[?7l" text "\033[?7h\0338"
 #define FIRST_DELAY_SECONDS 1.0
 #define REDRAW_SECONDS 0.2
 
@@ -14,27 +17,38 @@ static double host_seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-static void draw(Progress *progress, uint64_t blocks_done, uint64_t instructions) {
+static void draw(const Progress *progress, uint64_t blocks_done, uint64_t instructions) {
+    ProgressLine *line = progress->line;
     const double now = host_seconds();
-    if (progress->next_drawing == 0) progress->next_drawing = now + FIRST_DELAY_SECONDS;
-    if (now < progress->next_drawing) return;
-    progress->next_drawing = now + REDRAW_SECONDS;
-    progress->drawn = true;
-    fprintf(stderr,
-            ERASE_LINE "waystation: %.24s: %.0f%% of %" PRIu64 " blocks, %.1f M instructions",
-            progress->kernel, 100 * (double)blocks_done / (double)progress->block_count,
-            progress->block_count, (double)instructions / 1e6);
+    if (now < line->quiet_until || (line->drawn && now < line->next_drawing)) return;
+    line->next_drawing = now + REDRAW_SECONDS;
+    line->drawn = true;
+    fprintf(
+        stderr,
+        IN_PLACE("Launch %" PRIu64 ", %.24s: %.0f%% of %" PRIu64 " blocks, %.1f M instructions"),
+        line->launches, progress->kernel, 100 * (double)blocks_done / (double)progress->block_count,
+        progress->block_count, (double)instructions / 1e6);
+}
+
+void progress_start(const Progress *progress) {
+    ProgressLine *line = progress->line;
+    if (!line) return;
+    if (line->launches++ == 0) line->quiet_until = host_seconds() + FIRST_DELAY_SECONDS;
+    draw(progress, 0, 0);
 }
 
 bool progress_update(void *context, uint64_t blocks_done, uint64_t instructions) {
-    Progress *progress = context;
-    if (progress->show) draw(progress, blocks_done, instructions);
+    const Progress *progress = context;
+    if (progress->line) draw(progress, blocks_done, instructions);
     return !*progress->interrupted &&
            (!progress->max_instructions || instructions <= progress->max_instructions);
 }
 
 void progress_finish(const Progress *progress, Error *error) {
-    if (progress->drawn) fputs(ERASE_LINE, stderr);
+    if (progress->line && progress->line->drawn) {
+        fputs(ERASE_REST, stderr);
+        progress->line->drawn = false;
+    }
     if (!error || error->code != ERROR_STOPPED) return;
     if (*progress->interrupted)
         error_prepend(error, "interrupted: ");

@@ -7,17 +7,23 @@
 
 #include "base/error.h"
 
+// It lasts from launch to launch, so that a long run of short kernels shows too. It starts as
+// zeros.
+typedef struct ProgressLine {
+    uint64_t launches;
+    double quiet_until, next_drawing;  // In seconds of the host's clock.
+    bool drawn;
+} ProgressLine;
+
 typedef struct Progress {
     const char *kernel;
     uint64_t block_count;
     uint64_t max_instructions;  // Or 0.
     const atomic_bool *interrupted;
-    bool show;
-
-    double next_drawing;  // In seconds of the host's clock. 0 before the first call.
-    bool drawn;
+    ProgressLine *line;  // NULL to show nothing.
 } Progress;
 
+void progress_start(const Progress *progress);
 // For LaunchControl.progress and UntimedRun.progress, with a Progress as the context.
 bool progress_update(void *context, uint64_t blocks_done, uint64_t instructions);
 // Erases the line and, if `error` says that the launch was stopped, adds why. `error` may be NULL.

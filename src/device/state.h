@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "device/device.h"
+#include "device/progress.h"
 #include "device/selection.h"
 #include "observe/observers.h"
 #include "profile/journal.h"
@@ -35,6 +36,7 @@ struct Device {
     Map kernel_ids;            // By a Kernel's address, while its module is loaded.
     uint32_t launch_count;
     atomic_bool running, interrupted;
+    ProgressLine progress_line;
 
     AllocationNamer *namer;
     void *namer_context;

@@ -16,7 +16,8 @@ static void add_position(const ExecWarp *warp, const Op *op, unsigned lane, Erro
     const Dim3 block = warp->block->index, thread = warp_thread_index(launch, warp->index, lane);
     const Error cause = *error;
     error_format(error, cause.code, "%.600s, in block (%u,%u,%u), thread (%u,%u,%u), at '%.200s'",
-                 cause.message, block.x, block.y, block.z, thread.x, thread.y, thread.z, site->text);
+                 cause.message, block.x, block.y, block.z, thread.x, thread.y, thread.z,
+                 site->text);
     // The outermost line comes first, as it is the user's own when a header was inlined.
     for (const SourcePlace *place = site->place; place; place = place->inlined_at)
         if (place == site->place || !place->inlined_at)
@@ -25,7 +26,8 @@ static void add_position(const ExecWarp *warp, const Op *op, unsigned lane, Erro
     error_prepend(error, "kernel %s: ", launch->program->title);
 }
 
-bool warp_fault(ExecWarp *warp, const Op *op, unsigned lane, ErrorCode code, const char *format, ...) {
+bool warp_fault(ExecWarp *warp, const Op *op, unsigned lane, ErrorCode code, const char *format,
+                ...) {
     ExecSm *sm = warp->sm;
     sm->effect->outcome = OUTCOME_FAULT;
     if (sm->faulted) return false;
@@ -57,14 +59,29 @@ bool warp_bad_address(ExecWarp *warp, const Op *op, unsigned lane, PtxSpace spac
     const bool misaligned = op->kind == IR_BULK_COPY ? address % 16 : address % bytes;
     const bool past_stack = space == PTX_LOCAL && launch->program->unbounded_stack && !misaligned;
     if (space == PTX_CALL_PARAMETER || past_stack)
-        return warp_fault(warp, op, lane, ERROR_ILLEGAL_ADDRESS,
-                          "stack overflow or a wild local address, 0x%llx: cudaLimitStackSize is %llu",
-                          (unsigned long long)address,
-                          (unsigned long long)launch->executor->limits.stack_bytes);
+        return warp_fault(
+            warp, op, lane, ERROR_ILLEGAL_ADDRESS,
+            "stack overflow or a wild local address, 0x%llx: cudaLimitStackSize is %llu",
+            (unsigned long long)address, (unsigned long long)launch->executor->limits.stack_bytes);
     return warp_fault(warp, op, lane, misaligned ? ERROR_MISALIGNED_ADDRESS : ERROR_ILLEGAL_ADDRESS,
                       "%s address 0x%llx for a %s %s of %llu bytes",
-                      misaligned ? "misaligned" : "illegal", (unsigned long long)address, spaces[space],
-                      deed_of(op), (unsigned long long)bytes);
+                      misaligned ? "misaligned" : "illegal", (unsigned long long)address,
+                      spaces[space], deed_of(op), (unsigned long long)bytes);
+}
+
+// The barrier that the warp waits at, or NULL.
+static const Barrier *awaited_barrier(const ExecWarp *warp) {
+    const Barrier *barriers = warp->block->barriers;
+    for (unsigned i = 0; warp->sm->launch->program->uses_barriers && i < NAMED_BARRIERS; i++)
+        if (barriers[i].waiting >> warp->index & 1) return &barriers[i];
+    return NULL;
+}
+
+const Op *warp_position(const ExecWarp *warp) {
+    if (awaited_barrier(warp)) return warp->barrier_op;
+    const Op *op = warp->pc;
+    while (op->kind == IR_NOTE) op++;
+    return op;
 }
 
 void warp_describe(const ExecWarp *warp, Error *error) {
@@ -73,17 +90,13 @@ void warp_describe(const ExecWarp *warp, Error *error) {
         return;
     }
     const ExecBlock *block = warp->block;
-    const unsigned lane = warp->active ? lowest_bit(warp->active) : 0;
-    for (unsigned i = 0; warp->sm->launch->program->uses_barriers && i < NAMED_BARRIERS; i++) {
-        const Barrier *barrier = &block->barriers[i];
-        if (!(barrier->waiting >> warp->index & 1)) continue;
-        error_format(error, ERROR_DEADLOCK, "waiting at barrier %u, which %u of %u warps have reached",
-                     i, barrier->count, barrier->expected ? barrier->expected : bit_count(block->live));
-        add_position(warp, warp->barrier_op, lane, error);
-        return;
-    }
-    error_format(error, ERROR_STOPPED, "still running");
-    const Op *op = warp->pc;
-    while (op->kind == IR_NOTE) op++;
-    add_position(warp, op, lane, error);
+    const Barrier *barrier = awaited_barrier(warp);
+    if (barrier)
+        error_format(error, ERROR_DEADLOCK,
+                     "waiting at barrier %td, which %u of %u warps have reached",
+                     barrier - block->barriers, barrier->count,
+                     barrier->expected ? barrier->expected : bit_count(block->live));
+    else
+        error_format(error, ERROR_STOPPED, "still running");
+    add_position(warp, warp_position(warp), warp->active ? lowest_bit(warp->active) : 0, error);
 }

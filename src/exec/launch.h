@@ -58,3 +58,7 @@ typedef struct UntimedRun {
 
 // Runs the kernel to its end on the calling thread, with no model of time or caches.
 bool launch_run(Launch *launch, UntimedRun *run, Error *error);
+
+// Adds to the error of a launch that was stopped or deadlocked a line for each place that its warps
+// were at.
+void launch_locate_warps(const Launch *launch, Error *error);

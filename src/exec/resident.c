@@ -22,7 +22,8 @@ static uint32_t component(Dim3 size, uint64_t index) {
 }
 
 // `warp` need have no more than its banks, its SM and, for a block's values, its block.
-static uint64_t special_bits(const Launch *launch, const ExecWarp *warp, uint64_t special, unsigned lane) {
+static uint64_t special_bits(const Launch *launch, const ExecWarp *warp, uint64_t special,
+                             unsigned lane) {
     const Executor *executor = launch->executor;
     const uint64_t workspace = launch->config.cooperative ? executor->workspace->pointer : 0;
     switch (special) {
@@ -35,27 +36,33 @@ static uint64_t special_bits(const Launch *launch, const ExecWarp *warp, uint64_
         case SPECIAL_WORKSPACE_LOW: return workspace;
         default: break;
     }
-    if (special >= SPECIAL_BLOCK_INDEX) return component(warp->block->index, special - SPECIAL_BLOCK_INDEX);
+    if (special >= SPECIAL_BLOCK_INDEX)
+        return component(warp->block->index, special - SPECIAL_BLOCK_INDEX);
     if (special >= SPECIAL_THREAD_INDEX)
-        return component(warp_thread_index(launch, warp->index, lane), special - SPECIAL_THREAD_INDEX);
-    if (special >= SPECIAL_GRID_SIZE) return component(launch->config.grid, special - SPECIAL_GRID_SIZE);
+        return component(warp_thread_index(launch, warp->index, lane),
+                         special - SPECIAL_THREAD_INDEX);
+    if (special >= SPECIAL_GRID_SIZE)
+        return component(launch->config.grid, special - SPECIAL_GRID_SIZE);
     return component(launch->config.block, special - SPECIAL_BLOCK_SIZE);
 }
 
 static uint64_t loaded_bits(const Launch *launch, const Input *input) {
-    const char *bank = input->space == PTX_CONSTANT ? launch->program->constants->host : launch->parameters;
+    const char *bank =
+        input->space == PTX_CONSTANT ? launch->program->constants->host : launch->parameters;
     const unsigned unused = 64 - 8U * input->bytes;
     uint64_t bits = 0;
     memcpy(&bits, bank + input->bits, input->bytes);
     return input->is_signed ? (uint64_t)((int64_t)(bits << unused) >> unused) : bits;
 }
 
-static void fill_input(const Launch *launch, const ExecWarp *warp, const Input *input, IrLevel level) {
+static void fill_input(const Launch *launch, const ExecWarp *warp, const Input *input,
+                       IrLevel level) {
     uint32_t *words = operand_at(warp->banks, input->operand);
     uint64_t bits = input->bits;
     if (input->kind == IR_LANE_TABLE || level == LEVEL_THREAD) {
         for (unsigned lane = 0; lane < WARP_LANES; lane++)
-            words[lane] = input->lanes ? input->lanes[lane] : (uint32_t)special_bits(launch, warp, bits, lane);
+            words[lane] = input->lanes ? input->lanes[lane]
+                                       : (uint32_t)special_bits(launch, warp, bits, lane);
         return;
     }
     if (input->kind == IR_SPECIAL) bits = special_bits(launch, warp, bits, 0);
@@ -70,7 +77,8 @@ static void fill_input(const Launch *launch, const ExecWarp *warp, const Input *
 
 static void fill_bank(const Launch *launch, const ExecWarp *warp, IrLevel level) {
     const Preamble *preamble = &launch->program->preambles[level];
-    for (uint32_t i = 0; i < preamble->input_count; i++) fill_input(launch, warp, &preamble->inputs[i], level);
+    for (uint32_t i = 0; i < preamble->input_count; i++)
+        fill_input(launch, warp, &preamble->inputs[i], level);
     for (const Op *op = preamble->ops; op < preamble->ops + preamble->op_count; op++)
         op->compute(op->operands, warp->banks, ALL_LANES, op->mode);
 }
@@ -107,7 +115,8 @@ static size_t control_bytes(const Launch *launch) {
     return round_up(sizeof(ExecBlock), _Alignof(ExecWarp)) + launch->block_warps * sizeof(ExecWarp);
 }
 
-bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool direct, Error *error) {
+bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool direct,
+                      Error *error) {
     Executor *executor = launch->executor;
     const uint32_t *bank_bytes = launch->program->bank_bytes;
     const uint64_t blocks = (uint64_t)sm_count * slots, warps = blocks * launch->block_warps;
@@ -121,10 +130,12 @@ bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool di
         !storage_reserve(&executor->control, blocks * control_bytes(launch), dense) ||
         !storage_reserve(&executor->extras, warps * sizeof(WarpExtras), false) ||
         !storage_reserve(&executor->data, blocks * launch->data_bytes, dense) ||
-        !storage_reserve(&executor->local, warps * WARP_LANES * launch->bounds.local_bytes, false) ||
-        !storage_reserve(&executor->banks,
-                         bank_bytes[LEVEL_LAUNCH] + (uint64_t)launch->block_warps * bank_bytes[LEVEL_THREAD],
-                         false))
+        !storage_reserve(&executor->local, warps * WARP_LANES * launch->bounds.local_bytes,
+                         false) ||
+        !storage_reserve(
+            &executor->banks,
+            bank_bytes[LEVEL_LAUNCH] + (uint64_t)launch->block_warps * bank_bytes[LEVEL_THREAD],
+            false))
         return error_no_memory(error);
     for (unsigned i = 0; i < sm_count; i++) {
         ExecSm *sm = &executor->sms[i];
@@ -132,6 +143,7 @@ bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool di
         sm->bounds = launch->bounds;
         sm->direct = direct;
         sm->index = i;
+        sm->used_slots = 0;
         sm->faulted = NULL;
         log_clear(&sm->log);
     }
@@ -145,22 +157,29 @@ static Dim3 block_index(Dim3 grid, uint64_t index) {
     return (Dim3){(uint32_t)(index % grid.x), (uint32_t)(row % grid.y), (uint32_t)(row / grid.y)};
 }
 
+ExecBlock *resident_block(const Launch *launch, unsigned sm, unsigned slot) {
+    const size_t place = (size_t)slot * launch->sm_count + sm;
+    return (ExecBlock *)(launch->executor->control.bytes + place * control_bytes(launch) +
+                         launch->block_warps * sizeof(ExecWarp));
+}
+
 ExecBlock *resident_start(Launch *launch, unsigned sm, unsigned slot, uint64_t index) {
     const Executor *executor = launch->executor;
     const Program *program = launch->program;
     const size_t place = (size_t)slot * launch->sm_count + sm, warp_count = launch->block_warps;
-    char *control = executor->control.bytes + place * control_bytes(launch);
     char *data = executor->data.bytes + place * launch->data_bytes;
     char *registers = data + program->bank_bytes[LEVEL_BLOCK];
-    ExecBlock *block = (ExecBlock *)(control + warp_count * sizeof(ExecWarp));
+    ExecBlock *block = resident_block(launch, sm, slot);
+    executor->sms[sm].used_slots = max_u32(executor->sms[sm].used_slots, slot + 1);
     block->index = block_index(launch->config.grid, index);
     block->live = (uint32_t)low_mask((unsigned)warp_count);
-    block->warps = (ExecWarp *)control;
+    block->warps = (ExecWarp *)block - warp_count;
     block->slot = slot;
     if (program->uses_barriers) memset(block->barriers, 0, sizeof block->barriers);
     for (size_t i = 0; i < warp_count; i++) {
         const size_t number = place * warp_count + i;
-        const LaneMask lanes = (LaneMask)low_mask(launch->workload.block_threads - (unsigned)i * WARP_LANES);
+        const LaneMask lanes =
+            (LaneMask)low_mask(launch->workload.block_threads - (unsigned)i * WARP_LANES);
         block->warps[i] = (ExecWarp){
             .banks = {executor->banks.bytes, thread_bank(launch, (unsigned)i), data,
                       registers + i * program->bank_bytes[LEVEL_VARYING]},

@@ -81,6 +81,7 @@ typedef struct ExecSm {
     bool direct;    // Stores and atomics take effect at once, with no log.
     bool spinning;  // A warp has given way.
     uint32_t index;
+    uint32_t used_slots;  // In this launch. They are first used in rising order.
     Log log;
     Access accesses[MAX_STEP_ACCESSES];
     _Alignas(64) uint64_t addresses[ADDRESS_LISTS][WARP_LANES];
@@ -123,6 +124,8 @@ struct Launch {
 // resident.c: makes room for `slots` blocks on each SM.
 bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool direct, Error *error);
 ExecBlock *resident_start(Launch *launch, unsigned sm, unsigned slot, uint64_t index);
+// The block that was last started there.
+ExecBlock *resident_block(const Launch *launch, unsigned sm, unsigned slot);
 void storage_free(Storage *storage);
 
 // interpreter.c: executes one run, and sets the outcome of sm->effect if it is not to continue.
@@ -135,6 +138,8 @@ bool warp_bad_address(ExecWarp *warp, const Op *op, unsigned lane, PtxSpace spac
                       uint64_t bytes);
 // Why it faulted or else where it is.
 void warp_describe(const ExecWarp *warp, Error *error);
+// The op that a live warp waits at, or will run next.
+const Op *warp_position(const ExecWarp *warp);
 Dim3 warp_thread_index(const Launch *launch, unsigned warp, unsigned lane);
 
 // The op needs a commit first.

@@ -33,6 +33,14 @@ static void give_evidence(const Search *search, const Fault *fault, Finding *fin
     fault->evidence(&line, finding->evidence);
 }
 
+// However little L1 had to do, the next busiest station would still take its time.
+static double headroom_beyond_l1(const Limit *limit) {
+    double next = 0;
+    for (Station i = 0; i < STATION_COUNT; i++)
+        if (i != STATION_L1) next = fmax(next, limit->busy[i]);
+    return limit->running * (1 - next);
+}
+
 static bool look_for(const Search *search, const Fault *fault, Finding *finding) {
     const Summary *summary = search->summary;
     *finding = (Finding){.kind = fault->kind, .title = fault->title, .remedy = fault->remedy};
@@ -47,11 +55,13 @@ static bool look_for(const Search *search, const Fault *fault, Finding *finding)
     }
     if (lost <= least_loss * summary->limit.running) return false;
 
+    if (fault->only_in_l1) finding->cost = fmin(finding->cost, headroom_beyond_l1(&summary->limit));
+
     size_t worst = 0;
     for (size_t i = 0; i < summary->lines.count; i++)
         if (search->line_losses[i] > search->line_losses[worst]) worst = i;
     for (size_t i = 0; i < summary->lines.count; i++)
-        finding->other_lines += i != worst && search->line_losses[i] >= lost / 100;
+        finding->other_lines += i != worst && search->line_losses[i] >= lost / 20;
     finding->line = &summary->lines.items[worst];
     give_evidence(search, fault, finding);
     return true;
@@ -67,6 +77,8 @@ static void insert_by_cost(Advice *advice, const Finding *finding) {
 
 bool advice_for(const Summary *summary, Advice *advice) {
     const ProfileKernel *kernel = summary->kernel;
+    advice->count = 0;
+    if (summary->total.status != LAUNCH_COMPLETE) return true;
     Arena arena = {0};
     const Search search = {
         .summary = summary,
@@ -75,7 +87,6 @@ bool advice_for(const Summary *summary, Advice *advice) {
         .line_losses = arena_new(&arena, double, summary->lines.count),
     };
     const bool allocated = search.sites && search.site_losses && search.line_losses;
-    advice->count = 0;
     for (uint32_t i = 0; allocated && i < kernel->site_count; i++) {
         const uint32_t buffer = summary->site_buffers[i];
         search.sites[i] = (Suspect){.summary = summary, .charge = &summary->sites[i]};

@@ -9,6 +9,8 @@
 // Of each side, the costliest. Matching takes time with the square of this.
 enum { COMPARED_LINES = 200 };
 
+static const double least_change_ns = 50;
+
 typedef struct Lines {
     LineFigures items[COMPARED_LINES];
     uint32_t numbers[COMPARED_LINES];
@@ -86,14 +88,20 @@ static LineFigures take(Lines *lines, size_t index) {
     return lines->items[index];
 }
 
+// A line whose own work is the same has not moved, even if its share of the time has.
+static bool has_moved(const LinePair *pair) {
+    const LineFigures *old = &pair->old, *new = &pair->new;
+    if (old->sectors != new->sectors || old->wavefronts != new->wavefronts) return true;
+    return old->instructions !=
+           new->instructions &&fabs(new->time_ns - old->time_ns) >= least_change_ns;
+}
+
 // An index past the end stands for no line.
 static bool add_pair(LinePairs *pairs, Lines *old, size_t i, Lines *new, size_t j) {
     LinePair pair = {0};
     if (i < old->count) pair.old = take(old, i);
     if (j < new->count) pair.new = take(new, j);
-    const bool same = pair.old.sectors == pair.new.sectors &&pair.old.wavefronts ==
-                      pair.new.wavefronts &&pair.old.instructions == pair.new.instructions;
-    return same || vec_push(&pairs->moved, pair);
+    return !has_moved(&pair) || vec_push(&pairs->moved, pair);
 }
 
 static bool match(LinePairs *pairs, Lines *old, Lines *new) {

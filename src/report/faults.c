@@ -286,62 +286,109 @@ static void inherited_evidence(const Suspect *line, char *text) {
 }
 
 const Fault faults[] = {
-    {FINDING_UNCOALESCED, "Uncoalesced loads", scattered_load_loss, sector_evidence,
-     "Make consecutive threads (threadIdx.x) read consecutive addresses: swap the roles of the "
-     "row and column indices, keep a structure of arrays, or give each row a warp.",
-     sector_saving},
-    {FINDING_UNCOALESCED, "Uncoalesced stores", scattered_store_loss, sector_evidence,
-     "Make consecutive threads (threadIdx.x) write consecutive addresses. If the loads need the "
-     "other order, as in a transpose, pass a tile through shared memory: read it by rows, "
-     "__syncthreads(), and write it by rows.",
-     sector_saving},
-    {FINDING_MISALIGNED, "Misaligned access", misaligned_loss, sector_evidence,
-     "Start each warp's range on a multiple of 32 bytes: pad rows (cudaMallocPitch), or shift "
-     "the index and handle the first few elements apart.",
-     sector_saving},
-    {FINDING_PARTIAL_WRITES, "Partial-sector writes", partial_loss, partial_evidence,
-     "Write whole 32-byte sectors: keep a structure of arrays, store a whole element at once "
-     "(float4), or gather results in shared memory first.",
-     sector_saving},
-    {FINDING_BANK_CONFLICTS, "Shared-memory bank conflicts", bank_loss, bank_evidence,
-     "Spread the lanes over the 32 banks. For a column of a tile, pad each row by one element "
-     "(tile[32][33]); for a stride, let consecutive threads take consecutive words.",
-     NULL},
-    {FINDING_SET_CONFLICTS, "Cache set conflicts", set_conflict_loss, set_conflict_evidence,
-     "Change the stride between the lines in use, for instance by padding each row by 128 bytes, "
-     "or pack them together.",
-     NULL},
-    {FINDING_CAMPING, "Traffic camped on one slice or controller", camping_loss, camping_evidence,
-     "Spread the traffic over more addresses: give blocks their own copies of hot data, let L1 "
-     "cache it, or pad a stride that keeps returning to one place.",
-     NULL},
-    {FINDING_TLB_THRASHING, "TLB thrashing", tlb_loss, tlb_evidence,
-     "Keep each block within a few 2 MiB pages at a time: tile the loop, sort the indices, or "
-     "pack the data that is used together.",
-     tlb_saving},
-    {FINDING_CONTENDED_ATOMICS, "Contended atomics", global_atomic_loss, global_atomic_evidence,
-     "Combine values before they reach global memory: reduce within the warp (__shfl_down_sync) "
-     "or in a shared-memory copy, and then add once a block.",
-     NULL},
-    {FINDING_CONTENDED_ATOMICS, "Contended shared-memory atomics", shared_atomic_loss,
-     shared_atomic_evidence,
-     "Reduce within the warp first (__reduce_add_sync, __match_any_sync), or keep several copies "
-     "of the counters.",
-     NULL},
-    {FINDING_FEW_LOADS, "Too few loads in flight", few_loads_loss, few_loads_evidence,
-     "Give the memory system more to do at once: launch more blocks and warps, load wider values "
-     "(float4), or unroll so that several independent loads come before their first use.",
-     NULL},
-    {FINDING_LOCAL_MEMORY, "Local-memory traffic", local_loss, local_evidence,
-     "An array that is indexed at run time cannot stay in registers. Index it with constants "
-     "(#pragma unroll), or move it to shared memory.",
-     NULL},
-    {FINDING_INHERITED_WRITES, "Dirty lines inherited from an earlier kernel", inherited_loss,
-     inherited_evidence,
-     "This skews a benchmark: the time belongs to the writer. To time the kernel alone, flush "
-     "first (--cache-control all); to save the traffic, fuse the two or work in pieces that fit "
-     "in L2.",
-     NULL},
+    {.kind = FINDING_UNCOALESCED,
+     .title = "Uncoalesced loads",
+     .loss = scattered_load_loss,
+     .evidence = sector_evidence,
+     .remedy =
+         "Make consecutive threads (threadIdx.x) read consecutive addresses: swap the roles of the "
+         "row and column indices, keep a structure of arrays, or give each row a warp.",
+     .saving = sector_saving},
+    {.kind = FINDING_UNCOALESCED,
+     .title = "Uncoalesced stores",
+     .loss = scattered_store_loss,
+     .evidence = sector_evidence,
+     .remedy =
+         "Make consecutive threads (threadIdx.x) write consecutive addresses. If the loads need "
+         "the "
+         "other order, as in a transpose, pass a tile through shared memory: read it by rows, "
+         "__syncthreads(), and write it by rows.",
+     .saving = sector_saving},
+    {.kind = FINDING_MISALIGNED,
+     .title = "Misaligned access",
+     .loss = misaligned_loss,
+     .evidence = sector_evidence,
+     .remedy =
+         "Start each warp's range on a multiple of 32 bytes: pad rows (cudaMallocPitch), or shift "
+         "the index and handle the first few elements apart.",
+     .saving = sector_saving},
+    {.kind = FINDING_PARTIAL_WRITES,
+     .title = "Partial-sector writes",
+     .loss = partial_loss,
+     .evidence = partial_evidence,
+     .remedy =
+         "Write whole 32-byte sectors: keep a structure of arrays, store a whole element at once "
+         "(float4), or gather results in shared memory first.",
+     .saving = sector_saving},
+    {.kind = FINDING_BANK_CONFLICTS,
+     .title = "Shared-memory bank conflicts",
+     .loss = bank_loss,
+     .evidence = bank_evidence,
+     .remedy =
+         "Spread the lanes over the 32 banks. For a column of a tile, pad each row by one element "
+         "(tile[32][33]); for a stride, let consecutive threads take consecutive words.",
+     .only_in_l1 = true},
+    {.kind = FINDING_SET_CONFLICTS,
+     .title = "Cache set conflicts",
+     .loss = set_conflict_loss,
+     .evidence = set_conflict_evidence,
+     .remedy = "Change the stride between the lines in use, for instance by padding each row by "
+               "128 bytes, "
+               "or pack them together."},
+    {.kind = FINDING_CAMPING,
+     .title = "Traffic camped on one slice or controller",
+     .loss = camping_loss,
+     .evidence = camping_evidence,
+     .remedy =
+         "Spread the traffic over more addresses: give blocks their own copies of hot data, let L1 "
+         "cache it, or pad a stride that keeps returning to one place."},
+    {.kind = FINDING_TLB_THRASHING,
+     .title = "TLB thrashing",
+     .loss = tlb_loss,
+     .evidence = tlb_evidence,
+     .remedy =
+         "Keep each block within a few 2 MiB pages at a time: tile the loop, sort the indices, or "
+         "pack the data that is used together.",
+     .saving = tlb_saving},
+    {.kind = FINDING_CONTENDED_ATOMICS,
+     .title = "Contended atomics",
+     .loss = global_atomic_loss,
+     .evidence = global_atomic_evidence,
+     .remedy = "Combine values before they reach global memory: reduce within the warp "
+               "(__shfl_down_sync) "
+               "or in a shared-memory copy, and then add once a block."},
+    {.kind = FINDING_CONTENDED_ATOMICS,
+     .title = "Contended shared-memory atomics",
+     .loss = shared_atomic_loss,
+     .evidence = shared_atomic_evidence,
+     .remedy = "Reduce within the warp first (__reduce_add_sync, __match_any_sync), or keep "
+               "several copies "
+               "of the counters.",
+     .only_in_l1 = true},
+    {.kind = FINDING_FEW_LOADS,
+     .title = "Too few loads in flight",
+     .loss = few_loads_loss,
+     .evidence = few_loads_evidence,
+     .remedy =
+         "Give the memory system more to do at once: launch more blocks and warps, load wider "
+         "values "
+         "(float4), or unroll so that several independent loads come before their first use."},
+    {.kind = FINDING_LOCAL_MEMORY,
+     .title = "Local-memory traffic",
+     .loss = local_loss,
+     .evidence = local_evidence,
+     .remedy =
+         "An array that is indexed at run time cannot stay in registers. Index it with constants "
+         "(#pragma unroll), or move it to shared memory."},
+    {.kind = FINDING_INHERITED_WRITES,
+     .title = "Dirty lines inherited from an earlier kernel",
+     .loss = inherited_loss,
+     .evidence = inherited_evidence,
+     .remedy =
+         "This skews a benchmark: the time belongs to the writer. To time the kernel alone, flush "
+         "first (--cache-control all); to save the traffic, fuse the two or work in pieces that "
+         "fit "
+         "in L2."},
 };
 
 const size_t fault_count = COUNT_OF(faults);

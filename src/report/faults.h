@@ -19,6 +19,7 @@ typedef struct Fault {
     const char *remedy;
     // What mending it would gain, if that is less than its loss. Else NULL.
     double (*saving)(const Suspect *site, double loss);
+    bool only_in_l1;  // Mending it spares no other station.
 } Fault;
 
 extern const Fault faults[];

@@ -12,6 +12,7 @@ const char *const station_titles[] = {STATIONS(STATION_TITLE)};
 // From this share of the time on, a station counts as the limit. Queues keep even a saturated one
 // from reaching 1, as do the ramps at a launch's two ends.
 static const double saturated = 0.6;
+static const double notable_imbalance = 0.15;
 // A station that is half as busy as the busiest gets 2^-4 as much of the blame.
 static const double blame_exponent = 4;
 
@@ -59,7 +60,12 @@ static void describe(Limit *limit, const Profile *profile, const ProfileLaunch *
     char *text = limit->text;
     switch (limit->kind) {
         case LIMIT_STATION:
-            snprintf(text, LIMIT_TEXT_BYTES, "%s, busy %s of the time", title, busy.text);
+            if (limit->busiest[limit->station] - limit->busy[limit->station] < notable_imbalance)
+                snprintf(text, LIMIT_TEXT_BYTES, "%s, busy %s of the time", title, busy.text);
+            else
+                snprintf(text, LIMIT_TEXT_BYTES,
+                         "%s, busy %s of the time at the busiest and %s on average", title,
+                         busiest.text, busy.text);
             break;
         case LIMIT_ONE_UNIT:
             snprintf(text, LIMIT_TEXT_BYTES,

@@ -258,7 +258,8 @@ static bool print_advice(const Summary *summary, const Page *page) {
 bool report_screen(const Summary *summary, const Page *page) {
     page_heading(page, summary->kernel->name);
     print_time(summary, page);
-    page_paragraph(page, "  Limited by  ", "%s", summary->limit.text);
+    if (summary->total.counts.warp_cycles > 0)  // A warp's life counts only once it has ended.
+        page_paragraph(page, "  Limited by  ", "%s", summary->limit.text);
     print_busy(&summary->limit, page);
     print_shape(summary, page);
     print_caveats(summary, page);

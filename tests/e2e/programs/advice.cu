@@ -124,7 +124,7 @@ __device__ void count_in_shared(const int *in, int *out, int counters) {
     counts[threadIdx.x] = 0;
     __syncthreads();
     for (int i = 0; i < 16; i++) {
-        const int counter = (threadIdx.x + in[threadIdx.x] + i) % counters;
+        const int counter = (threadIdx.x + in[thread_index()] + i) % counters;
         atomicMax(&counts[counter], threadIdx.x + i);  // shared_atomics
     }
     __syncthreads();

@@ -23,6 +23,10 @@ __global__ void combine(const float *dense, const float *sparse, float *result) 
     result[i] = sum;
 }
 
+__global__ void spin(volatile float *flag) {
+    while (*flag == 0) continue;
+}
+
 template <int N>
 __global__ void numbered(float *data) {
     data[threadIdx.x] = N;
@@ -43,6 +47,8 @@ int main(int argc, char **argv) {
     if (mode == "many") launch_numbered<14>(dense);
     for (int i = 0; i < 3; i++) fill<<<COUNT / BLOCK, BLOCK>>>(dense);
     if (mode == "abort") cudaDeviceSynchronize(), std::abort();
+    if (mode == "endless") spin<<<1, 32>>>(sparse);
+    while (mode == "relentless") fill<<<COUNT / BLOCK, BLOCK>>>(dense);
     if (mode == "wild") result = nullptr;
     combine<<<COUNT / BLOCK, BLOCK>>>(dense, sparse, result);
     cudaMemcpy(&first, result, sizeof first, cudaMemcpyDeviceToHost);
