@@ -1,27 +1,28 @@
 #include "path/l1.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/bits.h"
 
-enum { TAG_BITS = 44 };
+// Lines that are to be evicted first all count as used before any other.
+enum { TAG_BITS = 44, USED_FIRST = 1, USUAL_WAYS = 4 };
 
-bool l1_init(L1 *l1, unsigned sets, unsigned ways, Error *error) {
-    *l1 = (L1){.sets = sets, .ways = ways, .capacity = sets * ways};
-    l1->lines = calloc((size_t)sets * ways, sizeof *l1->lines);
-    l1->partial_bytes = malloc((size_t)sets * ways * sizeof *l1->partial_bytes);
-    return (l1->lines && l1->partial_bytes) || error_no_memory(error);
+size_t l1_storage_bytes(unsigned sets, unsigned ways) {
+    const L1 *l1 = NULL;
+    return round_up((size_t)sets * ways * (sizeof *l1->lines + sizeof *l1->partial_bytes),
+                    HOST_CACHE_LINE);
 }
 
-void l1_free(L1 *l1) {
-    free(l1->lines);
-    free(l1->partial_bytes);
+void l1_init(L1 *l1, unsigned sets, unsigned ways, void *storage) {
+    *l1 = (L1){
+        .sets = sets, .ways = ways, .capacity = sets * ways, .uses = USED_FIRST, .lines = storage};
+    l1->partial_bytes = (uint32_t(*)[LINE_SECTORS])(l1->lines + (size_t)sets * ways);
 }
 
 void l1_invalidate(L1 *l1) {
     if (l1->count > 0) memset(l1->lines, 0, (size_t)l1->sets * l1->ways * sizeof *l1->lines);
     l1->count = l1->next_to_pay = 0;
+    l1->uses = USED_FIRST;
 }
 
 static uint64_t tag_of(const LineRequest *request) {
@@ -29,77 +30,72 @@ static uint64_t tag_of(const LineRequest *request) {
 }
 
 // Returns `ways` if the line is not there.
-static unsigned find(const L1Line *set, unsigned ways, uint64_t tag) {
+static inline unsigned find(const L1Line *set, unsigned ways, uint64_t tag) {
     unsigned found = ways;
+#pragma GCC unroll 4
     for (unsigned way = 0; way < ways; way++) found = set[way].tag == tag ? way : found;
     return found;
 }
 
-// A free way counts as older than any line.
-static unsigned rank_of(L1Line line, unsigned ways) { return line.tag ? (unsigned)line.age : ways; }
-
-static unsigned least_recent(const L1Line *set, unsigned ways) {
-    unsigned oldest = 0;
-    for (unsigned way = 1; way < ways; way++)
-        oldest = rank_of(set[way], ways) > rank_of(set[oldest], ways) ? way : oldest;
-    return oldest;
-}
-
-static void make_newest(L1Line *set, unsigned ways, unsigned way) {
-    const unsigned age = rank_of(set[way], ways);
-    if (age == 0) return;
-    for (unsigned other = 0; other < ways; other++)
-        set[other].age += rank_of(set[other], ways) < age;
-    set[way].age = 0;
-}
-
-static void make_oldest(L1Line *set, unsigned ways, unsigned way) {
-    const unsigned age = set[way].age;
-    for (unsigned other = 0; other < ways; other++) {
-        if (other == way || !set[other].tag || set[other].age < age) continue;
-        set[other].age--;
-        set[way].age++;
-    }
+// Free ways come first or, with `held` 1, last.
+static inline L1Line *least_recent(L1Line *set, unsigned ways, uint32_t held) {
+    uint64_t least = UINT64_MAX;
+#pragma GCC unroll 4
+    for (unsigned way = 0; way < ways; way++)
+        least = min_u64(least, (uint64_t)(set[way].used - held) << 32 | way);
+    return &set[(uint32_t)least];
 }
 
 // Returns the tag of the line that had to go, or 0.
-static uint64_t take_room(L1 *l1) {
+static inline uint64_t take_room(L1 *l1, unsigned ways) {
     if (l1->count < l1->capacity) {
         l1->count++;
         return 0;
     }
     for (;;) {
-        L1Line *set = &l1->lines[l1->next_to_pay * l1->ways], *oldest = NULL;
+        L1Line *oldest = least_recent(&l1->lines[l1->next_to_pay * ways], ways, 1);
         if (++l1->next_to_pay == l1->sets) l1->next_to_pay = 0;
-        for (L1Line *line = set; line < set + l1->ways; line++)
-            if (line->tag && (!oldest || line->age > oldest->age)) oldest = line;
-        if (!oldest) continue;
+        __builtin_prefetch(&l1->lines[(l1->next_to_pay + 8) * ways]);
         const uint64_t tag = oldest->tag;
         *oldest = (L1Line){0};
-        return tag;
+        if (tag) return tag;
     }
 }
 
+// Before the count of uses runs over, lines that have been idle for half of it become equals.
+static void restart_uses(L1 *l1) {
+    const uint32_t shift = UINT32_MAX / 2;
+    for (L1Line *line = l1->lines; line < l1->lines + (size_t)l1->sets * l1->ways; line++)
+        if (line->tag) line->used = line->used > shift ? line->used - shift : USED_FIRST;
+    l1->uses -= shift;
+}
+
 // Finds or allocates the request's line, and puts it in its place in the LRU order.
-static inline L1Line *claim(L1 *l1, unsigned set_index, const LineRequest *request,
+static inline __attribute__((always_inline)) L1Line *claim_among(L1 *l1, unsigned ways, unsigned set_index, const LineRequest *request,
                             Eviction eviction, L1Result *result) {
-    const unsigned ways = l1->ways;
     L1Line *set = &l1->lines[set_index * ways];
     const uint64_t tag = tag_of(request);
-    unsigned way = find(set, ways, tag);
+    const unsigned way = find(set, ways, tag);
+    L1Line *line = &set[way];
+    if (UNLIKELY(l1->uses == UINT32_MAX)) restart_uses(l1);
     if (way == ways) {
         if (eviction == EVICT_NO_ALLOCATE) return NULL;
-        way = least_recent(set, ways);
-        result->evicted_tag = set[way].tag ? set[way].tag : take_room(l1);
-        make_newest(set, ways, way);
-        set[way] = (L1Line){.tag = tag};
-
+        line = least_recent(set, ways, 0);
+        result->evicted_tag = line->tag ? line->tag : take_room(l1, ways);
+        *line = (L1Line){.tag = tag, .used = ++l1->uses};
     } else if (eviction != EVICT_UNCHANGED) {
-        make_newest(set, ways, way);
+        line->used = ++l1->uses;
     }
-    if (UNLIKELY(eviction == EVICT_FIRST)) make_oldest(set, ways, way);
-    result->slot = set_index * ways + way;
-    return &set[way];
+    if (UNLIKELY(eviction == EVICT_FIRST)) line->used = USED_FIRST;
+    result->slot = (uint32_t)(line - l1->lines);
+    return line;
+}
+
+// With the number of ways known, the loops over them unroll.
+static inline __attribute__((always_inline)) L1Line *claim(L1 *l1, unsigned set, const LineRequest *request, Eviction eviction,
+                            L1Result *result) {
+    return l1->ways == USUAL_WAYS ? claim_among(l1, USUAL_WAYS, set, request, eviction, result)
+                                  : claim_among(l1, l1->ways, set, request, eviction, result);
 }
 
 L1Result l1_load(L1 *l1, unsigned set, const LineRequest *request, Eviction eviction) {
@@ -114,6 +110,7 @@ L1Result l1_load(L1 *l1, unsigned set, const LineRequest *request, Eviction evic
     result.hit = (uint8_t)hit;
     result.pending = (uint8_t)(request->sectors & line->pending & ~hit);
     result.fetch = (uint8_t)(request->sectors & ~hit & ~result.pending);
+    result.earlier = (uint8_t)line->pending;
     line->pending |= result.fetch;
     return result;
 }

@@ -4,20 +4,22 @@
 // that finds a free way takes the room of another set's oldest line, the sets paying in turn.
 #pragma once
 
-#include "base/error.h"
+#include "base/prefetch.h"
 #include "path/coalescer.h"
 
 typedef struct L1Line {
     uint64_t tag : 44;  // One more than the line's number, or 0 for a free way.
     uint64_t valid : 4, pending : 4;
     uint64_t partial : 4;  // Sectors that hold only the bytes that stores left in them.
-    uint64_t age : 8;      // 0 for the most recently used of its set.
+    uint32_t used;         // The cache's `uses` when it last was, and 0 for a free way.
+    uint32_t ticket;       // The caller's name for the latest fetch.
 } L1Line;
 
 typedef struct L1 {
     unsigned sets, ways;
     unsigned capacity, count;  // Of lines.
     unsigned next_to_pay;
+    uint32_t uses;
     L1Line *lines;
     uint32_t (*partial_bytes)[LINE_SECTORS];
 } L1;
@@ -27,11 +29,13 @@ typedef struct L1 {
 typedef struct L1Result {
     uint32_t slot;  // set * ways + way, or L1_NO_SLOT if the line was not allocated.
     uint8_t hit, pending, fetch;
+    uint8_t earlier;  // All sectors of the line that were pending before a load.
     uint64_t evicted_tag;  // 0 if none.
 } L1Result;
 
-bool l1_init(L1 *l1, unsigned sets, unsigned ways, Error *error);
-void l1_free(L1 *l1);
+// The cache lives in l1_storage_bytes of zeroed memory, aligned to 64, which the caller owns.
+size_t l1_storage_bytes(unsigned sets, unsigned ways);
+void l1_init(L1 *l1, unsigned sets, unsigned ways, void *storage);
 void l1_invalidate(L1 *l1);
 
 // The sectors to fetch become pending, until l1_fill.
@@ -48,6 +52,16 @@ static inline void l1_fill(L1 *l1, uint32_t slot, unsigned sectors) {
     line->valid |= filled;
     line->pending &= ~filled;
     line->partial &= ~filled;
+}
+
+static inline void l1_prefetch(const L1 *l1, unsigned set, bool for_partial_store) {
+    __builtin_prefetch(&l1->lines[set * l1->ways]);
+    if (for_partial_store) __builtin_prefetch(l1->partial_bytes[set * l1->ways]);
+}
+
+static inline void l1_prefetch_payers(const L1 *l1) {
+    if (l1->count == l1->capacity)
+        prefetch_bytes(&l1->lines[l1->next_to_pay * l1->ways], (size_t)8 * HOST_CACHE_LINE);
 }
 
 static inline uint64_t l1_address_of_tag(uint64_t tag) { return (tag - 1) * LINE_BYTES; }

@@ -228,6 +228,15 @@ void l2_fill(L2 *l2, unsigned set, unsigned way, uint16_t ticket) {
     visit.set->pending &= ~(1U << way);
 }
 
+void l2_prefetch_partial(L2 *l2, unsigned set, uint64_t physical) {
+    const Visit visit = visit_set(l2, set, NULL);
+    const unsigned found = find(&visit, tag_of(physical));
+    if (found)
+        __builtin_prefetch(l2->partial_bytes[visit.first_line + found - 1], 1);
+    else
+        prefetch_bytes(l2->partial_bytes[visit.first_line], l2->ways * sizeof *l2->partial_bytes);
+}
+
 void l2_clean(L2 *l2, unsigned set, WriteBackRule rule, L2Result *result) {
     const Visit visit = visit_set(l2, set, result);
     if (visit.ways[result->way].dirty) write_back(&visit, result->way, rule);

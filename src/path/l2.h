@@ -1,7 +1,7 @@
 // One L2 slice: sectors, replacement and write-back.
 #pragma once
 
-#include "base/vec.h"
+#include "base/prefetch.h"
 #include "gpu/gpu.h"
 #include "path/coalescer.h"
 #include "path/l2_set.h"
@@ -85,6 +85,17 @@ static inline L2Set *l2_set(const L2 *l2, unsigned set) {
 static inline L2Way *l2_ways(const L2 *l2, const L2Set *set) {
     return (L2Way *)((char *)set + l2->ways_offset);
 }
+
+static inline void l2_prefetch_tags(const L2 *l2, unsigned set) {
+    prefetch_bytes(l2_set(l2, set), l2->ways_offset);
+}
+static inline void l2_prefetch(const L2 *l2, unsigned set, bool for_store) {
+    prefetch_bytes(l2_set(l2, set), l2->set_bytes);
+    if (for_store || l2->dirty_sectors)
+        prefetch_bytes(&l2->writers[set * l2->ways], l2->ways * sizeof *l2->writers);
+}
+// The bytes that a line's partial sectors hold. The set itself should be cached by now.
+void l2_prefetch_partial(L2 *l2, unsigned set, uint64_t physical);
 
 // Adds the other sectors of each aligned unit of `fetch_sectors` that has any.
 static inline unsigned l2_widen_sectors(unsigned sectors, unsigned fetch_sectors) {

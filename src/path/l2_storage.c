@@ -8,7 +8,7 @@
 #define LIST_POLICY(name) &l2_policy_##name,
 L2_POLICIES(DECLARE_POLICY)
 
-enum { HOST_LINE_BYTES = 64, TAGS_COMPARED_AT_ONCE = 4 };
+enum { TAGS_COMPARED_AT_ONCE = 4 };
 
 // A description can name no other policies than these.
 static const L2Policy *policy_named(const char *name) {
@@ -23,7 +23,7 @@ static size_t ways_offset(const Gpu *gpu) {
 }
 
 static size_t set_bytes(const Gpu *gpu) {
-    return round_up(ways_offset(gpu) + gpu->l2.ways * sizeof(L2Way), HOST_LINE_BYTES);
+    return round_up(ways_offset(gpu) + gpu->l2.ways * sizeof(L2Way), HOST_CACHE_LINE);
 }
 
 size_t l2_storage_bytes(const Gpu *gpu) {
@@ -31,7 +31,7 @@ size_t l2_storage_bytes(const Gpu *gpu) {
     const size_t line_bytes = sizeof *l2->writers + sizeof *l2->partial_bytes;
     return round_up(
         gpu->l2.sets * (set_bytes(gpu) + gpu->l2.ways * line_bytes + sizeof *l2->used_sets),
-        HOST_LINE_BYTES);
+        HOST_CACHE_LINE);
 }
 
 void l2_init(L2 *l2, const Gpu *gpu, void *storage) {

@@ -1,14 +1,5 @@
 #include "path/tlb.h"
 
-#include <stdlib.h>
-
-bool tlb_init(Tlb *tlb, unsigned entries, Error *error) {
-    *tlb = (Tlb){.capacity = entries, .pages = calloc(entries, sizeof *tlb->pages)};
-    return tlb->pages || error_no_memory(error);
-}
-
-void tlb_free(Tlb *tlb) { free(tlb->pages); }
-
 // One pass both searches and moves the younger entries down a place.
 bool tlb_access(Tlb *tlb, uint64_t page) {
     uint64_t displaced = page;

@@ -5,7 +5,7 @@ typedef struct Transfer {
     uint64_t physical;
     unsigned sectors;
     bool is_write;
-    uint64_t arrival;
+    uint64_t booked, arrival;  // It queues as of when its cause would be here, had it not waited.
     // What became of it.
     DramPlace place;
     uint64_t start, end;
@@ -39,7 +39,7 @@ static uint64_t after_refresh(const Controller *controller, const Bank *bank, ui
 static uint64_t activate(Controller *controller, Channel *channel, Bank *bank, Transfer *transfer) {
     const Model *model = controller->model;
     const uint64_t allowed =
-        port_take(&channel->activations, transfer->arrival, model->dram.activate);
+        port_take(&channel->activations, transfer->booked, model->dram.activate);
     const uint64_t wanted = max_u64(allowed, port_free_cycle(&bank->port));
     const uint64_t clear = after_refresh(controller, bank, wanted);
     transfer->met_refresh = clear != wanted;
@@ -54,21 +54,23 @@ static void schedule(Controller *controller, uint64_t *counts, Transfer *transfe
 
     unsigned row = dram_find_row(&bank->rows, place.row_address);
     transfer->row_hit = row < DRAM_QUEUED_ROWS &&
-                        transfer->arrival <= bank->times[row].opens + bank->times[row].stays_open;
+                        transfer->booked <= bank->opens[row] + bank->stays_open[row];
     if (!transfer->row_hit) {
         row = dram_open_row(&bank->rows, place.row_address, row);
-        bank->times[row].opens = activate(controller, channel, bank, transfer);
+        bank->opens[row] = activate(controller, channel, bank, transfer);
     }
 
     const unsigned count = bit_count(transfer->sectors);
     const Ticks turnaround = channel->is_writing != transfer->is_write ? model->dram.turnaround : 0;
     channel->is_writing = transfer->is_write;
     const uint64_t on_bus =
-        port_take(&channel->bus, transfer->arrival, count * model->dram.sector + turnaround);
-    transfer->start = max_u64(on_bus, bank->times[row].opens);
-    transfer->end = transfer->start + (count - 1) * model->dram.sector / TICKS_PER_CYCLE;
-    bank->times[row].stays_open = (uint32_t)max_u64(transfer->end - bank->times[row].opens,
+        port_take(&channel->bus, transfer->booked, count * model->dram.sector + turnaround);
+    const uint64_t start = max_u64(on_bus, bank->opens[row]);
+    const uint64_t duration = (count - 1) * model->dram.sector / TICKS_PER_CYCLE;
+    bank->stays_open[row] = (uint32_t)max_u64(start + duration - bank->opens[row],
                                                     model->dram.row / TICKS_PER_CYCLE);
+    transfer->start = max_u64(start, transfer->arrival);
+    transfer->end = transfer->start + duration;
 
     controller->sectors += count;
     counts[transfer->is_write ? COUNT_DRAM_WRITE_SECTORS : COUNT_DRAM_READ_SECTORS] += count;
@@ -93,7 +95,7 @@ static void tell_transfer(const Controller *controller, const Request *cause,
 
 uint64_t controller_read(Controller *controller, const Request *cause, uint64_t *counts,
                          uint64_t physical, unsigned sectors, uint64_t cycle) {
-    Transfer transfer = {.physical = physical, .sectors = sectors, .arrival = cycle};
+    Transfer transfer = {.physical = physical, .sectors = sectors, .booked = cause->cycle + controller->model->slice_latency, .arrival = cycle};
     schedule(controller, counts, &transfer);
     const uint64_t done = transfer.end + controller->model->dram_latency;
     if (UNLIKELY(controller->model->observers)) tell_transfer(controller, cause, &transfer, done);
@@ -108,15 +110,23 @@ uint64_t controller_write(Controller *controller, const Request *cause, uint64_t
     Transfer transfer = {.physical = write_back->physical,
                          .sectors = write_back->sectors,
                          .is_write = true,
+                         .booked = cause->cycle + model->slice_latency,
                          .arrival = cycle};
     schedule(controller, counts, &transfer);
-    const uint64_t drained = port_take(&controller->writes, cycle,
+    const uint64_t drained = port_take(&controller->writes, transfer.booked,
                                        bit_count(write_back->sectors) * model->dram.write_sector);
     transfer.start = max_u64(transfer.start, drained);
     if (UNLIKELY(model->observers))
         tell_transfer(controller, cause, &transfer,
                       max_u64(transfer.end, port_free_cycle(&controller->writes)));
     return max_u64(transfer.start, cycle + model->dram.backlog) - model->dram.backlog;
+}
+
+void controller_prefetch(Controller *controller) {
+    const Gpu *gpu = controller->model->gpu;
+    if (controller->sectors == controller->sectors_at_prefetch) return;
+    controller->sectors_at_prefetch = controller->sectors;
+    prefetch_bytes(controller->banks, sizeof(Bank) * gpu->dram.channels * gpu->dram.banks);
 }
 
 void controller_collect(Controller *controller, LaunchCounts *counts) {

@@ -11,10 +11,8 @@
 typedef struct Bank {
     DramRows rows;
     Port port;
-    struct {
-        uint64_t opens;
-        uint32_t stays_open;
-    } times[DRAM_QUEUED_ROWS];
+    uint64_t opens[DRAM_QUEUED_ROWS];
+    uint32_t stays_open[DRAM_QUEUED_ROWS];
 } Bank;
 
 typedef struct Channel {
@@ -26,7 +24,7 @@ typedef struct Controller {
     const Model *model;
     uint32_t number;
     Port writes;
-    uint64_t sectors;
+    uint64_t sectors, sectors_at_prefetch;
     Channel *channels;
     Bank *banks;
 } Controller;
@@ -41,4 +39,6 @@ uint64_t controller_read(Controller *controller, const Request *cause, uint64_t 
 uint64_t controller_write(Controller *controller, const Request *cause, uint64_t *counts,
                           const WriteBack *write_back, uint64_t cycle);
 
+// Asks the host for all of the banks, unless DRAM has been idle since the last call.
+void controller_prefetch(Controller *controller);
 void controller_collect(Controller *controller, LaunchCounts *counts);

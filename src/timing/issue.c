@@ -14,11 +14,6 @@ static uint64_t latest_operand(const Step *step, const uint64_t *scoreboard) {
     return latest;
 }
 
-static void mark_written(const Step *step, uint64_t *scoreboard, uint64_t entry) {
-    for (unsigned i = 0; i < step->write_count; i++)
-        scoreboard[step->registers[step->read_count + i]] = entry;
-}
-
 // Returns the cycle at which the step issues, given that its operands are there at `time`.
 static uint64_t book(Sm *sm, Scheduler *scheduler, const Step *step, uint64_t time) {
     const Cost cost = step->cost;
@@ -75,13 +70,6 @@ static bool walk_run(Sm *sm, Warp *warp) {
     return warp->has_issued;
 }
 
-static void resume_after(Sm *sm, Warp *warp, uint64_t cycle) {
-    if (cycle > warp->time)
-        sm->worker->tally.sites.items[warp->waiting_step->site].stall_cycles += cycle - warp->time;
-    warp->time = max_u64(warp->time, cycle);
-    sm_wake(sm, warp, warp->time);
-}
-
 static void check_fence(Sm *sm, Warp *warp) {
     const Gpu *gpu = sm->model->gpu;
     const unsigned argument = warp->waiting_step->argument, scope = argument & SCOPE_MASK;
@@ -98,50 +86,43 @@ static void check_fence(Sm *sm, Warp *warp) {
         is_far_release ? warp->last_acknowledgement + gpu->fence.after_stores : warp->last_store;
     const uint64_t done = max_u64(start + least, stored);
     if (scope != SCOPE_BLOCK && argument & FENCE_ACQUIRE) sm_invalidate_l1(sm, done);
-    resume_after(sm, warp, done);
+    sm_resume(sm, warp, done);
 }
 
 static void check_groups(Sm *sm, Warp *warp) {
+    const CopyGroups *groups = &sm->copy_groups[warp->index];
     uint64_t ready = 0;
     for (unsigned age = warp->waiting_step->argument + 1U; age < ASYNC_GROUPS; age++) {
-        const unsigned group = (warp->groups.open - age) % ASYNC_GROUPS;
-        if (warp->groups.in_flight[group]) return;
-        ready = max_u64(ready, warp->groups.ready[group]);
+        const unsigned group = (groups->open - age) % ASYNC_GROUPS;
+        if (groups->unanswered[group]) return;
+        ready = max_u64(ready, groups->ready[group]);
     }
-    resume_after(sm, warp, ready);
+    sm_resume(sm, warp, ready);
 }
 
 static void check_acquire(Sm *sm, Warp *warp) {
     const uint64_t latest = latest_operand(warp->waiting_step, warp->scoreboard);
     if (latest >= PENDING) return;
     sm_invalidate_l1(sm, latest >> SITE_BITS);
-    resume_after(sm, warp, latest >> SITE_BITS);
+    sm_resume(sm, warp, latest >> SITE_BITS);
 }
 
 void sm_recheck(Sm *sm, Warp *warp) {
-    const Block *block = &sm->blocks[warp->block];
+    const Tokens *tokens = &sm->tokens[warp->block];
     switch ((Wait)warp->wait) {
         case WAIT_FENCE: check_fence(sm, warp); break;
         case WAIT_ACQUIRE: check_acquire(sm, warp); break;
         case WAIT_ASYNC: check_groups(sm, warp); break;
         case WAIT_TOKEN:
-            if (!block->in_flight[warp->awaited])
-                resume_after(sm, warp, block->ready[warp->awaited]);
+            if (!tokens->unanswered[warp->awaited])
+                sm_resume(sm, warp, tokens->ready[warp->awaited]);
             break;
         case WAIT_RETIRE:
-            if (warp->loads + warp->stores == 0) sm_retire(sm, warp, max_u64(warp->time, sm->now));
+            if (warp->loads + warp->stores == 0) 
+                sm_retire(sm, warp,
+                          max_u64(warp->time, max_u64(warp->last_result, warp->last_acknowledgement)));
             break;
         default: break;
-    }
-}
-
-static void attach_token(Sm *sm, const Warp *warp, unsigned token) {
-    VEC_FOR_EACH (load, &sm->loads.entries) {
-        if (!load->step || load->step->kind != STEP_ASYNC_COPY || load->warp != warp->index ||
-            load->tokens >> token & 1)
-            continue;
-        load->tokens |= 1U << token;
-        sm->blocks[warp->block].in_flight[token]++;
     }
 }
 
@@ -152,7 +133,7 @@ static uint64_t wake_from_barrier(Sm *sm, const Warp *waker, uint32_t wake, uint
     FOR_EACH_BIT (index, wake) {
         if (block_warps[index].wait != WAIT_BARRIER) continue;
         release += sm->model->barrier_interval;
-        resume_after(sm, &block_warps[index], release / TICKS_PER_CYCLE);
+        sm_resume(sm, &block_warps[index], release / TICKS_PER_CYCLE);
     }
     return (release + sm->model->barrier_interval) / TICKS_PER_CYCLE;
 }
@@ -171,9 +152,9 @@ static void follow_kind(Sm *sm, Warp *warp, const Step *step, const Effect *effe
                 warp->wait = WAIT_ACQUIRE;
             break;
         case STEP_FENCE: warp->wait = WAIT_FENCE; break;
-        case STEP_ASYNC_COMMIT: warp->groups.open++; break;
+        case STEP_ASYNC_COMMIT: sm->copy_groups[warp->index].open++; break;
         case STEP_ASYNC_WAIT: warp->wait = WAIT_ASYNC; break;
-        case STEP_TOKEN_ARRIVE: attach_token(sm, warp, effect->token); break;
+        case STEP_TOKEN_ARRIVE: loads_attach_token(sm, warp, effect->token); break;
         case STEP_TOKEN_WAIT:
             warp->wait = WAIT_TOKEN;
             warp->awaited = effect->token;
@@ -201,7 +182,7 @@ static bool finish_run(Sm *sm, Warp *warp) {
     }
     if (UNLIKELY(effect.outcome == OUTCOME_RETRY)) {
         warp->has_issued = effect.next == step;
-        resume_after(sm, warp, model->window_end);
+        sm_resume(sm, warp, model->window_end);
         return false;
     }
 

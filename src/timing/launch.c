@@ -25,6 +25,7 @@ typedef struct Run {
     uint64_t events, reported_events;
 
     uint64_t active_groups;
+    uint64_t senders[MAX_PARTITIONS];  // For each partition, the groups with requests for it.
     bool commit_failed;
     Error *error;
 } Run;
@@ -32,27 +33,7 @@ typedef struct Run {
 static void run_group(void *context, unsigned index, unsigned member) {
     const Run *run = context;
     Engine *engine = run->engine;
-    Group *group = &engine->groups[index];
-    Worker *worker = &engine->workers[member];
-    FOR_EACH_BIT (sender, group->senders) {
-        Replies *mail = &engine->partitions[sender].outbox[index];
-        VEC_FOR_EACH (reply, mail) {
-            Sm *sm = &engine->sms[reply->sm];
-            worker_check(worker, calendar_add(&sm->inbox, *reply));
-            sm->due = min_u64(sm->due, reply->cycle);
-        }
-        mail->count = 0;
-    }
-    group->senders = group->receivers = group->active_sms = 0;
-    group->due = NEVER;
-    for (unsigned i = 0; i < GROUP_SMS && index * GROUP_SMS + i < run->sm_count; i++) {
-        Sm *sm = &engine->sms[index * GROUP_SMS + i];
-        if (sm->due < engine->model.window_end) {
-            sm_run(sm, worker);
-            group->active_sms |= (uint8_t)(1U << i);
-        }
-        group->due = min_u64(group->due, sm->due);
-    }
+    group_run(&engine->groups[index], &engine->sms[index * GROUP_SMS], &engine->workers[member]);
 }
 
 static void commit(Run *run) {
@@ -76,17 +57,11 @@ static void run_memory_task(void *context, unsigned task, unsigned member) {
     const unsigned index = task - 1;
     Partition *partition = &run->engine->partitions[index];
     Worker *worker = &run->engine->workers[member];
-    worker->arrivals.count = 0;
-    FOR_EACH_BIT (sender, partition->senders) {
-        Requests *mail = &run->engine->groups[sender].outbox[index];
-        if (!worker_check(worker,
-                          vec_reserve(&worker->arrivals, worker->arrivals.count + mail->count)))
-            break;
-        VEC_FOR_EACH (request, mail) worker->arrivals.items[worker->arrivals.count++] = request;
-        mail->count = 0;
-    }
-    partition->senders = 0;
-    partition_run(partition, worker);
+    Mailbox *mailboxes[MAX_GROUPS];
+    unsigned count = 0;
+    FOR_EACH_BIT (sender, run->senders[index])
+        mailboxes[count++] = &run->engine->groups[sender].outbox[index];
+    partition_run(partition, worker, mailboxes, count);
 }
 
 static void run_tasks(Run *run, CrewTask *task, uint64_t tasks) {
@@ -102,27 +77,17 @@ static void run_sms(Run *run) {
     for (unsigned i = 0; i < run->group_count; i++)
         run->active_groups |= (uint64_t)(engine->groups[i].due < engine->model.window_end) << i;
     run_tasks(run, run_group, run->active_groups);
-    FOR_EACH_BIT (group, run->active_groups)
-        FOR_EACH_BIT (receiver, engine->groups[group].receivers)
-            engine->partitions[receiver].senders |= 1ULL << group;
 }
 
 static void run_memory(Run *run) {
-    Engine *engine = run->engine;
     uint64_t active = 0;
-    for (unsigned i = 0; i <= engine->model.partition_count; i++)
-        active |= (uint64_t)(engine->partitions[i].senders ||
-                             engine->partitions[i].due < engine->model.window_end)
-                  << i;
-    run_tasks(run, run_memory_task, active << 1 | 1 << COMMIT_TASK);
-    FOR_EACH_BIT (index, active) {
-        const Partition *partition = &engine->partitions[index];
-        FOR_EACH_BIT (receiver, partition->receivers) {
-            engine->groups[receiver].senders |= 1ULL << index;
-            engine->groups[receiver].due =
-                min_u64(engine->groups[receiver].due, partition->earliest_reply);
-        }
+    FOR_EACH_BIT (group, run->active_groups) {
+        const uint64_t receivers = run->engine->groups[group].receivers;
+        FOR_EACH_BIT (receiver, receivers) run->senders[receiver] |= 1ULL << group;
+        active |= receivers;
     }
+    run_tasks(run, run_memory_task, active << 1 | 1 << COMMIT_TASK);
+    FOR_EACH_BIT (receiver, active) run->senders[receiver] = 0;
 }
 
 static void place_block(Run *run, FreeSlot slot) {
@@ -224,8 +189,6 @@ static bool take_stock(Run *run) {
 static uint64_t next_due(const Run *run) {
     uint64_t due = NEVER;
     for (unsigned i = 0; i < run->group_count; i++) due = min_u64(due, run->engine->groups[i].due);
-    for (unsigned i = 0; i < run->engine->model.partition_count; i++)
-        due = min_u64(due, run->engine->partitions[i].due);
     return due;
 }
 
@@ -244,6 +207,15 @@ static bool run_windows(Run *run, uint64_t first_cycle) {
     }
     return run->blocks_done == model->workload->block_count ||
            fail_at_live_warp(run, ERROR_DEADLOCK);
+}
+
+// Drops whatever a fault left behind.
+static void reset_group(Group *group) {
+    for (unsigned i = 0; i < MAX_PARTITIONS; i++) group->outbox[i].count = 0;
+    for (unsigned i = 0; i < GROUP_SMS; i++) group->sm_due[i] = NEVER;
+    group->due = NEVER;
+    group->freed.count = 0;
+    group->has_fault = false;
 }
 
 static bool prepare(Run *run, Workload *workload, LaunchCounts *counts) {
@@ -275,7 +247,7 @@ static bool prepare(Run *run, Workload *workload, LaunchCounts *counts) {
     run->group_count = (unsigned)divide_up(run->sm_count, GROUP_SMS);
     run->slots = (unsigned)min_u64(occupancy.blocks,
                                    max_u64(divide_up(workload->block_count, run->sm_count), 1));
-    for (unsigned i = 0; i < run->group_count; i++) engine->groups[i].due = NEVER;
+    for (unsigned i = 0; i < run->group_count; i++) reset_group(&engine->groups[i]);
     for (unsigned i = 0; i < run->sm_count; i++)
         if (!sm_prepare(&engine->sms[i], run->slots, gpu_l1_lines(gpu, occupancy.carveout_bytes),
                         run->error))
@@ -313,12 +285,6 @@ static void count_units(const Gpu *gpu, StationLoad *stations) {
     stations[STATION_HOST_LINK].units = 2;
 }
 
-static void drop_mail(Group *group) {
-    for (unsigned i = 0; i < MAX_PARTITIONS; i++) group->outbox[i].count = 0;
-    group->freed.count = group->senders = 0;
-    group->has_fault = false;
-}
-
 static bool collect(Run *run, uint64_t last_cycle, LaunchCounts *counts) {
     Engine *engine = run->engine;
     const Gpu *gpu = engine->model.gpu;
@@ -333,7 +299,6 @@ static bool collect(Run *run, uint64_t last_cycle, LaunchCounts *counts) {
     counts->slice_sectors.count = gpu->l2.slices;
     counts->controller_sectors.count = gpu->dram.controllers;
     for (unsigned i = 0; i < run->sm_count; i++) sm_collect(&engine->sms[i], counts);
-    for (unsigned i = 0; i < run->group_count; i++) drop_mail(&engine->groups[i]);
     for (unsigned i = 0; i <= engine->model.partition_count; i++)
         partition_collect(&engine->partitions[i], counts);
     counts->dirty_bytes_after = dirty_bytes(engine);

@@ -5,7 +5,7 @@
 #include "timing/sm.h"
 
 // A warp goes on once its instruction is this near the front of L1's queue.
-enum { QUEUE_CYCLES = 32, LOAD_INDEX_BITS = 24 };
+enum { QUEUE_CYCLES = 32, REQUESTS_AHEAD = 8 };
 
 // One instruction, while its accesses are being issued.
 typedef struct Issue {
@@ -14,9 +14,9 @@ typedef struct Issue {
     const Step *step;
     const Access *access;
     uint64_t *counts;
-    uint64_t id, arrival, start;
-    uint64_t ready;  // Of the parts that need nothing from beyond L1.
-    uint32_t load;   // NO_INDEX until a part does.
+    uint64_t arrival, start;
+    Load load;     // Its `ready` is of the parts whose time is known already.
+    bool missed;   // It waits for data from beyond L1.
 } Issue;
 
 typedef struct L1Counters {
@@ -48,7 +48,7 @@ static const L1Counters *counters_of(const Access *access) {
 static Event event_of_issue(EventKind kind, const Issue *issue, uint64_t start, uint64_t done) {
     const Sm *sm = issue->sm;
     return (Event){.kind = kind,
-                   .id = issue->id,
+                   .id = issue->load.id,
                    .site = issue->step->site,
                    .allocation = issue->access->allocation,
                    .sm = sm->index,
@@ -118,7 +118,7 @@ static void issue_shared(Issue *issue) {
     const bool is_immediate = issue->step->read_count == 0;
     const uint64_t done =
         take_l1(issue, wavefronts.count * each) + model->gpu->shared.latency - is_immediate;
-    issue->ready = max_u64(issue->ready, done);
+    issue->load.ready = max_u64(issue->load.ready, done);
     if (UNLIKELY(model->observers)) tell(EVENT_SHARED, issue, issue->start, done, wavefronts.count);
 }
 
@@ -133,89 +133,86 @@ static void issue_constant(Issue *issue) {
     Port *port = &issue->sm->schedulers[issue->warp->scheduler].pipes[PIPE_UNIFORM];
     port_take(port, issue->arrival, service);
     issue->counts[COUNT_CONSTANT_REQUESTS]++;
-    issue->ready =
-        max_u64(issue->ready, port_free_cycle(port) + model->gpu->shared.constant_latency);
+    issue->load.ready =
+        max_u64(issue->load.ready, port_free_cycle(port) + model->gpu->shared.constant_latency);
 }
 
-// Makes the instruction wait for one more thing. A prefetch waits for nothing.
-static uint32_t await_one_more(Issue *issue) {
-    Sm *sm = issue->sm;
-    if (issue->access->op == ACCESS_PREFETCH) return NO_INDEX;
-    if (issue->load == NO_INDEX) {
-        issue->load = pool_take(&sm->loads);
-        if (!worker_check(sm->worker, issue->load != NO_INDEX)) return NO_INDEX;
-        sm->loads.entries.items[issue->load] = (Load){.step = issue->step,
-                                                      .id = issue->id,
-                                                      .allocation = issue->access->allocation,
-                                                      .warp = issue->warp->index,
-                                                      .op = issue->access->op};
-    }
-    sm->loads.entries.items[issue->load].remaining++;
-    return issue->load;
+// Makes the instruction wait for a read that has not been answered. A prefetch waits for nothing.
+static void await_answer(Issue *issue, uint64_t ticket) {
+    if (issue->access->op == ACCESS_PREFETCH) return;
+    uint64_t *queued = ring_push(&issue->sm->tickets);
+    if (!worker_check(issue->sm->worker, queued)) return;
+    *queued = ticket;
+    issue->load.ticket_count++;
+    issue->load.newest_ticket = max_u64(issue->load.newest_ticket, ticket);
+    issue->missed = true;
 }
 
-static void send(Issue *issue, const LineRequest *line, unsigned sectors, AccessOp op,
-                 unsigned ticket, uint64_t cycle) {
+static void send(Issue *issue, const LineRequest *line, unsigned sectors, AccessOp op) {
     Sm *sm = issue->sm;
-    Request request = {.cycle = cycle + sm->model->l1_out,
-                       .id = issue->id,
-                       .site = issue->step->site,
-                       .allocation = issue->access->allocation,
-                       .sm = (uint16_t)sm->index,
-                       .ticket = (uint16_t)ticket,
-                       .op = (uint8_t)op,
-                       .sectors = (uint8_t)sectors,
-                       .policy = issue->access->policy};
-    memcpy(request.bytes, line->bytes, sizeof request.bytes);
-    if (!returns_data(op)) issue->warp->stores++;
-    traffic_send(sm, &request, line->address);
+    Request *request = ring_push(&sm->requests);
+    if (!worker_check(sm->worker, request)) return;
+    __builtin_prefetch(ring_item(&sm->requests, sm->requests.at.tail + REQUESTS_AHEAD), 1);
+    *request = (Request){.cycle = issue->start + sm->model->l1_out,
+                         .id = issue->load.id,
+                         .site = issue->step->site,
+                         .allocation = issue->access->allocation,
+                         .sm = (uint16_t)sm->index,
+                         .policy = issue->access->policy,
+                         .warp = issue->warp->index,
+                         .op = (uint8_t)op,
+                         .sectors = (uint8_t)sectors,
+                         .cluster = (uint8_t)sm->cluster};
+    memcpy(request->bytes, line->bytes, sizeof request->bytes);
+    issue->warp->stores += !returns_data(op);
+    traffic_route(sm, request, line->address, issue->counts);
 }
 
-static void fetch(Issue *issue, const LineRequest *line, L1Result result, uint64_t cycle) {
+static void fetch(Issue *issue, const LineRequest *line, L1Result result) {
     Sm *sm = issue->sm;
-    const uint32_t miss = pool_take(&sm->misses);
-    if (!worker_check(sm->worker, miss != NO_INDEX)) return;
-    const uint32_t load = await_one_more(issue);
-    sm->misses.entries.items[miss] =
-        (Miss){.sent = cycle, .load = load, .slot = result.slot, .first_waiter = NO_INDEX};
-    if (result.slot != L1_NO_SLOT)
-        FOR_EACH_BIT (sector, result.fetch)
-            sm->miss_of_sector[result.slot][sector] = (uint16_t)miss;
+    const uint64_t ticket = sm->reads.issued++;
+    if (result.slot != L1_NO_SLOT) sm->l1.lines[result.slot].ticket = (uint32_t)ticket;
+    await_answer(issue, ticket);
+    issue->counts[COUNT_L1_FILL_SECTORS] += bit_count(result.fetch);
     send(issue, line, result.fetch,
-         issue->access->op == ACCESS_ATOMIC ? ACCESS_ATOMIC : ACCESS_LOAD, miss, cycle);
+         issue->access->op == ACCESS_ATOMIC ? ACCESS_ATOMIC : ACCESS_LOAD);
 
     const unsigned line_pair_sectors = 2 * LINE_SECTORS;
     if (LIKELY(issue->access->policy.l2_prefetch_sectors < line_pair_sectors)) return;
     const LineRequest other = {.address = line->address ^ LINE_BYTES};
-    send(issue, &other, (unsigned)low_mask(LINE_SECTORS), ACCESS_PREFETCH, issue->warp->index,
-         cycle);
+    send(issue, &other, (unsigned)low_mask(LINE_SECTORS), ACCESS_PREFETCH);
 }
 
-static void join_misses(Issue *issue, L1Result result) {
+// Data does not visit its line when it arrives. The next load of the line finds out whether it has.
+static void meet_earlier_fetch(Issue *issue, L1Result *result) {
     Sm *sm = issue->sm;
-    uint32_t joined = NO_INDEX;
-    FOR_EACH_BIT (sector, result.pending) {
-        const uint32_t index = sm->miss_of_sector[result.slot][sector];
-        if (index == joined) continue;
-        joined = index;
-        const uint32_t waiter = pool_take(&sm->waiters);
-        if (!worker_check(sm->worker, waiter != NO_INDEX)) return;
-        Miss *miss = &sm->misses.entries.items[index];
-        sm->waiters.entries.items[waiter] = (Waiter){miss->first_waiter, await_one_more(issue)};
-        miss->first_waiter = waiter;
+    const L1Line *line = &sm->l1.lines[result->slot];
+    const uint64_t ticket = sm->reads.issued - (uint32_t)(sm->reads.issued - line->ticket);
+    if (ticket >= sm->reads.answered) {
+        if (result->pending) await_answer(issue, ticket);
+        return;
+    }
+    const uint64_t done = flights_done(&sm->reads, ticket);
+    if (done <= issue->start + sm->model->l1_back) {
+        l1_fill(&sm->l1, result->slot, result->earlier);
+        result->hit |= result->pending;
+        result->pending = 0;
+    } else if (result->pending && issue->access->op != ACCESS_PREFETCH) {
+        issue->load.ready = max_u64(issue->load.ready, done);
+        issue->missed = true;
     }
 }
 
 // Returns the sectors that count as hits.
-static unsigned issue_line(Issue *issue, const LineRequest *line, uint64_t cycle) {
+static unsigned issue_line(Issue *issue, const LineRequest *line, unsigned set) {
     Sm *sm = issue->sm;
     const Model *model = sm->model;
     const Access *access = issue->access;
-    const unsigned set = address_l1_set(&model->map, line->address);
     const bool reads = access->op == ACCESS_LOAD || access->op == ACCESS_PREFETCH;
     L1Result result = {.slot = L1_NO_SLOT};
     if (!access->policy.bypass_l1 && reads) {
         result = l1_load(&sm->l1, set, line, access->policy.l1_eviction);
+        if (result.earlier) meet_earlier_fetch(issue, &result);
     } else if (!access->policy.bypass_l1 && access->op == ACCESS_STORE) {
         result = l1_store(&sm->l1, set, line, access->policy.l1_eviction);
     } else {
@@ -225,13 +222,12 @@ static unsigned issue_line(Issue *issue, const LineRequest *line, uint64_t cycle
     const bool stays_in_l1 = reads && !access->policy.bypass_l1 && !result.fetch;
     if (UNLIKELY(model->observers))
         tell_l1(issue, line, set, result,
-                cycle + (stays_in_l1 ? model->gpu->l1.latency : model->l1_out));
+                issue->start + (stays_in_l1 ? model->gpu->l1.latency : model->l1_out));
 
-    if (result.pending) join_misses(issue, result);
     if (result.fetch)
-        fetch(issue, line, result, cycle);
+        fetch(issue, line, result);
     else if (!stays_in_l1)
-        send(issue, line, line->sectors, access->op, issue->warp->index, cycle);
+        send(issue, line, line->sectors, access->op);
     return result.hit | result.pending;
 }
 
@@ -263,20 +259,26 @@ static unsigned register_passes(const Access *access) {
 static void issue_lines(Issue *issue, const L1Counters *counters, const LineRequest *lines,
                         unsigned count) {
     const Model *model = issue->sm->model;
+    unsigned sets[MAX_ACCESS_LINES];
+    for (unsigned i = 0; i < count; i++) {
+        sets[i] = address_l1_set(&model->map, lines[i].address);
+        l1_prefetch(&issue->sm->l1, sets[i],
+                    issue->access->op == ACCESS_STORE && whole_sectors(lines[i].bytes) != lines[i].sectors);
+    }
     const unsigned lookups =
         count == 1 ? 1
                    : (count + model->gpu->l1.lines_per_cycle - 1) / model->gpu->l1.lines_per_cycle;
     const unsigned passes = max_u32(register_passes(issue->access), lookups);
     const Ticks service = (Ticks)max_u32(passes, banks_of_lines(lines, count)) * TICKS_PER_CYCLE;
     const uint64_t last = take_l1(issue, service);
-    issue->ready = max_u64(issue->ready, last + model->gpu->l1.latency);
+    issue->load.ready = max_u64(issue->load.ready, last + model->gpu->l1.latency);
     if (carries_data(issue->access->op))
         issue->warp->last_store = max_u64(issue->warp->last_store, last);
 
     unsigned hits = 0;
     for (unsigned i = 0; i < count; i++)
-        hits += bit_count(issue_line(issue, &lines[i], issue->start));
-    if (issue->load != NO_INDEX && service < model->miss_interval)
+        hits += bit_count(issue_line(issue, &lines[i], sets[i]));
+    if (issue->missed && service < model->miss_interval)
         port_take(&issue->sm->l1_port, last, model->miss_interval - service);
     if (counters) count_lines(issue, counters, lines, count, hits);
 }
@@ -343,24 +345,13 @@ static void issue_access(Issue *issue) {
     }
 }
 
-static void mark_results(const Step *step, Warp *warp, uint64_t entry) {
-    for (unsigned i = 0; i < step->write_count; i++)
-        warp->scoreboard[step->registers[step->read_count + i]] = entry;
-}
-
-static void leave_pending(const Issue *issue, unsigned token) {
-    Warp *warp = issue->warp;
-    Load *load = &issue->sm->loads.entries.items[issue->load];
-    load->ready = issue->ready;
-    warp->loads++;
-    mark_results(issue->step, warp,
-                 PENDING | (uint32_t)issue->sm->accesses * (1ULL << LOAD_INDEX_BITS) | issue->load);
-    if (issue->step->kind != STEP_ASYNC_COPY) return;
-    load->group = warp->groups.open % ASYNC_GROUPS;
-    warp->groups.in_flight[load->group]++;
-    if (token == 0) return;
-    load->tokens = 1U << token;
-    issue->sm->blocks[warp->block].in_flight[token]++;
+// A copy whose time is known already has nothing to queue, but its group must still wait for it.
+static void note_async_copy(Sm *sm, const Warp *warp, unsigned token, uint64_t ready) {
+    CopyGroups *groups = &sm->copy_groups[warp->index];
+    uint64_t *group_ready = &groups->ready[groups->open % ASYNC_GROUPS];
+    uint64_t *token_ready = &sm->tokens[warp->block].ready[token];
+    *group_ready = max_u64(*group_ready, ready);
+    *token_ready = max_u64(*token_ready, ready);
 }
 
 void lsu_issue(Sm *sm, Warp *warp, const Step *step, const Effect *effect) {
@@ -368,62 +359,23 @@ void lsu_issue(Sm *sm, Warp *warp, const Step *step, const Effect *effect) {
                    .warp = warp,
                    .step = step,
                    .arrival = sm->now,
-                   .load = NO_INDEX,
-                   .id = ++sm->accesses * MAX_GROUPS * GROUP_SMS + sm->index};
+                   .load = {.step = step,
+                            .id = ++sm->accesses * MAX_GROUPS * GROUP_SMS + sm->index,
+                            .allocation = effect->accesses[0].allocation,
+                            .warp = warp->index,
+                            .op = effect->accesses[0].op}};
     for (unsigned i = 0; i < effect->access_count; i++) {
         issue.access = &effect->accesses[i];
         issue_access(&issue);
     }
     pace(&issue);
-    if (issue.load != NO_INDEX) {
-        leave_pending(&issue, effect->token);
+    if (issue.load.ticket_count) {
+        loads_add(sm, warp, &issue.load, effect->token);
     } else {
-        mark_results(step, warp, ready_at(issue.ready, step->site));
-        if (UNLIKELY(sm->model->observers) && returns_data(effect->accesses[0].op))
-            tell(EVENT_COMPLETE, &issue, issue.arrival, issue.ready, 0);
+        mark_written(step, warp->scoreboard, ready_at(issue.load.ready, step->site));
+        if (step->kind == STEP_ASYNC_COPY) note_async_copy(sm, warp, effect->token, issue.load.ready);
+        if (UNLIKELY(sm->model->observers) && returns_data(issue.load.op))
+            tell(EVENT_COMPLETE, &issue, issue.arrival, issue.load.ready, 0);
     }
-    if (sm->exit_queue.head != sm->exit_queue.tail) traffic_drain(sm);
-}
-
-static void finish_async_copy(Sm *sm, Warp *warp, const Load *load) {
-    Block *block = &sm->blocks[warp->block];
-    warp->groups.in_flight[load->group]--;
-    warp->groups.ready[load->group] = max_u64(warp->groups.ready[load->group], load->ready);
-    FOR_EACH_BIT (token, load->tokens) {
-        block->in_flight[token]--;
-        block->ready[token] = max_u64(block->ready[token], load->ready);
-    }
-    Warp *block_warps = &sm->warps[warp->block * sm->model->block_warps];
-    for (unsigned i = 0; load->tokens && i < sm->model->block_warps; i++)
-        if (block_warps[i].wait == WAIT_TOKEN) sm_recheck(sm, &block_warps[i]);
-}
-
-void lsu_deliver(Sm *sm, uint32_t index, uint64_t cycle) {
-    Load *load = &sm->loads.entries.items[index];
-    load->ready = max_u64(load->ready, cycle);
-    if (--load->remaining > 0) return;
-
-    Warp *warp = &sm->warps[load->warp];
-    mark_results(load->step, warp, ready_at(load->ready, load->step->site));
-    warp->loads--;
-    if (UNLIKELY(sm->model->observers)) {
-        const Event event = {.kind = EVENT_COMPLETE,
-                             .id = load->id,
-                             .site = load->step->site,
-                             .allocation = load->allocation,
-                             .sm = sm->index,
-                             .op = load->op,
-                             .arrival = load->ready,
-                             .start = load->ready,
-                             .done = load->ready,
-                             .evicted = NO_LINE};
-        model_tell(sm->model, &event);
-    }
-    if (load->step->kind == STEP_ASYNC_COPY) finish_async_copy(sm, warp, load);
-    if (warp->wait != WAIT_LOAD)
-        sm_recheck(sm, warp);
-    else if ((warp->awaited & low_mask(LOAD_INDEX_BITS)) == index)
-        sm_wake(sm, warp, load->ready);
-    load->step = NULL;
-    pool_give(&sm->loads, index);
+    if (sm->departed != sm->requests.at.tail) traffic_drain(sm);
 }

@@ -4,17 +4,18 @@
 
 #include <stdalign.h>
 
+#include "base/prefetch.h"
 #include "gpu/address.h"
 #include "path/pages.h"
 #include "timing/event.h"
-#include "timing/message.h"
 #include "timing/port.h"
+#include "timing/request.h"
 #include "timing/tally.h"
 #include "timing/wheel.h"
 #include "timing/workload.h"
 
 // SMs run and send their mail in groups, which are a thread's unit of work.
-enum { GROUP_SMS = 8, MAX_GROUPS = 64, MAX_PARTITIONS = 62, HOST_CACHE_LINE = 64 };
+enum { GROUP_SMS = 8, MAX_GROUPS = 64, MAX_PARTITIONS = 62 };
 
 typedef struct Model {
     const Gpu *gpu;
@@ -26,7 +27,7 @@ typedef struct Model {
 
     // A description's latencies are from end to end. These are the legs that add up to them.
     uint32_t l1_out, l1_back, slice_latency, dram_latency, host_latency;
-    // No reply can come back sooner than this after its request left, so SMs can run this far
+    // No answer can come back sooner than this after its access issued, so SMs can run this far
     // without hearing from anyone.
     uint32_t window_cycles;
 
@@ -58,6 +59,11 @@ void model_tell(const Model *model, const Event *event);
 
 static inline unsigned model_cluster_of_sm(const Model *model, unsigned sm) {
     return sm / 2 % model->gpu->sm.clusters;
+}
+
+// No request of this window reaches its slice sooner.
+static inline uint64_t model_first_arrival(const Model *model) {
+    return model->window_start + model->l1_out + model->gpu->crossbar.latency;
 }
 
 // Fills in where a request for device memory goes, from `side`.
@@ -98,8 +104,7 @@ static inline Event event_of(EventKind kind, const Request *request, uint64_t ar
 typedef struct Worker {
     alignas(HOST_CACHE_LINE) Tally tally;
     Wheel wheel;
-    Replies due;
-    VEC(const Request *) arrivals;
+    VEC(Request *) mail, arrivals;  // A partition's requests: as they came, and in order of time.
     uint64_t work;  // Events so far, to judge whether a window is worth sharing out.
     LineRequest lines[MAX_ACCESS_LINES];
 } Worker;

@@ -1,10 +1,12 @@
 #include "timing/partition.h"
 
-enum { MERGED_READ_BITS = 10, PREFETCH_DISTANCE = 4 };
+enum { MERGED_READ_BITS = 10 };
+// How many requests ahead the host is asked for a set, and then for a line's partial bytes.
+enum { SET_DISTANCE = 10, BYTES_DISTANCE = 4, REQUESTS_WORTH_ALL_BANKS = 48 };
 
 bool partition_init(Partition *partition, const Model *model, unsigned index, char *storage) {
     const Gpu *gpu = model->gpu;
-    *partition = (Partition){.model = model, .due = NEVER};
+    *partition = (Partition){.model = model};
     if (index == model->partition_count) return true;
 
     const unsigned per_side = model->controller_slices, count = per_side * gpu->fabric.partitions;
@@ -33,30 +35,11 @@ void partition_free(Partition *partition) {
     for (unsigned i = 0; i < partition->slice_count; i++) slice_free(&partition->slices[i]);
     for (unsigned side = 0; side < COUNT_OF(partition->controllers); side++)
         controller_free(&partition->controllers[side]);
-    for (unsigned group = 0; group < MAX_GROUPS; group++) vec_free(&partition->outbox[group]);
     free(partition->slices);
     free(partition->merged_reads);
 }
 
-static void reply(Partition *partition, Worker *worker, const Request *request, uint64_t leaves,
-                  uint32_t detour) {
-    const Model *model = partition->model;
-    const bool has_data = returns_data(request->op);
-    const Reply message = {.cycle = leaves + model->gpu->crossbar.latency + detour,
-                           .sm = request->sm,
-                           .ticket = request->ticket,
-                           .sectors = has_data ? request->sectors : 0};
-    const unsigned group = request->sm / GROUP_SMS;
-    worker_check(worker, vec_push(&partition->outbox[group], message));
-    partition->receivers |= 1ULL << group;
-    partition->earliest_reply = min_u64(partition->earliest_reply, message.cycle);
-    if (UNLIKELY(model->observers) && !has_data) {
-        const Event event = event_of(EVENT_RETURN, request, leaves, leaves, message.cycle);
-        model_tell(model, &event);
-    }
-}
-
-static void serve_from_host(Partition *partition, Worker *worker, const Request *request) {
+static uint64_t serve_from_host(Partition *partition, Worker *worker, const Request *request) {
     const Model *model = partition->model;
     const unsigned count = bit_count(request->sectors);
     const uint64_t start = port_take(&partition->links[carries_data(request->op)], request->cycle,
@@ -69,16 +52,21 @@ static void serve_from_host(Partition *partition, Worker *worker, const Request 
         const Event event = event_of(EVENT_HOST_LINK, request, request->cycle, start, done);
         model_tell(model, &event);
     }
-    reply(partition, worker, request, done, 0);
+    return done;
+}
+
+static MergedRead *merged_read_for(const Partition *partition, const Request *request) {
+    if (!partition->merged_reads || request->op != ACCESS_LOAD) return NULL;
+    const uint64_t hash = (request->physical + request->cluster) * 0x9e3779b97f4a7c15ULL;
+    return &partition->merged_reads[hash >> (64 - MERGED_READ_BITS)];
 }
 
 // Serves a read with the answer to an earlier one, if that is still on its way and has room.
 static uint64_t serve_or_merge(Partition *partition, Slice *slice, Worker *worker,
                                const Request *request) {
     const Model *model = partition->model;
-
-    const uint64_t hash = (request->physical + request->cluster) * 0x9e3779b97f4a7c15ULL;
-    MergedRead *read = &partition->merged_reads[hash >> (64 - MERGED_READ_BITS)];
+    MergedRead *read = merged_read_for(partition, request);
+    if (!read) return slice_serve(slice, worker, request);
     if (read->physical == request->physical && read->cluster == request->cluster &&
         request->cycle < read->ready && !(request->sectors & ~read->sectors) &&
         read->readers < model->gpu->crossbar.merge_limit) {
@@ -96,85 +84,90 @@ static uint32_t detour(const Model *model, const Slice *slice, unsigned cluster)
     return (uint32_t)((uint64_t)hash * (model->gpu->l2.latency_spread + 1) >> 32);
 }
 
-static void serve_front(Partition *partition, Slice *slice, Worker *worker) {
-    RequestQueue *queue = &slice->queue;
-    const Request *request = request_queue_front(queue);
-    const bool may_merge = partition->merged_reads && request->op == ACCESS_LOAD;
-    const uint64_t leaves = may_merge ? serve_or_merge(partition, slice, worker, request)
-                                      : slice_serve(slice, worker, request);
-    reply(partition, worker, request, leaves, detour(partition->model, slice, request->cluster));
-    queue->head++;
-}
-
-static void prefetch_for(const Slice *slice, const Request *request) {
+static void prefetch_sets(const Partition *partition, const Request *request) {
+    const Slice *slice = &partition->slices[request->slice];
     slice_prefetch(slice, request);
-    if (slice->twin && (request->slice != request->home || carries_data(request->op)))
+    if (request->slice != request->home)
         slice_prefetch(slice->twin, request);
-    if (carries_data(request->op))
-        __builtin_prefetch(&slice->cache.writers[request->set * slice->cache.ways]);
+    else if (slice->twin && carries_data(request->op))
+        l2_prefetch_tags(&slice->twin->cache, request->set);
+    __builtin_prefetch(merged_read_for(partition, request));
 }
 
-static void queue_arrivals(Partition *partition, Worker *worker) {
-    const uint64_t first_cycle =
-        partition->model->window_start + partition->model->gpu->crossbar.latency;
-    if (!worker_check(worker, vec_reserve(&worker->wheel.next, worker->arrivals.count))) return;
-    for (uint32_t i = 0; i < worker->arrivals.count; i++)
-        wheel_push(&worker->wheel, (unsigned)(worker->arrivals.items[i]->cycle - first_cycle), i);
+static void prefetch_bytes_written(const Partition *partition, const Request *request) {
+    if (!carries_data(request->op) || whole_sectors(request->bytes) == request->sectors) return;
+    l2_prefetch_partial(&partition->slices[request->slice].cache, request->set, request->physical);
+    if (request->slice != request->home)
+        l2_prefetch_partial(&partition->slices[request->home].cache, request->set,
+                            request->physical);
+}
 
-    unsigned offset = 0;
-    for (uint32_t id = 0; wheel_pop(&worker->wheel, &offset, &id);) {
-        const Request *request = worker->arrivals.items[id];
-        if (partition->slice_count == 0) {
-            serve_from_host(partition, worker, request);
-            continue;
+static void prefetch_state(Partition *partition, size_t requests) {
+    prefetch_bytes(partition->slices, partition->slice_count * sizeof(Slice));
+    if (requests < REQUESTS_WORTH_ALL_BANKS) return;
+    for (unsigned side = 0; side < partition->model->gpu->fabric.partitions; side++)
+        controller_prefetch(&partition->controllers[side]);
+}
+
+// Fills worker->arrivals.
+static bool sort_by_arrival(Worker *worker, Mailbox *const *mailboxes, unsigned count) {
+    size_t total = 0;
+    for (unsigned i = 0; i < count; i++) {
+        total += mailboxes[i]->count;
+        prefetch_bytes(mailboxes[i]->items, mailboxes[i]->count * sizeof(Mail));
+    }
+    if (!vec_reserve(&worker->wheel.next, total) || !vec_reserve(&worker->mail, total) ||
+        !vec_reserve(&worker->arrivals, total))
+        return false;
+
+    uint32_t id = 0;
+    for (unsigned i = 0; i < count; i++) {
+        VEC_FOR_EACH (mail, mailboxes[i]) {
+            __builtin_prefetch(mail->request, 1);
+            worker->mail.items[id] = mail->request;
+            wheel_push(&worker->wheel, mail->offset, id++);
         }
+        mailboxes[i]->count = 0;
+    }
+    worker->arrivals.count = 0;
+    for (unsigned offset = 0; wheel_pop(&worker->wheel, &offset, &id);)
+        worker->arrivals.items[worker->arrivals.count++] = worker->mail.items[id];
+    return true;
+}
+
+static void serve_from_slices(Partition *partition, Worker *worker) {
+    const Model *model = partition->model;
+    Request *const *requests = worker->arrivals.items;
+    const size_t count = worker->arrivals.count;
+    prefetch_state(partition, count);
+    for (size_t i = 0; i < min_u64(count, SET_DISTANCE); i++) prefetch_sets(partition, requests[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (i + SET_DISTANCE < count) prefetch_sets(partition, requests[i + SET_DISTANCE]);
+        if (i + BYTES_DISTANCE < count)
+            prefetch_bytes_written(partition, requests[i + BYTES_DISTANCE]);
+        Request *request = requests[i];
         Slice *slice = &partition->slices[request->slice];
-        if (slice->queue.tail - slice->queue.head < PREFETCH_DISTANCE) prefetch_for(slice, request);
-        Request *queued = request_queue_push(&slice->queue);
-        if (worker_check(worker, queued)) *queued = *request;
+        request->answered = serve_or_merge(partition, slice, worker, request) +
+                            model->gpu->crossbar.latency + detour(model, slice, request->cluster);
     }
 }
 
-// The slices share a controller, so they take turns in the order of time.
-static Slice *next_slice(const Partition *partition, uint64_t *start) {
-    Slice *next = NULL;
-    *start = NEVER;
-    for (Slice *slice = partition->slices; slice < partition->slices + partition->slice_count;
-         slice++) {
-        const Request *front = request_queue_front(&slice->queue);
-        const uint64_t cycle = front ? max_u64(front->cycle, port_free_cycle(&slice->port)) : NEVER;
-        next = cycle < *start ? slice : next;
-        *start = min_u64(*start, cycle);
+void partition_run(Partition *partition, Worker *worker, Mailbox *const *mailboxes, unsigned count) {
+    if (!worker_check(worker, sort_by_arrival(worker, mailboxes, count))) return;
+    worker->work += worker->arrivals.count;
+    if (partition->slice_count > 0) {
+        serve_from_slices(partition, worker);
+        return;
     }
-    return next;
-}
-
-void partition_run(Partition *partition, Worker *worker) {
-    const uint32_t crossing = partition->model->gpu->crossbar.latency;
-    partition->earliest_reply = NEVER;
-    partition->receivers = 0;
-    queue_arrivals(partition, worker);
-    if (partition->slice_count == 0) return;
-
-    uint64_t start = NEVER;
-    for (Slice *slice; (slice = next_slice(partition, &start)) &&
-                       start < partition->model->window_end + crossing;) {
-        const RequestQueue *queue = &slice->queue;
-        if (queue->head + PREFETCH_DISTANCE < queue->tail)
-            prefetch_for(slice, request_queue_at(queue, queue->head + PREFETCH_DISTANCE));
-        serve_front(partition, slice, worker);
-        worker->work++;
-    }
-    partition->due = start == NEVER ? NEVER : start - crossing;
-    for (unsigned i = 0; i < partition->slice_count; i++)
-        request_queue_rewind(&partition->slices[i].queue);
+    VEC_FOR_EACH (request, &worker->arrivals)
+        (*request)->answered =
+            serve_from_host(partition, worker, *request) + partition->model->gpu->crossbar.latency;
 }
 
 void partition_collect(Partition *partition, LaunchCounts *counts) {
     for (unsigned i = 0; i < partition->slice_count; i++) {
         Slice *slice = &partition->slices[i];
         slice_end_fetches(slice, NEVER);
-        slice->queue.head = slice->queue.tail;
         counts->slice_sectors.items[slice->number] = slice->sectors;
         slice->sectors = 0;
         slice->port.busy -= slice->atomic_busy;
@@ -188,7 +181,4 @@ void partition_collect(Partition *partition, LaunchCounts *counts) {
         if (partition->controllers[side].model)
             controller_collect(&partition->controllers[side], counts);
     }
-    for (unsigned group = 0; group < MAX_GROUPS; group++) partition->outbox[group].count = 0;
-    partition->senders = 0;
-    partition->due = NEVER;
 }

@@ -17,18 +17,13 @@ typedef struct Partition {
     Controller controllers[2];
     Port links[2];  // The fabric out of each half, or the host link to the GPU and from it.
     MergedRead *merged_reads;
-
-    uint64_t due;      // The window that holds this cycle has work for it.
-    uint64_t senders;  // Groups with requests for it, a bit each.
-    uint64_t receivers, earliest_reply;
-    Replies outbox[MAX_GROUPS];
 } Partition;
 
 // `storage` is for the slices' caches, by their numbers.
 bool partition_init(Partition *partition, const Model *model, unsigned index, char *storage);
 void partition_free(Partition *partition);
 
-// Serves this window's requests, which are in worker->arrivals in the order of their SMs.
-void partition_run(Partition *partition, Worker *worker);
-// Ends the launch: drops whatever a fault left behind, and hands over the busy times.
+// Answers this window's requests, and empties the mailboxes, which are in the order of their SMs.
+void partition_run(Partition *partition, Worker *worker, Mailbox *const *mailboxes, unsigned count);
+// Ends the launch: hands over the busy times.
 void partition_collect(Partition *partition, LaunchCounts *counts);

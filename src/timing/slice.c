@@ -1,5 +1,6 @@
-// A request for a line whose home is the other half of a split L2 books that half's slice at once,
-// and the fabric's latency is added afterwards. That keeps every port's bookings in time order.
+// A request books every port on its way as of its arrival at the first, and at each it starts at
+// the later of its turn and its coming there. The fabric's latency is added afterwards. That keeps
+// all bookings in time order, and gives the answer at once.
 #include "timing/slice.h"
 
 #include "timing/slice_events.h"
@@ -22,7 +23,6 @@ bool slice_init(Slice *slice, const Model *model, uint32_t number, void *storage
 
 void slice_free(Slice *slice) {
     free(slice->fetches);
-    free(slice->queue.items);
 }
 
 static Fetch *fetch_of(const Slice *slice, uint32_t ticket) {
@@ -30,10 +30,24 @@ static Fetch *fetch_of(const Slice *slice, uint32_t ticket) {
 }
 
 void slice_end_fetches(Slice *slice, uint64_t cycle) {
-    for (; slice->oldest_fetch != slice->next_fetch; slice->oldest_fetch++) {
-        const Fetch *fetch = fetch_of(slice, slice->oldest_fetch);
-        if (fetch->ready > cycle) break;
-        l2_fill(&slice->cache, fetch->set, fetch->way, (uint16_t)slice->oldest_fetch);
+    while (slice->oldest_fetch != slice->next_fetch &&
+           fetch_of(slice, slice->oldest_fetch)->ready <= cycle)
+        slice->oldest_fetch++;
+}
+
+// Tickets are short, so a fetch in flight may have that of one that ended long ago.
+static bool is_in_flight(const Slice *slice, uint16_t ticket, uint32_t set, unsigned way) {
+    if ((uint16_t)(ticket - slice->oldest_fetch) >= slice->next_fetch - slice->oldest_fetch)
+        return false;
+    return fetch_of(slice, ticket)->set == set && fetch_of(slice, ticket)->way == way;
+}
+
+static void fill_set(Slice *slice, uint32_t index) {
+    const L2Set *set = l2_set(&slice->cache, index);
+    FOR_EACH_BIT (way, set->pending) {
+        const uint16_t ticket = l2_ways(&slice->cache, set)[way].ticket;
+        if (!is_in_flight(slice, ticket, index, (unsigned)way))
+            l2_fill(&slice->cache, index, (unsigned)way, ticket);
     }
 }
 
@@ -51,12 +65,13 @@ static void delay(Slice *slice, SliceAccess *access, uint64_t cycle) {
 static void await_oldest_fetch(Slice *slice, SliceAccess *access) {
     delay(slice, access, fetch_of(slice, slice->oldest_fetch)->ready);
     slice_end_fetches(slice, looked_up(slice, access));
+    fill_set(slice, access->request.set);
 }
 
 static void begin(Slice *slice, SliceAccess *access, const Request *request, unsigned sectors,
                   uint64_t arrival, Ticks service) {
     access->arrival = arrival;
-    access->start = port_take(&slice->port, arrival, service);
+    access->start = max_u64(port_take(&slice->port, request->cycle, service), arrival);
     access->request = (L2Request){.physical = request->physical,
                                   .set = request->set,
                                   .sectors = (uint8_t)sectors,
@@ -65,6 +80,7 @@ static void begin(Slice *slice, SliceAccess *access, const Request *request, uns
                                   .writer = writer_of(slice->model->launch_id, request->site)};
     slice->sectors += bit_count(sectors);
     slice_end_fetches(slice, looked_up(slice, access));
+    fill_set(slice, request->set);
     if (UNLIKELY(slice->model->observers)) slice_look_before(slice, access);
 }
 
@@ -87,7 +103,8 @@ static bool is_home(const Request *request) { return request->slice == request->
 static uint64_t cross_fabric(Slice *near, const Journey *journey, Port *link, unsigned sectors,
                              uint64_t cycle) {
     const Model *model = near->model;
-    const uint64_t start = port_take(link, cycle, bit_count(sectors) * model->fabric_sector);
+    const uint64_t start = max_u64(
+        port_take(link, journey->request->cycle, bit_count(sectors) * model->fabric_sector), cycle);
     const uint64_t backlog = max_u64(start, port_free_cycle(&near->twin->port));
     if (backlog > cycle + model->gpu->fabric.latency)
         port_stall(&near->port, backlog - model->gpu->fabric.latency);
@@ -263,6 +280,7 @@ void slice_copy(Slice *home, const Request *request) {
                                  .sectors = request->sectors,
                                  .bytes = request->bytes,
                                  .writer = writer_of(LAUNCH_OF_COPIES, 0)};
+    fill_set(home, request->set);
     if (UNLIKELY(home->model->observers)) slice_look_before(home, &access);
     if (request->op == ACCESS_STORE) {
         l2_store(&home->cache, &access.request, &access.result);

@@ -11,13 +11,12 @@ typedef struct Fetch {
 typedef struct Slice {
     const Model *model;
     Port port;
-    RequestQueue queue;
     L2 cache;
     Controller *controller;
     // In a split L2: the slice of the other half that can hold the same lines, and the way there.
     struct Slice *twin;
     Port *fabric_out;
-    // Fetches end, oldest first, when the slice next has a reason to look. A ticket is an index.
+    // Fetches end, oldest first, and a set learns of it at its next access. A ticket is an index.
     Fetch *fetches;
     uint32_t fetch_mask, oldest_fetch, next_fetch;
     uint32_t number;
@@ -37,7 +36,5 @@ void slice_flush(Slice *slice, uint64_t cycle);
 void slice_end_fetches(Slice *slice, uint64_t cycle);
 
 static inline void slice_prefetch(const Slice *slice, const Request *request) {
-    const char *set = (const char *)l2_set(&slice->cache, request->set);
-    for (size_t offset = 0; offset < slice->cache.set_bytes; offset += HOST_CACHE_LINE)
-        __builtin_prefetch(set + offset);
+    l2_prefetch(&slice->cache, request->set, carries_data(request->op));
 }

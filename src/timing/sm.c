@@ -2,49 +2,54 @@
 
 #include <string.h>
 
-// Tickets have 16 bits, and also name the misses that have not left yet.
 enum { MOST_READS = 8192 };
 
-void sm_init(Sm *sm, const Model *model, Group *group, uint32_t index) {
+static uint32_t places_for(uint32_t credits) { return 2U << highest_bit(credits); }
+
+static uint32_t read_credits(const Gpu *gpu, unsigned l1_lines) {
+    return (uint32_t)fmin(ceil(gpu->l1.read_share * l1_lines), MOST_READS);
+}
+
+static uint32_t read_places(const Gpu *gpu) {
+    return places_for(read_credits(gpu, gpu->l1.sets * gpu->l1.ways));
+}
+
+size_t sm_storage_bytes(const Gpu *gpu) {
+    const size_t words = (size_t)read_places(gpu) + places_for(gpu->l1.max_writes) + gpu->tlb.entries;
+    return l1_storage_bytes(gpu->l1.sets, gpu->l1.ways) +
+           round_up(words * sizeof(uint64_t), HOST_CACHE_LINE);
+}
+
+void sm_init(Sm *sm, const Model *model, Group *group, uint32_t index, char *storage) {
+    const Gpu *gpu = model->gpu;
     sm->model = model;
     sm->group = group;
     sm->index = index;
     sm->cluster = model_cluster_of_sm(model, index);
-    sm->due = NEVER;
+    l1_init(&sm->l1, gpu->l1.sets, gpu->l1.ways, storage);
+    uint64_t *words = (uint64_t *)(storage + l1_storage_bytes(gpu->l1.sets, gpu->l1.ways));
+    sm->tlb = (Tlb){.capacity = gpu->tlb.entries, .pages = words};
+    sm->reads = (Flights){.done = words + gpu->tlb.entries, .mask = read_places(gpu) - 1};
+    sm->writes = (Flights){.done = sm->reads.done + read_places(gpu),
+                           .mask = places_for(gpu->l1.max_writes) - 1,
+                           .credits = gpu->l1.max_writes};
 }
 
 void sm_free(Sm *sm) {
-    l1_free(&sm->l1);
-    tlb_free(&sm->tlb);
-    calendar_free(&sm->inbox);
-    free(sm->miss_of_sector);
-    free(sm->exit_queue.items);
-    vec_free(&sm->loads.entries);
-    vec_free(&sm->misses.entries);
-    vec_free(&sm->waiters.entries);
+    free(sm->requests.items);
+    free(sm->loads.items);
+    free(sm->tickets.items);
     vec_free(&sm->scoreboards);
-}
-
-// Many programs use only a few SMs, so each gets its caches when it is first needed.
-static bool allocate_caches(Sm *sm, Error *error) {
-    const Gpu *gpu = sm->model->gpu;
-    if (sm->miss_of_sector) return true;
-    l1_free(&sm->l1);
-    if (!l1_init(&sm->l1, gpu->l1.sets, gpu->l1.ways, error)) return false;
-    tlb_free(&sm->tlb);
-    if (!tlb_init(&sm->tlb, gpu->tlb.entries, error)) return false;
-    sm->miss_of_sector = calloc((size_t)gpu->l1.sets * gpu->l1.ways, sizeof *sm->miss_of_sector);
-    return sm->miss_of_sector || error_no_memory(error);
 }
 
 bool sm_prepare(Sm *sm, unsigned slots, unsigned l1_lines, Error *error) {
     const Model *model = sm->model;
     const unsigned warp_count = slots * model->block_warps;
-    const size_t registers = model->workload->scoreboard_registers;
-    if (!allocate_caches(sm, error)) return false;
+    const size_t registers = sm->scoreboard_registers = model->workload->scoreboard_registers;
     if (!vec_reserve(&sm->scoreboards, warp_count * registers + 1)) return error_no_memory(error);
     memset(sm->scoreboards.items, 0, warp_count * registers * sizeof(uint64_t));
-    memset(sm->blocks, 0, slots * sizeof *sm->blocks);
+    memset(sm->tokens, 0, slots * sizeof *sm->tokens);
+    memset(sm->copy_groups, 0, warp_count * sizeof *sm->copy_groups);
     for (unsigned i = 0; i < warp_count; i++) {
         sm->warps[i] = (Warp){.index = (uint8_t)i,
                               .block = (uint8_t)(i / model->block_warps),
@@ -52,19 +57,17 @@ bool sm_prepare(Sm *sm, unsigned slots, unsigned l1_lines, Error *error) {
                               .scoreboard = sm->scoreboards.items + i * registers};
     }
     sm->l1.capacity = l1_lines;
-    sm->max_reads = (uint32_t)fmin(ceil(model->gpu->l1.read_share * l1_lines), MOST_READS);
-    sm->last_page = sm->first_release = NEVER;
-    pool_clear(&sm->loads);
-    pool_clear(&sm->misses);
-    pool_clear(&sm->waiters);
+    sm->reads.credits = read_credits(model->gpu, l1_lines);
+    sm->first_wake = sm->first_release = NEVER;
     return true;
 }
 
 void sm_place_block(Sm *sm, unsigned slot, uint64_t block, uint64_t cycle) {
+    uint64_t *due = &sm->group->sm_due[sm->index % GROUP_SMS];
     sm->blocks[slot].index = block;
     sm->blocks[slot].time = cycle;
     sm->starting |= 1U << slot;
-    sm->due = min_u64(sm->due, cycle);
+    *due = min_u64(*due, cycle);
     sm->group->due = min_u64(sm->group->due, cycle);
 }
 
@@ -91,9 +94,7 @@ void sm_retire(Sm *sm, Warp *warp, uint64_t cycle) {
     sm->warp_cycles += cycle - warp->started;
     sm->last_cycle = max_u64(sm->last_cycle, cycle);
     block->time = max_u64(block->time, cycle);
-    if (--block->live_warps > 0) return;
-    worker_check(sm->worker, vec_push(&sm->group->freed,
-                                      (FreeSlot){block->time, (uint16_t)sm->index, warp->block}));
+    if (--block->live_warps == 0) sm->ending |= 1U << warp->block;
 }
 
 void sm_invalidate_l1(Sm *sm, uint64_t cycle) {
@@ -107,42 +108,58 @@ void sm_invalidate_l1(Sm *sm, uint64_t cycle) {
     model_tell(sm->model, &event);
 }
 
-static bool load_wheel(Sm *sm, Worker *worker) {
-    const uint64_t start = sm->now, end = sm->model->window_end;
-    worker->due.count = 0;
-    if (!calendar_take(&sm->inbox, end, &worker->due) ||
-        !vec_reserve(&worker->wheel.next, FIRST_REPLY_ID + worker->due.count))
-        return false;
-    for (uint32_t i = 0; i < worker->due.count; i++)
-        wheel_push(&worker->wheel, (unsigned)(worker->due.items[i].cycle - start),
-                   FIRST_REPLY_ID + i);
+static void find_due_warps(Sm *sm) {
+    const uint64_t end = sm->model->window_end;
+    uint64_t due = 0, first_wake = NEVER;
     FOR_EACH_BIT (index, sm->sleeping) {
-        if (sm->warps[index].wake >= end) continue;
-        sm->sleeping &= ~(1ULL << index);
-        wheel_push(&worker->wheel, (unsigned)(sm->warps[index].wake - start), (uint32_t)index);
+        const uint64_t is_due = sm->wakes[index] < end;
+        due |= is_due << index;
+        first_wake = min_u64(first_wake, sm->wakes[index] | -is_due);
     }
-    FOR_EACH_BIT (slot, sm->starting) {
-        if (sm->blocks[slot].time >= end) continue;
-        sm->starting &= ~(1U << slot);
-        wheel_push(&worker->wheel, (unsigned)(sm->blocks[slot].time - start),
-                   FIRST_BLOCK_ID + (uint32_t)slot);
-    }
-    return true;
+    sm->due_warps = due;
+    sm->sleeping &= ~due;
+    sm->first_wake = first_wake;
 }
 
-static uint64_t next_due(const Sm *sm) {
-    uint64_t due = min_u64(calendar_earliest(&sm->inbox), traffic_due(sm));
-    FOR_EACH_BIT (index, sm->sleeping) due = min_u64(due, sm->warps[index].wake);
-    FOR_EACH_BIT (slot, sm->starting) due = min_u64(due, sm->blocks[slot].time);
+void sm_begin_window(Sm *sm, Worker *worker) {
+    sm->worker = worker;
+    sm->now = sm->model->window_start;
+    traffic_take_answers(sm);
+    loads_complete(sm);
+    traffic_drain(sm);
+    sm->due_warps = 0;
+    if (sm->first_wake < sm->model->window_end) find_due_warps(sm);
+}
+
+static void load_wheel(Sm *sm, Wheel *wheel) {
+    FOR_EACH_BIT (index, sm->due_warps)
+        wheel_push(wheel, (unsigned)(sm->wakes[index] - sm->now), (uint32_t)index);
+    FOR_EACH_BIT (slot, sm->starting) {
+        if (sm->blocks[slot].time >= sm->horizon) continue;
+        sm->starting &= ~(1U << slot);
+        wheel_push(wheel, (unsigned)(sm->blocks[slot].time - sm->now),
+                   FIRST_BLOCK_ID + (uint32_t)slot);
+    }
+}
+
+// Frees the slots of blocks that end in this window. Returns when the next one starts or ends.
+static uint64_t turn_blocks_over(Sm *sm) {
+    FOR_EACH_BIT (slot, sm->ending) {
+        const FreeSlot freed = {sm->blocks[slot].time, (uint16_t)sm->index, (uint16_t)slot};
+        if (freed.cycle >= sm->model->window_end) continue;
+        sm->ending &= ~(1U << slot);
+        worker_check(sm->worker, vec_push(&sm->group->freed, freed));
+    }
+    uint64_t due = NEVER;
+    FOR_EACH_BIT (slot, sm->starting | sm->ending) due = min_u64(due, sm->blocks[slot].time);
     return due;
 }
 
-void sm_run(Sm *sm, Worker *worker) {
-    const uint64_t start = sm->model->window_start;
-    sm->worker = worker;
-    sm->now = start;
-    if (!worker_check(worker, load_wheel(sm, worker))) return;
-    traffic_drain(sm);
+uint64_t sm_run(Sm *sm) {
+    Worker *worker = sm->worker;
+    const uint64_t start = sm->now;
+    sm->horizon = sm->model->window_end;
+    load_wheel(sm, &worker->wheel);
 
     unsigned offset = 0;
     for (uint32_t id = 0; wheel_pop(&worker->wheel, &offset, &id); worker->work++) {
@@ -150,12 +167,16 @@ void sm_run(Sm *sm, Worker *worker) {
         sm->now = start + offset;
         if (id < FIRST_BLOCK_ID)
             sm_issue(sm, &sm->warps[id]);
-        else if (id >= FIRST_REPLY_ID)
-            traffic_receive(sm, id);
         else
             start_block(sm, id - FIRST_BLOCK_ID);
     }
-    sm->due = next_due(sm);
+    sm->horizon = 0;
+    const uint64_t traffic_due = traffic_post(sm);
+    return min_u64(min_u64(traffic_due, turn_blocks_over(sm)), sm->first_wake);
+}
+
+static void forget_flights(Flights *flights) {
+    flights->issued = flights->departed = flights->answered = 0;
 }
 
 void sm_collect(Sm *sm, LaunchCounts *counts) {
@@ -177,10 +198,12 @@ void sm_collect(Sm *sm, LaunchCounts *counts) {
     counts->read_cycles += sm->read_cycles;
 
     sm_invalidate_l1(sm, counts->start_cycle + counts->cycles);
-    calendar_clear(&sm->inbox);
-    sm->exit_queue.head = sm->exit_queue.tail = 0;
-    sm->instructions = sm->warp_cycles = sm->read_cycles = sm->sleeping = sm->queue_waiters = 0;
-    sm->starting = sm->reads_in_flight = sm->writes_in_flight = 0;
+    ring_rewind(&sm->requests);
+    ring_rewind(&sm->loads);
+    ring_rewind(&sm->tickets);
+    forget_flights(&sm->reads);
+    forget_flights(&sm->writes);
+    sm->instructions = sm->warp_cycles = sm->read_cycles = sm->sleeping = sm->senders = 0;
+    sm->departed = sm->starting = sm->ending = sm->held_count = 0;
     sm->faulted = NULL;
-    sm->due = NEVER;
 }

@@ -17,6 +17,7 @@ typedef struct Tally {
     Map row_of;
     VEC(WriteBackRow) write_backs;
     Map write_back_of;
+    size_t latest_write_back;
     bool out_of_memory;
     uint64_t lost[COUNTER_COUNT];  // Where counts go once memory has run out.
 } Tally;

@@ -70,6 +70,8 @@ typedef struct WorkloadOps {
     // Executes the warp's run and fills in the whole of `effect`. Within an SM `cycle` never
     // falls, except that a STEP_CONTROL may run ahead of the others.
     void (*advance)(void *warp, uint64_t cycle, Effect *effect);
+    // Optional: the warp runs soon. The first 128 bytes at its handle have been prefetched.
+    void (*prefetch)(const void *warp);
     // Alone, when a window ends: makes the stores and atomics of these SMs, given in rising order,
     // visible to all in (cycle, SM) order, and delivers the atomics' results.
     bool (*commit)(Workload *workload, const uint16_t *sms, unsigned count, Error *error);

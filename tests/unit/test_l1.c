@@ -1,4 +1,6 @@
 // L1, the TLB and the page table.
+#include <stdlib.h>
+
 #include "gpus.h"
 #include "path/l1.h"
 #include "path/pages.h"
@@ -23,11 +25,17 @@ static LineRequest request_for(unsigned line, unsigned sectors, uint32_t bytes) 
     return request;
 }
 
+static L1 new_l1(unsigned sets) {
+    L1 l1;
+    void *storage = calloc(1, l1_storage_bytes(sets, 4));
+    assert_non_null(storage);
+    l1_init(&l1, sets, 4, storage);
+    return l1;
+}
+
 // All rows go to one set of four ways. A FILL is for the slot of the latest LOAD.
 static void play(const Row *rows, size_t count) {
-    L1 l1;
-    Error error;
-    assert_true(l1_init(&l1, 1, 4, &error));
+    L1 l1 = new_l1(1);
     uint32_t slot = 0;
     for (const Row *row = rows; row < rows + count; row++) {
         const LineRequest request = request_for(row->line, row->sectors, row->bytes);
@@ -43,7 +51,7 @@ static void play(const Row *rows, size_t count) {
             fail_msg("row %d: hit %x, pending %x, fetch %x", (int)(row - rows), result.hit,
                      result.pending, result.fetch);
     }
-    l1_free(&l1);
+    free(l1.lines);
 }
 
 #define PLAY(...) play((const Row[]){__VA_ARGS__}, COUNT_OF(((const Row[]){__VA_ARGS__})))
@@ -103,15 +111,13 @@ static unsigned misses_of_a_pass(L1 *l1, unsigned lines) {
 }
 
 TEST(a_carve_out_limits_the_lines_held) {
-    L1 l1;
-    Error error;
-    assert_true(l1_init(&l1, 16, 4, &error));
+    L1 l1 = new_l1(16);
     l1.capacity = 41;
     assert_int_equal(misses_of_a_pass(&l1, 41), 41);
     assert_int_equal(misses_of_a_pass(&l1, 41), 0);
     misses_of_a_pass(&l1, 64);
     assert_true(misses_of_a_pass(&l1, 64) >= 64 - 41);
-    l1_free(&l1);
+    free(l1.lines);
 }
 
 TEST(the_tlb_holds_sixteen_pages_in_lru_order) {

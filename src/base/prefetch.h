@@ -1,0 +1,15 @@
+// A simulated chip is far larger than the host's caches, and a miss there costs as much as thirty
+// lines that were asked for in time.
+#pragma once
+
+#include <stddef.h>
+
+enum { HOST_CACHE_LINE = 64 };
+
+// `start` is at the start of a line.
+static inline void prefetch_bytes(const void *start, size_t bytes) {
+    for (size_t offset = 0; offset < bytes; offset += HOST_CACHE_LINE) {
+        __builtin_prefetch((const char *)start + offset);
+        __asm__ volatile("");  // Or the compiler drops a loop that has no effect it knows of.
+    }
+}

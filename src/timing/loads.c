@@ -1,0 +1,91 @@
+// Loads that wait for answers. An answer says when its data will arrive, so a load is complete, as
+// far as the scoreboard goes, as soon as it has them all. Loads get theirs in the order of issue.
+#include "timing/sm.h"
+
+static void join_token(Sm *sm, Load *load, unsigned token) {
+    if (load->tokens >> token & 1) return;
+    load->tokens |= 1U << token;
+    sm->tokens[sm->warps[load->warp].block].unanswered[token]++;
+}
+
+void loads_add(Sm *sm, Warp *warp, const Load *load, unsigned token) {
+    const uint64_t position = sm->loads.at.tail;
+    Load *queued = ring_push(&sm->loads);
+    if (!worker_check(sm->worker, queued)) return;
+    *queued = *load;
+    warp->loads++;
+    mark_written(load->step, warp->scoreboard, PENDING | position);
+    if (load->step->kind != STEP_ASYNC_COPY) return;
+
+    CopyGroups *groups = &sm->copy_groups[warp->index];
+    queued->group = groups->open % ASYNC_GROUPS;
+    groups->unanswered[queued->group]++;
+    if (token) join_token(sm, queued, token);
+}
+
+void loads_attach_token(Sm *sm, const Warp *warp, unsigned token) {
+    uint64_t *ready = &sm->tokens[warp->block].ready[token];
+    for (unsigned group = 0; group < ASYNC_GROUPS; group++)
+        *ready = max_u64(*ready, sm->copy_groups[warp->index].ready[group]);
+    for (uint64_t position = sm->loads.at.head; position < sm->loads.at.tail; position++) {
+        Load *load = ring_item(&sm->loads, position);
+        if (load->warp == warp->index && load->step->kind == STEP_ASYNC_COPY)
+            join_token(sm, load, token);
+    }
+}
+
+static void finish_async_copy(Sm *sm, const Warp *warp, const Load *load) {
+    CopyGroups *groups = &sm->copy_groups[warp->index];
+    Tokens *tokens = &sm->tokens[warp->block];
+    groups->unanswered[load->group]--;
+    groups->ready[load->group] = max_u64(groups->ready[load->group], load->ready);
+    FOR_EACH_BIT (token, load->tokens) {
+        tokens->unanswered[token]--;
+        tokens->ready[token] = max_u64(tokens->ready[token], load->ready);
+    }
+    Warp *block_warps = &sm->warps[warp->block * sm->model->block_warps];
+    for (unsigned i = 0; load->tokens && i < sm->model->block_warps; i++)
+        if (block_warps[i].wait == WAIT_TOKEN) sm_recheck(sm, &block_warps[i]);
+}
+
+static void tell_complete(const Sm *sm, const Load *load) {
+    const Event event = {.kind = EVENT_COMPLETE,
+                         .id = load->id,
+                         .site = load->step->site,
+                         .allocation = load->allocation,
+                         .sm = sm->index,
+                         .op = load->op,
+                         .arrival = load->ready,
+                         .start = load->ready,
+                         .done = load->ready,
+                         .evicted = NO_LINE};
+    model_tell(sm->model, &event);
+}
+
+static void complete(Sm *sm, Load *load, uint64_t position) {
+    for (unsigned i = 0; i < load->ticket_count; i++) {
+        const uint64_t ticket = *ring_item(&sm->tickets, sm->tickets.at.head++);
+        load->ready = max_u64(load->ready, flights_done(&sm->reads, ticket));
+    }
+    Warp *warp = &sm->warps[load->warp];
+    mark_written(load->step, warp->scoreboard, ready_at(load->ready, load->step->site));
+    warp->loads--;
+    warp->last_result = max_u64(warp->last_result, load->ready);
+    if (UNLIKELY(sm->model->observers)) tell_complete(sm, load);
+    if (load->step->kind == STEP_ASYNC_COPY) finish_async_copy(sm, warp, load);
+    if (warp->wait == WAIT_LOAD) {
+        if (warp->awaited == (PENDING | position)) sm_wake(sm, warp, load->ready);
+    } else if (warp->wait != WAIT_NONE) {
+        sm_recheck(sm, warp);
+    }
+}
+
+void loads_complete(Sm *sm) {
+    for (; !ring_is_empty(&sm->loads); sm->loads.at.head++) {
+        Load *load = ring_item(&sm->loads, sm->loads.at.head);
+        if (load->newest_ticket >= sm->reads.answered) return;
+        complete(sm, load, sm->loads.at.head);
+    }
+    ring_rewind(&sm->loads);
+    ring_rewind(&sm->tickets);
+}

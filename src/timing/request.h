@@ -1,0 +1,29 @@
+// What an SM asks of the memory partitions. The request stays in the SM's queue: a partition gets
+// its address, and writes the answer into it.
+#pragma once
+
+#include "base/vec.h"
+#include "path/access.h"
+
+typedef struct Request {
+    uint64_t cycle;  // When it is ready to leave the SM and, once it has, when it arrives.
+    uint64_t physical, id;
+    union {
+        uint32_t bytes[LINE_SECTORS];
+        uint64_t answered;  // Once served: when its data or acknowledgement is back at the SM.
+    };
+    uint32_t site, allocation, set;
+    uint16_t sm;
+    CachePolicy policy;
+    uint8_t warp, partition;
+    uint8_t slice, home;  // Within the partition: the one it enters by, and the one it belongs to.
+    uint8_t op;           // AccessOp.
+    uint8_t sectors, cluster;
+} Request;
+
+typedef struct Mail {
+    Request *request;
+    uint32_t offset;  // Of its arrival from the earliest that the window allows.
+} Mail;
+
+typedef VEC(Mail) Mailbox;
