@@ -35,8 +35,8 @@ void executor_destroy(Executor *executor) {
     memory_free(executor->memory, executor->workspace);
     for (unsigned i = 0; i < executor->sm_count; i++) free(executor->sms[i].log.entries);
     free(executor->sms);
-    Storage *const all[] = {&executor->control, &executor->extras, &executor->data, &executor->banks,
-                            &executor->local};
+    Storage *const all[] = {&executor->control, &executor->extras, &executor->data,
+                            &executor->banks, &executor->local};
     for (size_t i = 0; i < COUNT_OF(all); i++) storage_free(all[i]);
     free(executor);
 }
@@ -47,8 +47,8 @@ static bool prepare(Workload *workload, unsigned sm_count, unsigned slots, Error
     return resident_prepare((Launch *)workload, sm_count, slots, false, error);
 }
 
-static void start_block(Workload *workload, unsigned sm, unsigned slot, uint64_t index, void **warps,
-                        const Step **first_steps) {
+static void start_block(Workload *workload, unsigned sm, unsigned slot, uint64_t index,
+                        void **warps, const Step **first_steps) {
     Launch *launch = (Launch *)workload;
     ExecBlock *block = resident_start(launch, sm, slot, index);
     for (unsigned i = 0; i < launch->block_warps; i++) {
@@ -68,7 +68,8 @@ static void advance(void *handle, uint64_t cycle, Effect *effect) {
         warp_retry(warp, warp->pc);
     else
         warp_run(warp);
-    effect->next = UNLIKELY(effect->outcome == OUTCOME_RETRY) ? warp->pc->last_step : warp->pc->first_step;
+    effect->next =
+        UNLIKELY(effect->outcome == OUTCOME_RETRY) ? warp->pc->last_step : warp->pc->first_step;
 }
 
 static bool commit(Workload *workload, const uint16_t *sms, unsigned count, Error *error) {
@@ -81,27 +82,34 @@ static void describe(void *warp, Error *error) { warp_describe(warp, error); }
 
 static bool check_shape(const Kernel *kernel, const LaunchConfig *config, Error *error) {
     const Dim3 grid = config->grid, block = config->block, required = kernel->required_block;
-    const uint32_t most = kernel->max_threads ? min_u32(kernel->max_threads, MAX_BLOCK_THREADS) : MAX_BLOCK_THREADS;
+    const uint32_t most =
+        kernel->max_threads ? min_u32(kernel->max_threads, MAX_BLOCK_THREADS) : MAX_BLOCK_THREADS;
     if (grid.x - 1 >= INT32_MAX || grid.y - 1 >= MAX_GRID_HEIGHT || grid.z - 1 >= MAX_GRID_HEIGHT)
         return error_set(error, ERROR_INPUT, "a grid of (%u,%u,%u) blocks is empty or too large",
                          grid.x, grid.y, grid.z);
-    if (block.x - 1 >= most || block.y - 1 >= most || block.z - 1 >= MAX_BLOCK_DEPTH || dim3_volume(block) > most)
-        return error_set(error, ERROR_INPUT, "a block of (%u,%u,%u) threads is empty or has more than %u",
-                         block.x, block.y, block.z, most);
+    if (block.x - 1 >= most || block.y - 1 >= most || block.z - 1 >= MAX_BLOCK_DEPTH ||
+        dim3_volume(block) > most)
+        return error_set(error, ERROR_INPUT,
+                         "a block of (%u,%u,%u) threads is empty or has more than %u", block.x,
+                         block.y, block.z, most);
     if (required.x && (block.x != required.x || block.y != required.y || block.z != required.z))
         return error_set(error, ERROR_INPUT, "it requires blocks of (%u,%u,%u) threads", required.x,
                          required.y, required.z);
     if (config->dynamic_shared_bytes > MAX_SHARED_BYTES)
-        return error_set(error, ERROR_RESOURCES, "%u bytes of shared memory are more than any GPU has",
+        return error_set(error, ERROR_RESOURCES,
+                         "%u bytes of shared memory are more than any GPU has",
                          config->dynamic_shared_bytes);
     return true;
 }
 
-static bool provide(Executor *executor, const Kernel *kernel, const LaunchConfig *config, Error *error) {
+static bool provide(Executor *executor, const Kernel *kernel, const LaunchConfig *config,
+                    Error *error) {
     if (kernel->program->stack_bytes > MAX_LOCAL_BYTES)
-        return error_set(error, ERROR_RESOURCES, "a thread's stack needs more than %d bytes", MAX_LOCAL_BYTES);
+        return error_set(error, ERROR_RESOURCES, "a thread's stack needs more than %d bytes",
+                         MAX_LOCAL_BYTES);
     if (config->cooperative && !executor->workspace) {
-        executor->workspace = memory_allocate(executor->memory, MEMORY_DEVICE, WORKSPACE_BYTES, error);
+        executor->workspace =
+            memory_allocate(executor->memory, MEMORY_DEVICE, WORKSPACE_BYTES, error);
         if (!executor->workspace) return false;
     }
     return !kernel->program->uses_heap ||
@@ -110,12 +118,18 @@ static bool provide(Executor *executor, const Kernel *kernel, const LaunchConfig
 
 static uint32_t local_bytes_of(const Executor *executor, const Program *program) {
     uint64_t bytes = program->stack_bytes;
-    if (program->unbounded_stack) bytes += STACK_GROWTH * min_u64(executor->limits.stack_bytes, MAX_LOCAL_BYTES);
+    if (program->unbounded_stack)
+        bytes += STACK_GROWTH * min_u64(executor->limits.stack_bytes, MAX_LOCAL_BYTES);
     return (uint32_t)round_up(min_u64(bytes, MAX_LOCAL_BYTES), FRAME_ALIGNMENT);
 }
 
-Launch *launch_create(Executor *executor, const Kernel *kernel, const LaunchConfig *config, Error *error) {
-    static const WorkloadOps ops = {prepare, start_block, advance, commit, describe};
+Launch *launch_create(Executor *executor, const Kernel *kernel, const LaunchConfig *config,
+                      Error *error) {
+    static const WorkloadOps ops = {.prepare = prepare,
+                                    .start_block = start_block,
+                                    .advance = advance,
+                                    .commit = commit,
+                                    .fault = describe};
     const Program *program = kernel->program;
     const size_t bytes = round_up(sizeof(Launch) + kernel->parameter_bytes, _Alignof(Launch));
     Launch *launch = NULL;
@@ -145,9 +159,12 @@ Launch *launch_create(Executor *executor, const Kernel *kernel, const LaunchConf
         .kernel = kernel,
         .program = program,
         .config = *config,
-        .bounds = {executor->memory, FIRST_SHARED_ADDRESS + (uint32_t)round_up(shared_bytes, LINE_BYTES), local_bytes},
+        .bounds = {executor->memory,
+                   FIRST_SHARED_ADDRESS + (uint32_t)round_up(shared_bytes, LINE_BYTES),
+                   local_bytes},
         .block_warps = (unsigned)divide_up(threads, WARP_LANES)};
-    if (kernel->parameter_bytes) memcpy(launch->parameters, config->parameters, kernel->parameter_bytes);
+    if (kernel->parameter_bytes)
+        memcpy(launch->parameters, config->parameters, kernel->parameter_bytes);
     executor->launch_count++;
     return launch;
 }

@@ -84,7 +84,11 @@ static void fault(void *handle, Error *error) {
 }
 
 Workload *script_workload(Script *script) {
-    static const WorkloadOps ops = {prepare, start_block, advance, commit, fault};
+    static const WorkloadOps ops = {.prepare = prepare,
+                                    .start_block = start_block,
+                                    .advance = advance,
+                                    .commit = commit,
+                                    .fault = fault};
     script->workload.ops = &ops;
     script->workload.thread_registers = THREAD_REGISTERS;
     script->workload.carveout_percent = -1;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/prefetch.h"
+#include "base/vec.h"
 #include "gpu/gpu.h"
 #include "path/coalescer.h"
 #include "path/l2_set.h"

@@ -105,7 +105,11 @@ static void fault(void *warp, Error *error) {
 }
 
 bool script_launch(Engine *engine, Script *script, LaunchCounts *counts, Error *error) {
-    static const WorkloadOps ops = {prepare, start_block, advance, commit, fault};
+    static const WorkloadOps ops = {.prepare = prepare,
+                                    .start_block = start_block,
+                                    .advance = advance,
+                                    .commit = commit,
+                                    .fault = fault};
     if (!script->next) script->next = script_walk;
     script->blocks = max_u64(script->blocks, 1);
     script->block_warps = max_u32(script->block_warps, 1);

@@ -121,9 +121,8 @@ TEST(a_carve_out_limits_the_lines_held) {
 }
 
 TEST(the_tlb_holds_sixteen_pages_in_lru_order) {
-    Tlb tlb;
-    Error error;
-    assert_true(tlb_init(&tlb, 16, &error));
+    uint64_t pages[16];
+    Tlb tlb = {.capacity = COUNT_OF(pages), .pages = pages};
     for (unsigned i = 0; i < 48; i++) assert_int_equal(tlb_access(&tlb, i % 16), i >= 16);
     assert_true(tlb_access(&tlb, 0));
     assert_false(tlb_access(&tlb, 16));
@@ -131,7 +130,6 @@ TEST(the_tlb_holds_sixteen_pages_in_lru_order) {
     assert_false(tlb_access(&tlb, 1));
     tlb_flush(&tlb);
     for (unsigned i = 0; i < 51; i++) assert_false(tlb_access(&tlb, i % 17));
-    tlb_free(&tlb);
 }
 
 TEST(pages_take_the_lowest_free_frames) {
