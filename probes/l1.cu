@@ -54,7 +54,8 @@ static void carveouts() {
 
 // The fraction of a cycle that misses as it outgrows L1, which tells sets from a single pool.
 static void overflow() {
-    const size_t shared_bytes = setting("shared", 0), whole = capacity_bytes(shared_bytes);
+    const size_t shared_bytes = setting("shared", 0);
+    const size_t whole = setting("bytes", capacity_bytes(shared_bytes));
     Buffer<> memory(2 * MIB);
     Numbers fractions;
     for (unsigned sixteenths = 15; sixteenths <= 24; sixteenths++)
