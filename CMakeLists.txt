@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(waystation VERSION 0.1.0 LANGUAGES C)
 
 option(WAYSTATION_TESTS "Build the unit tests" OFF)
-option(WAYSTATION_FUZZ "Build the fuzzers" OFF)
+option(WAYSTATION_FUZZ "Build the fuzzers with libFuzzer, which needs clang" OFF)
 option(WAYSTATION_WERROR "Treat warnings as errors" OFF)
 set(WAYSTATION_SANITIZE "" CACHE STRING "Sanitizers, as in address,undefined")
 
@@ -21,6 +21,9 @@ add_compile_options(-O2 -g1 -Wall -Wextra -Wshadow -fno-strict-aliasing -ffp-con
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_compile_options(-mpopcnt)
 endif()
+if(CMAKE_C_COMPILER_ID MATCHES "Clang")
+  add_compile_options(-Wno-bitwise-conditional-parentheses -Wno-missing-field-initializers)
+endif()
 if(WAYSTATION_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -35,9 +38,9 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libzstd liblz4 inih jansson
 include(cmake/embed.cmake)
 include(cmake/simd.cmake)
 
-# The core is everything but the two front doors: the command and the preloaded CUDA library.
+# The core is everything but the front doors: the command, the CUDA libraries and libwaystation.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/src/(cli|cuda)/")
+list(FILTER core_sources EXCLUDE REGEX "/src/(cli|cuda|library)/")
 set(simd_sources ${core_sources})
 list(FILTER simd_sources INCLUDE REGEX "\\.simd\\.c$")
 list(FILTER core_sources EXCLUDE REGEX "\\.simd\\.c$")
@@ -61,6 +64,6 @@ if(WAYSTATION_TESTS)
   include(tests/unit/build.cmake)
 endif()
 
-if(WAYSTATION_FUZZ)
+if(WAYSTATION_FUZZ OR WAYSTATION_TESTS)
   include(fuzz/build.cmake)
 endif()

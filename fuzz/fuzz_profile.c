@@ -1,21 +1,27 @@
 // A saved profile. One that is accepted must give every report, and survive being saved again.
 #include "fuzz.h"
 #include "profile/saved.h"
+#include "report/html.h"
+#include "report/journey.h"
 #include "report/report.h"
 
 static void report(const Profile *profile) {
     Error error;
     Sink sink;
     FILE *stream = sink_open(&sink);
+    json_t *examples = json_array();
     MetricLayout layout = {.csv = true, .scaled = true};
     require(report_text(profile, &(TextOptions){.every_kernel = true, .with_source = true}, stream,
                         &error) &&
                 report_listing(profile, LISTING_PTX, stream, &error) &&
                 report_callgrind(profile, stream, &error) &&
+                report_journeys(profile, true, stream, &error) &&
+                report_html(profile, examples, stream, &error) &&
                 metrics_choose(&layout.list, "all", &error) &&
                 report_metrics(profile, &layout, stream, &error),
             error.message);
     free(sink_close(&sink));
+    json_decref(examples);
 }
 
 static void save_and_read(const Profile *profile) {

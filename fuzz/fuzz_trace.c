@@ -8,7 +8,7 @@
 enum { MOST_INSTRUCTIONS = 5000 };
 
 static const Gpu *small_gpu(void) {
-    static const char *const overrides[] = {"sm.count=2", "sm.clusters=1", "dram.bytes=24MiB"};
+    static const char *const overrides[] = {"sm.count=2", "sm.clusters=1", "dram.bytes=64MiB"};
     static Gpu *gpu;
     Error error;
     if (!gpu) gpu = gpu_load("rtx4090", overrides, COUNT_OF(overrides), &error);

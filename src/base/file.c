@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/bits.h"
 #include "base/vec.h"
 
 enum { READ_BYTES = 64 << 10 };
@@ -21,8 +22,9 @@ static bool read_stream(FILE *stream, size_t limit, Bytes *bytes, Error *error) 
     if (fstat(fileno(stream), &status) == 0 && (size_t)status.st_size > limit)
         return too_long(limit, error);
     do {
-        if (!vec_reserve(bytes, bytes->count + READ_BYTES + 1)) return error_no_memory(error);
-        bytes->count += fread(bytes->items + bytes->count, 1, READ_BYTES, stream);
+        const size_t wanted = min_u64(READ_BYTES - 1, limit - bytes->count) + 1;
+        if (!vec_reserve(bytes, bytes->count + wanted + 1)) return error_no_memory(error);
+        bytes->count += fread(bytes->items + bytes->count, 1, wanted, stream);
         if (ferror(stream)) return error_set(error, ERROR_SYSTEM, "%s", strerror(errno));
         if (bytes->count > limit) return too_long(limit, error);
     } while (!feof(stream));

@@ -96,19 +96,38 @@ static bool same_name(const FatbinEntry *a, const FatbinEntry *b) {
            (!a->name.size || memcmp(a->name.data, b->name.data, a->name.size) == 0);
 }
 
+static bool is_chosen(const FatbinEntry *entry, Targets best, bool wants_ptx) {
+    if (entry->kind == FATBIN_PTX) return wants_ptx && entry->arch == best.ptx;
+    return entry->kind == FATBIN_CUBIN && entry->arch == best.cubin;
+}
+
+// Before any is unpacked, so that many entries are refused as quickly as one large one.
+static bool check_unpacked_size(Bytes entries, Targets best, bool wants_ptx, Error *error) {
+    uint64_t room = FATBIN_MAX_UNPACKED_BYTES;
+    for (FatbinEntry entry; entries.size && fatbin_next(&entries, &entry, error);) {
+        if (!is_chosen(&entry, best, wants_ptx)) continue;
+        if (entry.unpacked_bytes > room)
+            return error_set(error, ERROR_INPUT,
+                             "a fat binary would unpack to more than the limit of %u MiB",
+                             (unsigned)(FATBIN_MAX_UNPACKED_BYTES / MIB));
+        room -= entry.unpacked_bytes;
+    }
+    return true;
+}
+
 // Entries for one target are parts to link if their names differ. Otherwise they are variants,
 // as sm_90 and sm_90a are, and the first will do.
 static bool add_fatbin(Code *code, Bytes image, const char *name, bool wants_ptx, Error *error) {
     Bytes entries;
     Targets best;
-    if (!fatbin_open(image, &entries, error) || !choose_targets(code, entries, &best, error))
+    if (!fatbin_open(image, &entries, error) || !choose_targets(code, entries, &best, error) ||
+        !check_unpacked_size(entries, best, wants_ptx, error))
         return false;
     FatbinEntry entry, taken[FATBIN_CUBIN + 1] = {0};
     while (entries.size && fatbin_next(&entries, &entry, error)) {
-        const bool chosen = entry.kind == FATBIN_PTX
-                                ? wants_ptx && entry.arch == best.ptx
-                                : entry.kind == FATBIN_CUBIN && entry.arch == best.cubin;
-        if (!chosen || (taken[entry.kind].kind && same_name(&entry, &taken[entry.kind]))) continue;
+        if (!is_chosen(&entry, best, wants_ptx) ||
+            (taken[entry.kind].kind && same_name(&entry, &taken[entry.kind])))
+            continue;
         taken[entry.kind] = entry;
         if (!add_entry(code, &entry, name, wants_ptx && !best.ptx, error)) return false;
     }

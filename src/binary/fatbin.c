@@ -59,7 +59,7 @@ bool fatbin_next(Bytes *entries, FatbinEntry *entry, Error *error) {
         .name = bytes_slice(*entries, header.name_offset, header.name_bytes),
         .payload = compressed ? bytes_slice(padded, 0, header.compressed_bytes) : padded,
         .flags = header.flags,
-        .unpacked_bytes = header.unpacked_bytes,
+        .unpacked_bytes = compressed ? header.unpacked_bytes : 0,
     };
     if (!entry->payload.data) return damaged(error, "an entry runs past its end");
     *entries = bytes_from(*entries, header.header_bytes + header.payload_bytes);
@@ -77,10 +77,6 @@ static bool decompress(const FatbinEntry *entry, char *out) {
 bool fatbin_unpack(const FatbinEntry *entry, Arena *arena, Bytes *contents, Error *error) {
     *contents = entry->payload;
     if (!(entry->flags & (FLAG_LZ4 | FLAG_ZSTD))) return true;
-    if (entry->unpacked_bytes > FATBIN_MAX_UNPACKED_BYTES)
-        return error_set(error, ERROR_INPUT,
-                         "a fat binary's entry would unpack to more than the limit of %u MiB",
-                         (unsigned)(FATBIN_MAX_UNPACKED_BYTES >> 20));
     char *out = arena_new(arena, char, entry->unpacked_bytes + 1);
     if (!out) return error_no_memory(error);
     *contents = (Bytes){out, entry->unpacked_bytes};

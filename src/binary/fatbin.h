@@ -6,6 +6,7 @@
 #include "binary/bytes.h"
 #include "exec/module.h"
 
+// Of all the entries that are used.
 #define FATBIN_MAX_UNPACKED_BYTES ((uint64_t)512 << 20)
 
 typedef enum FatbinKind { FATBIN_PTX = 1, FATBIN_CUBIN = 2 } FatbinKind;
@@ -26,7 +27,7 @@ size_t fatbin_measure(const void *file);
 bool fatbin_open(Bytes file, Bytes *entries, Error *error);
 // Takes the first entry off `entries`, which must not be empty.
 bool fatbin_next(Bytes *entries, FatbinEntry *entry, Error *error);
-// The entry's contents, in `arena` if they were compressed.
+// The entry's contents, in `arena` if they were compressed. The caller limits their size.
 bool fatbin_unpack(const FatbinEntry *entry, Arena *arena, Bytes *contents, Error *error);
 
 // A fat binary of these texts, each under a name of its own. It has no data when memory runs out.

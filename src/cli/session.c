@@ -16,7 +16,6 @@
 #include "device/preload.h"
 #include "profile/journal.h"
 
-#define DEFAULT_GPU "rtx4090"
 #define AT(member) offsetof(SessionOptions, member)
 
 const Option gpu_options[] = {

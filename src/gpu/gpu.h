@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "gpu/pipe.h"
 
+#define DEFAULT_GPU "rtx4090"
+
 enum { GPU_NAME_BYTES = 64, GPU_LIST_LENGTH = 16 };
 
 typedef struct GpuList {

@@ -9,7 +9,7 @@ enum { OWNER_COPIES = 0 };
 
 typedef struct Owners {
     const char *symbol;
-    uint32_t first;
+    uint32_t first, count;
 } Owners;
 
 // One way of a cache. The tag is 0 if it is free.
@@ -87,12 +87,16 @@ static void begin(Analysis *analysis) {
     map_clear(&evictions->pair_places);
     VEC_FOR_EACH (kernel, &evictions->kernels) {
         evictions->first_owner = kernel->first;
-        if (kernel->symbol == analysis->launch->symbol) return;
+        // A traced kernel that has gained sites needs a new range.
+        if (kernel->symbol == analysis->launch->symbol &&
+            kernel->count == analysis->launch->site_count)
+            return;
     }
     evictions->first_owner = evictions->next_owner;
     evictions->next_owner += analysis->launch->site_count;
-    analysis->failed |=
-        !vec_push(&evictions->kernels, (Owners){analysis->launch->symbol, evictions->first_owner});
+    analysis->failed |= !vec_push(
+        &evictions->kernels,
+        (Owners){analysis->launch->symbol, evictions->first_owner, analysis->launch->site_count});
 }
 
 static int compare_pairs(const void *a, const void *b) {

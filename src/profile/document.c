@@ -24,19 +24,39 @@ static bool expect_mark(Walk *walk, char mark) {
     return error_set(walk->error, ERROR_INPUT, "expected '%c'", mark);
 }
 
+// Whether the value runs on past the limit. This is far cheaper than finding out by parsing it.
+static bool is_too_long(const char *at, const char *end) {
+    if (end - at <= LARGEST_PIECE) return false;
+    long depth = 0;
+    bool in_string = false;
+    for (end = at + LARGEST_PIECE; at < end; at++) {
+        if (*at == '"') {
+            in_string = !in_string;
+        } else if (in_string) {
+            at += *at == '\\';
+        } else {
+            depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
+            if (depth <= 0 && strchr(",:]}", *at)) return false;
+        }
+    }
+    return true;
+}
+
 // Leaves the walk at the value's start, where an error about it belongs.
 static json_t *parse_value(Walk *walk, size_t *length) {
     const size_t rest = (size_t)(walk->end - walk->at);
+    if (is_too_long(walk->at, walk->end)) {
+        error_format(walk->error, ERROR_INPUT, "a value is longer than the limit of %d bytes",
+                     LARGEST_PIECE);
+        return NULL;
+    }
     json_error_t problem;
     json_t *value = json_loadb(walk->at, min_u64(rest, LARGEST_PIECE),
                                JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &problem);
     *length = min_u64((size_t)problem.position, rest);
     if (value) return value;
     walk->at += *length;
-    if (*length >= LARGEST_PIECE)
-        error_format(walk->error, ERROR_INPUT, "a value is longer than the limit of %d bytes",
-                     LARGEST_PIECE);
-    else if (*length == rest)
+    if (*length == rest)
         error_format(walk->error, ERROR_INPUT, "the file is cut short");
     else
         error_format(walk->error, ERROR_INPUT, "%s", problem.text);

@@ -162,7 +162,9 @@ static void parse_header(Indexer *indexer) {
     do {
         const Token target = lexer_expect_kind(lexer, TOKEN_WORD, "a target");
         text = memchr(target.text, '_', target.length);
-        if (text++) indexer->unit->arch = max_u32(indexer->unit->arch, read_small_number(&text));
+        if (text)
+            indexer->unit->arch =
+                max_u32(indexer->unit->arch, read_small_number(&(const char *){text + 1}));
         indexer->unit->debug |= token_is(target, "debug");
     } while (lexer_accept(lexer, ","));
     if (lexer_accept(lexer, ".address_size") && parse_integer(lexer) != 64)

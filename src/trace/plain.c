@@ -12,7 +12,7 @@
 #define SEPARATORS " \t\r,="
 #define USUAL_KERNEL "trace"
 
-enum { MOST_WORDS = 48, USUAL_WIDTH = 4, USUAL_REGISTERS = 32, MOST_COMPUTED = 1 << 20 };
+enum { MOST_WORDS = 48, MOST_COMPUTED = 1 << 20 };
 
 // One line.
 typedef struct Statement {
@@ -52,7 +52,7 @@ static bool get_size(Statement *statement, uint64_t most, uint64_t *bytes) {
     const char *number = statement->next[0], *unit = number ? statement->next[1] : NULL;
     const bool has_unit = unit && strlen(unit) <= 3 && toupper(unit[strlen(unit) - 1]) == 'B';
     char joined[64];
-    snprintf(joined, sizeof joined, "%.50s %s", number ? number : "", has_unit ? unit : "");
+    snprintf(joined, sizeof joined, "%.50s%s", number ? number : "", has_unit ? unit : "");
     if (!text_to_bytes(joined, bytes) || *bytes > most)
         return lacks(statement, "a size such as 4096 or 48KiB");
     statement->next += 1 + has_unit;

@@ -51,10 +51,13 @@ bool recorder_name_buffer(Recorder *recorder, TraceBuffer buffer, Error *error) 
     return !buffer.bytes || buffers_add(&recorder->buffers, buffer) || error_no_memory(error);
 }
 
+bool recorder_map(Recorder *recorder, uint64_t address, uint64_t bytes, Error *error) {
+    return check_range(address, bytes, error) &&
+           engine_map(recorder->engine, address, bytes, false, error);
+}
+
 bool recorder_copy(Recorder *recorder, uint64_t address, uint64_t bytes, Error *error) {
-    if (!check_range(address, bytes, error) ||
-        !engine_map(recorder->engine, address, bytes, false, error))
-        return false;
+    if (!recorder_map(recorder, address, bytes, error)) return false;
     engine_copy_write(recorder->engine, address, bytes);
     engine_copy_time(recorder->engine, bytes, true);
     if (buffers_overlapping(&recorder->buffers, address, bytes) ||
@@ -239,7 +242,7 @@ static bool map_pages(Recorder *recorder, Error *error) {
 Workload *recorder_finish(Recorder *recorder, Error *error) {
     const Spool *spool = &recorder->spool;
     LaunchShape *shape = &recorder->shape;
-    if (!spool_finish(&recorder->spool, error) ||
+    if (!check_shape(*shape, error) || !spool_finish(&recorder->spool, error) ||
         !trace_code_number_sites(recorder->kernel, error) || !map_pages(recorder, error))
         return NULL;
     if (!dim3_volume(shape->grid))

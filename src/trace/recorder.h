@@ -11,6 +11,9 @@
 // Shared, local and constant addresses are offsets below this.
 #define WINDOW_OFFSETS ((uint64_t)1 << 24)
 
+// For instructions and launches that do not say.
+enum { USUAL_WIDTH = 4, USUAL_REGISTERS = 32 };
+
 typedef struct Recorder {
     const Gpu *gpu;
     Engine *engine;
@@ -32,6 +35,8 @@ void recorder_init(Recorder *recorder, const Gpu *gpu, Engine *engine);
 void recorder_free(Recorder *recorder);
 
 bool recorder_name_buffer(Recorder *recorder, TraceBuffer buffer, Error *error);
+// Backs its pages now, and not when the launch that touches them ends.
+bool recorder_map(Recorder *recorder, uint64_t address, uint64_t bytes, Error *error);
 // From the host, between launches. The range becomes a buffer unless it overlaps one.
 bool recorder_copy(Recorder *recorder, uint64_t address, uint64_t bytes, Error *error);
 

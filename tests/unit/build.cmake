@@ -19,6 +19,8 @@ foreach(source IN LISTS unit_tests)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+target_link_libraries(test_library PRIVATE library_objects)
+
 file(GLOB recorder_sources CONFIGURE_DEPENDS tests/silicon/*.c)
 add_executable(silicon_recorder ${recorder_sources})
 target_include_directories(silicon_recorder PRIVATE tests/unit)

@@ -142,6 +142,20 @@ TEST(a_huge_unpacked_size_is_refused) {
     code_free(&code);
 }
 
+TEST(the_limit_is_on_all_entries_together) {
+    Image fatbin = empty_fatbin();
+    for (unsigned i = 0; i < 2; i++) {
+        const size_t start = fatbin.size;
+        add_entry(&fatbin, FATBIN_PTX, 89, ZSTD, text("small"));
+        put(&fatbin, start + 56, FATBIN_MAX_UNPACKED_BYTES / 2 + 1, 8);
+    }
+    Code code = {.arch = 89};
+    Error error;
+    assert_false(code_add(&code, view(&fatbin), "x", &error));
+    assert_contains(error.message, "limit");
+    code_free(&code);
+}
+
 // Each copy is exactly as long as it says, so that a sanitizer sees any read past its end.
 TEST(damage_is_an_error_at_worst) {
     const Image originals[] = {make_fatbin(), make_cubin(80, 20)};
@@ -180,6 +194,7 @@ int main(void) {
         cmocka_unit_test(the_newest_target_that_fits_is_chosen),
         cmocka_unit_test(packed_sources_come_back_though_their_names_are_alike),
         cmocka_unit_test(a_huge_unpacked_size_is_refused),
+        cmocka_unit_test(the_limit_is_on_all_entries_together),
         cmocka_unit_test(damage_is_an_error_at_worst),
         cmocka_unit_test(failed_allocations_are_errors),
     };
