@@ -15,7 +15,7 @@ __global__ void count_misses(uint64_t base, unsigned lines, unsigned threshold, 
 static double miss_fraction(char *base, size_t bytes, size_t shared_bytes) {
     static Buffer<unsigned> count(1);
     const unsigned threshold = l1_threshold();
-    prefer_l1(count_misses);
+    if (shared_bytes) prefer_l1(count_misses);
     count_misses<<<1, 1, shared_bytes>>>((uint64_t)base, bytes / LINE, threshold, count.data);
     return count.numbers()[0] / (bytes / LINE);
 }
@@ -33,6 +33,7 @@ static size_t capacity_bytes(size_t shared_bytes) {
            KIB;
 }
 
+// What a kernel gets that has no shared memory and states no preference.
 static void capacity() { report("l1.bytes", capacity_bytes(0)); }
 
 // L1 shrinks in steps as a block asks for more shared memory, and each step is a carve-out.

@@ -175,10 +175,11 @@ static void control() {
         report({"barrier.cycles.%u_warps", warps}, step_cycles<Barrier, 1>(warps));
 }
 
-// A lone warp has one scheduler. The SM's peak rate over that warp's is how many there are.
+// One warp can keep its scheduler's pipe busy, so warps slow down once two of them share one.
 static void schedulers() {
-    constexpr unsigned WARPS = 16;
-    report("sm.schedulers", step_cycles<Alu, 4>(1) / (step_cycles<Alu, 4>(WARPS) / WARPS));
+    const double alone = step_cycles<Alu, 4>(1);
+    const auto shared = [&](size_t warps) { return step_cycles<Alu, 4>(warps) > 1.5 * alone; };
+    report("sm.schedulers", least_passing(2, 16, shared) - 1);
 }
 
 constexpr unsigned STAY_NS = 100000;

@@ -54,6 +54,8 @@ static void derive_crossbar(Derivation *d) {
                   LINE_BYTES / nearly_whole(measured(m, "port.store_line_cycles")), TOLERANCE_RATE);
     derive_number(d, "crossbar.load_bytes_per_cycle", LINE_BYTES / nearly_whole(line),
                   TOLERANCE_RATE);
+    derive_number(d, "crossbar.requests_per_cycle",
+                  nearly_whole(1 / measured(m, "port.prefetch_word_cycles")), TOLERANCE_RATE);
     const double partial_sectors = LINE_SECTORS * measured(m, "port.store_word_cycles") /
                                    measured(m, "port.store_line_cycles");
     derive_number(d, "crossbar.mask_bytes", (round(partial_sectors) - 1) * SECTOR_BYTES,

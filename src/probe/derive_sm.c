@@ -21,7 +21,6 @@ static const Copied copied[] = {
     {"sm.max_warps", "device.sm_warps", TOLERANCE_EXACT},
     {"sm.max_blocks", "device.sm_blocks", TOLERANCE_EXACT},
     {"sm.registers", "device.sm_registers", TOLERANCE_EXACT},
-    {"sm.barrier_latency", "barrier.cycles.1_warps", TOLERANCE_TIME},
     {"shared.reserved_bytes", "device.reserved_shared_bytes", TOLERANCE_EXACT},
     {"shared.latency", "shared.latency", TOLERANCE_TIME},
     {"l1.ways", "l1.ways", TOLERANCE_EXACT},
@@ -40,7 +39,10 @@ static void derive_launch(Derivation *d) {
                   TOLERANCE_RATE);
     derive_number(d, "launch.warp_interval",
                   measured(m, "launch.ramp_cycles.1024") / (WARP_LANES - 1), TOLERANCE_ABOUT);
-    derive_number(d, "launch.block_latency", measured(m, "launch.turnover_ns.256") * ghz,
+    // Each of the probe's blocks lives while its warps start and take one turn of a loop.
+    const double life =
+        measured(m, "launch.ramp_cycles.256") + measured(m, "loop.cycles.special_register");
+    derive_number(d, "launch.block_latency", measured(m, "launch.turnover_ns.256") * ghz - life,
                   TOLERANCE_ABOUT);
 }
 
@@ -69,9 +71,10 @@ static void derive_pipes(Derivation *d) {
     const Measurements *m = d->measurements;
     const double branch = measured(m, "loop.cycles.1_warps") - 2 * measured(m, "pipe.alu.latency");
     derive_number(d, "pipes.branch_latency", branch, TOLERANCE_ABOUT);
-    const double more_warps =
-        measured(m, "barrier.cycles.32_warps") - measured(m, "barrier.cycles.16_warps");
-    derive_number(d, "sm.barrier_interval", nearly_whole(more_warps / (32 - 16)), TOLERANCE_RATE);
+    const double barrier = measured(m, "barrier.cycles.16_warps");
+    const double each_warp = nearly_whole((measured(m, "barrier.cycles.32_warps") - barrier) / 16);
+    derive_number(d, "sm.barrier_interval", each_warp, TOLERANCE_RATE);
+    derive_number(d, "sm.barrier_latency", barrier - 16 * each_warp, TOLERANCE_TIME);
     derive_number(d, "shared.constant_latency", measured(m, "pipe.constant.latency"),
                   TOLERANCE_ABOUT);
 }
@@ -85,6 +88,9 @@ static void derive_l1(Derivation *d) {
     derive_number(d, "l1.lines_per_cycle", WARP_LANES / measured(m, "l1.load_cycles.4.skewed_32"),
                   TOLERANCE_EXACT);
 
+    const double usable = measured(m, "carveout.bytes") + measured(m, "carveout.l1_bytes");
+    derive_number(d, "shared.least_carveout", usable - measured(m, "l1.bytes"), TOLERANCE_EXACT);
+
     // A set function that is no XOR of address bits leaves too few masks to hold what L1 holds.
     const Measurement masks = measurements_find(m, "l1.set_masks");
     const double sets = exp2((double)masks.count);
@@ -92,8 +98,7 @@ static void derive_l1(Derivation *d) {
     if (!(held >= 1 && held < 2)) return;
     derive_number(d, "l1.sets", sets, TOLERANCE_EXACT);
     derive_list(d, "l1.set_masks", "", masks, TOLERANCE_SPAN);
-    const double taken = measured(m, "carveout.bytes") + measured(m, "carveout.l1_bytes");
-    derive_number(d, "l1.reserved_bytes", measured(m, "l1.lines") * LINE_BYTES - taken,
+    derive_number(d, "l1.reserved_bytes", measured(m, "l1.lines") * LINE_BYTES - usable,
                   TOLERANCE_EXACT);
 }
 

@@ -16,7 +16,7 @@ const Step probe_steps[] = {
     {"ports", "bandwidth", {"ports"}, STEP_DESCRIBES},
     {"in_flight", "bandwidth", {"in_flight"}, STEP_DESCRIBES},
     {"l1", "l1", {"capacity", "sets"}, STEP_QUICK | STEP_DESCRIBES},
-    {"carveouts", "l1", {"carveouts", "overflow"}, STEP_DESCRIBES},
+    {"carveouts", "l1", {"overflow", "carveouts"}, STEP_DESCRIBES},
     {"shrunk_l1", "l1", {"overflow", "sets", "shared=64512", "prefix=shrunk."}, STEP_DESCRIBES},
     {"coherence", "coherence", {"policy", "other_sm"}, STEP_QUICK | STEP_DESCRIBES},
     {"aliases", "coherence", {"aliases"}, STEP_DESCRIBES},
