@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "exec/actions.h"
+#include "exec/locate.h"
 #include "exec/mbarrier.h"
 #include "exec/paths.h"
 
@@ -69,7 +70,8 @@ static bool move_piece(const Bulk *bulk, uint32_t offset) {
 static void report(const Bulk *bulk, unsigned lane) {
     const uint32_t mode = bulk->op->mode;
     const AccessOp other = mode == PTX_GLOBAL ? ACCESS_STORE : ACCESS_PREFETCH;
-    *warp_new_access(bulk->warp) =
+    Access *access = warp_new_access(bulk->warp);
+    *access =
         (Access){.space = SPACE_GLOBAL,
                  .op = (uint8_t)(mode == PTX_SHARED ? ACCESS_LOAD : other),
                  .pattern = PATTERN_RANGE,
@@ -79,6 +81,7 @@ static void report(const Bulk *bulk, unsigned lane) {
                  .allocation = region_allocation(bulk->region, bulk->global_address),
                  .range_bytes = bulk->bytes,
                  .base = bulk->global_address};
+    if (bulk->op->memory.has_policy) apply_cache_policy(bulk->warp, bulk->op, access);
 }
 
 // Every lane's data moves before any mbarrier hears of it, so that trying again does no harm.

@@ -15,6 +15,9 @@ typedef struct Target {
     Access *access;    // The caller sets its `op`.
 } Target;
 
+// Gives the access the L2 priority of the cache policy that is the op's last source.
+void apply_cache_policy(const ExecWarp *warp, const Op *op, Access *access);
+
 // locate.c: scatters the lanes, whose addresses are in `addresses`. False on a fault.
 bool locate_each_lane(ExecWarp *warp, const Op *op, unsigned width, uint64_t *addresses, Target *target);
 
