@@ -65,8 +65,10 @@ static void parse_member(void *argument) {
     Compiler *compiler = argument;
     Member *member = compiler->current;
     member->body = ptx_parse_body(compiler->context, compiler->module, member->source);
+    uint64_t *widest = &compiler->environment.widest_argument;
     VEC_FOR_EACH (symbol, &member->body->variables) {
         if (callable(*symbol)) add_member(compiler, (*symbol)->function, member->optional);
+        if ((*symbol)->space == PTX_CALL_PARAMETER) *widest = max_u64(*widest, (*symbol)->bytes);
     }
 }
 

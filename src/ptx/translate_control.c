@@ -99,9 +99,12 @@ static void pass_own_registers(Translator *translator, IrKind kind, const PtxSym
     }
 }
 
+// A variadic function's last parameter has no size, so it gets room for what any call passes.
 static void place_own(Translator *translator, PtxSymbol *symbol, uint32_t alignment) {
-    symbol->address = next_slot(translator, &translator->function->local_bytes,
-                                max_u64(symbol->bytes, 1), alignment);
+    const bool variadic = symbol->space == PTX_CALL_PARAMETER && symbol->bytes == 0;
+    const uint64_t bytes = variadic ? translator->environment->widest_argument : symbol->bytes;
+    symbol->address =
+        next_slot(translator, &translator->function->local_bytes, max_u64(bytes, 1), alignment);
     symbol->placed_for = translator->body;
 }
 
