@@ -102,6 +102,19 @@ static void apply_at_once(ExecWarp *warp, const Op *op, Target *target, const ch
                  places->hosts, target->lanes, operands);
 }
 
+// Where a generic address is local, ptxas's code loads and stores, and the store is what is timed.
+static void apply_to_local(ExecWarp *warp, const Op *op, Target *target, const char *operands) {
+    _Alignas(64) char row[ROW_BYTES];
+    const unsigned width = target->access->width;
+    char *hosts[WARP_LANES];
+    EACH_LANE hosts[lane] = row + lane * width;
+    lanes_move(&target->places, target->lanes, row, width, false);
+    atomic_apply(warp, op, op->memory.shared_atomic, hosts, target->lanes, operands);
+    lanes_move(&target->places, target->lanes, row, width, true);
+    target->access->op = ACCESS_STORE;
+    target->access->policy = (CachePolicy){0};
+}
+
 static bool action_atomic(ExecWarp *warp, const Op *op, LaneMask lanes) {
     _Alignas(64) char own_rows[2 * ROW_BYTES];
     const unsigned count = op->memory.count, width = ir_access_bytes(&op->memory);
@@ -112,13 +125,16 @@ static bool action_atomic(ExecWarp *warp, const Op *op, LaneMask lanes) {
         if (!find_target(warp, op, left, op->destination_count ? ACCESS_ATOMIC : ACCESS_REDUCTION,
                          &target))
             return false;
-        if (target.space != PTX_GLOBAL && target.space != PTX_SHARED)
-            return refuse_write(warp, op, &target);
+        if (target.space > PTX_LOCAL) return refuse_write(warp, op, &target);
         char *row =
             is_logged(warp, &target) ? logged_row(warp, op, ENTRY_ATOMIC, &target, rows) : own_rows;
         if (!row) return false;
         for (unsigned i = 0; i < rows; i++)
             lanes_pack(warp, op, 1 + i * count, row + (size_t)i * WARP_LANES * width);
+        if (UNLIKELY(target.space == PTX_LOCAL)) {
+            apply_to_local(warp, op, &target, row);
+            continue;
+        }
         if (row == own_rows) apply_at_once(warp, op, &target, row);
         target.access->merges_lanes = op->memory.merges_lanes;
         if (op->memory.merges_lanes && target.access->pattern == PATTERN_BROADCAST)

@@ -41,7 +41,9 @@ ATOMIC(add_64, U64, a + b);
 ATOMIC(add_f32, float, f32_canonical(a + b));
 ATOMIC(add_f32_flushing, float,
        f32_canonical(f32_flush(f32_flush(a, MODE_FTZ) + f32_flush(b, MODE_FTZ), MODE_FTZ)));
-ATOMIC(add_f64, double, f64_add(a, b));
+ATOMIC(add_f64, double, f64_add(b, a));
+// L2 hands on a NaN as it is, where an SM would make it quiet.
+ATOMIC(add_f64_in_l2, double, b != b ? b : a != a ? a : f64_add(a, b));
 ATOMIC(increment, U32, a >= b ? 0 : a + 1);
 ATOMIC(decrement, U32, a == 0 || a > b ? b : a - 1);
 ATOMIC(lesser_s32, S32, LESSER(a, b));
@@ -99,7 +101,8 @@ AtomicOp *op_bind_atomic(const char *operation, bool shared, Error *error) {
     const bool split = words_add(&words, operation);
     for (size_t i = 0; split && i < COUNT_OF(rows); i++) {
         if (!words_match(&words, rows[i].pattern)) continue;
-        return rows[i].operation == add_f32 && !shared ? add_f32_flushing : rows[i].operation;
+        if (rows[i].operation == add_f32 && !shared) return add_f32_flushing;
+        return rows[i].operation == add_f64 && !shared ? add_f64_in_l2 : rows[i].operation;
     }
     error_format(error, ERROR_UNSUPPORTED, "unsupported atomic operation '%s'", operation);
     return NULL;

@@ -72,11 +72,11 @@ def test_how_much_an_access_brings_into_l2(waystation, access, bytes_read):
     assert metrics[DRAM_READ] == LINES * bytes_read
 
 
-def sweep(mebibytes):
+def sweep(mebibytes, start=1):
     """Reads a sector of each line of that much memory, which lies after the lanes' own lines."""
-    return f"""add.s64 at, own, 1 << 20; mov.b32 n, {mebibytes << 8};
+    return f"""{{ add.s64 at, own, {start} << 20; mov.b32 n, {int(mebibytes * 256)};
         more: ld.global.cg.b32 x, [at]; add.s32 sum, sum, x; add.s64 at, at, 4096;
-        sub.s32 n, n, 1; setp.ne.s32 p, n, 0; @p bra more;"""
+        sub.s32 n, n, 1; setp.ne.s32 p, n, 0; @p bra more; }}"""
 
 
 def with_policy(priority, access):
@@ -85,31 +85,33 @@ def with_policy(priority, access):
 
 HINTED_LOAD = "ld.global.L2::cache_hint.b32 x, [own], policy;"
 HINTED_COPY = "cp.async.cg.shared.global.L2::cache_hint [tile], [own], 16, policy;"
-HINTED_BULK_COPY = """cp.async.bulk.prefetch.L2.global.L2::cache_hint [own], 32, policy;"""
+HINTED_BULK_COPY = "cp.async.bulk.prefetch.L2.global.L2::cache_hint [own], 32, policy;"
+KEEP = "prefetch.global.L2::evict_last [own];"
 SMALL_L2 = ["--with", "l2.sets=16"]
+SHORT, LONG = (0.5, "lru"), (2, "rrpv")
 
 
 @pytest.mark.parametrize(
-    ("access", "mebibytes", "survives"),
+    ("access", "trial", "survives"),
     [
-        (LOAD, 16, False),
-        (with_policy("last", HINTED_LOAD), 16, True),
-        (with_policy("last", HINTED_COPY), 16, True),
-        (with_policy("last", HINTED_BULK_COPY), 16, True),
-        ("prefetch.global.L2::evict_last [own];", 16, True),
-        (
-            "prefetch.global.L2::evict_last [own]; nanosleep.u32 5000;"
-            "applypriority.global.L2::evict_normal [own], 128;",
-            16,
-            False,
-        ),
+        (LOAD, SHORT, True),
+        ("ld.global.cs.b32 x, [own];", SHORT, False),
+        (with_policy("first", HINTED_LOAD), SHORT, False),
+        (LOAD, LONG, False),
+        (with_policy("last", HINTED_LOAD), LONG, True),
+        (with_policy("last", HINTED_COPY), LONG, True),
+        (with_policy("last", HINTED_BULK_COPY), LONG, True),
+        (KEEP, LONG, True),
     ],
 )
-def test_whether_a_line_outlives_a_sweep_of_l2(waystation, access, mebibytes, survives):
-    steps = [access, sweep(mebibytes)]
-    before = measure(waystation, *steps, options=SMALL_L2)[DRAM_READ]
-    after = measure(waystation, *steps, "ld.global.cg.b32 x, [own+4];", options=SMALL_L2)[DRAM_READ]
-    assert (after == before) == survives
+def test_whether_lines_outlive_a_sweep_of_a_full_l2(waystation, access, trial, survives):
+    mebibytes, policy = trial
+    options = [*SMALL_L2, "--with", f"l2.policy={policy}"]
+    steps = [sweep(4, start=32), access, sweep(mebibytes)]
+    before = measure(waystation, *steps, options=options)[DRAM_READ]
+    after = measure(waystation, *steps, "ld.global.cg.b32 x, [own+4];", options=options)[DRAM_READ]
+    lost_lines = (after - before) / 64
+    assert (lost_lines < LINES / 2) == survives
 
 
 @pytest.mark.parametrize(

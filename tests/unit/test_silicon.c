@@ -1,4 +1,4 @@
-// Replays what an H200 gave for every row of the operation tables, on every back end.
+// Replays what Hopper GPUs gave for every row of the operation tables, on every back end.
 #include <stdlib.h>
 
 #include "base/map.h"

@@ -159,6 +159,7 @@ __constant__ int constants[32] = {5, 6, 7, 8};
 __device__ const int *pointers[] = {constants + 2, &one};
 APART int read(const int *pointer) { return *pointer; }
 APART void write(int *pointer, int value) { *pointer = value; }
+APART int add_one(int *pointer) { return atomicAdd(pointer, 1); }
 APART int space_of(const void *pointer) {
     asm volatile("" : "+l"(pointer));
     if (__isShared(pointer) || __isLocal(pointer))
@@ -177,7 +178,10 @@ __global__ void touch_spaces(int *global, const __grid_constant__ Wide wide) {
     const int *pointer = which < 3 ? writable[which] : which == 3 ? constants + 3 : wide.words + 1;
     EXPECT(read(pointer), which < 3 ? 100 + lane : which == 3 ? 8 : 42);
     EXPECT(space_of(pointer), which);
-    if (which < 2) EXPECT(atomicAdd(writable[which], 1), 100 + lane);
+    if (which < 3) {
+        EXPECT(add_one(writable[which]), 100 + lane);
+        EXPECT(add_one(writable[which]), 101 + lane);
+    }
     EXPECT(read(pointers[lane & 1]), lane & 1 ? 1 : 7);
     EXPECT(__cvta_shared_to_generic(shared_offset(shared + lane)), shared + lane);
 }

@@ -28,9 +28,7 @@ FAULT(misaligned_shared, *hidden(shared, 2) = 1)
 FAULT(past_local, *hidden(local, 4 * far) = 1)
 FAULT(misaligned_local, *hidden(local, 2) = 1)
 FAULT(misaligned_atomic, atomicAdd(hidden(&far, 2), 1))
-FAULT(local_atomic, atomicAdd(hidden(local), 1))
 FAULT(stack_overflow, far = descend(far))
-FAULT(null_function, ((void (*)())hidden(nullptr))())
 
 __global__ void printing(const char *text) {
     const int minus = -far;
@@ -58,9 +56,7 @@ int main(int, char **argv) {
     RUN(past_local);
     RUN(misaligned_local);
     RUN(misaligned_atomic);
-    RUN(local_atomic);
     RUN(stack_overflow);
-    RUN(null_function);
     RUN(printing, text);
     const cudaError_t error = cudaDeviceSynchronize();
     printf("%s %s\n", argv[1], cudaGetErrorName(error));

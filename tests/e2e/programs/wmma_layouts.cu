@@ -1,5 +1,5 @@
 // Shows which element of memory each lane's fragment holds, for every shape and type of wmma.
-// wmma_layouts.expected holds what an H200 prints: a hash for each, or with an argument every
+// wmma_layouts.expected holds what an H100 prints: a hash for each, or with an argument every
 // index.
 #include <mma.h>
 
