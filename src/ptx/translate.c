@@ -174,8 +174,21 @@ static void bind_operands(Translator *translator, IrInstruction *instruction,
     }
 }
 
+// Until PTX 3.2 a floating-point mad could leave out its rounding, and drivers still take that.
+static const char *modern_spelling(const char *mnemonic) {
+    static const char *const spellings[][2] = {{"mad.f32", "mad.rn.f32"},
+                                               {"mad.ftz.f32", "mad.rn.ftz.f32"},
+                                               {"mad.sat.f32", "mad.rn.sat.f32"},
+                                               {"mad.ftz.sat.f32", "mad.rn.ftz.sat.f32"},
+                                               {"mad.f64", "mad.rn.f64"}};
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        if (strcmp(mnemonic, spellings[i][0]) == 0) return spellings[i][1];
+    return mnemonic;
+}
+
 static void translate_computation(Translator *translator) {
     const PtxStatement *statement = translator->statement;
+    const char *mnemonic = modern_spelling(statement->mnemonic);
     Elements elements = {0};
     unsigned results = 0;
     for (unsigned i = 0; i < statement->operand_count; i++) {
@@ -183,11 +196,11 @@ static void translate_computation(Translator *translator) {
         if (i == 0) results = elements.count;
     }
     OpBinding binding;
-    if (!op_bind(translator->function->simd, statement->mnemonic, results, elements.count - results,
-                 &binding, translator->context->error))
+    if (!op_bind(translator->function->simd, mnemonic, results, elements.count - results, &binding,
+                 translator->context->error))
         ptx_pass_on(translator->context);
     IrBlock *after = binding.member_mask || binding.whole_warp ? branch_around(translator) : NULL;
-    IrInstruction *instruction = ir_bound(translator->function, statement->mnemonic, &binding);
+    IrInstruction *instruction = ir_bound(translator->function, mnemonic, &binding);
     bind_operands(translator, instruction, &binding, &elements, results);
     emit(translator, instruction);
     for (unsigned i = 0; i < results; i++)
