@@ -66,6 +66,7 @@ static json_t *with_limit(json_t *kernel, const Limit *limit) {
     const bool is_station = limit->kind == LIMIT_STATION || limit->kind == LIMIT_ONE_UNIT;
     json_t *found =
         json_with_text(json_object(), "station", is_station ? station_names[limit->station] : "");
+    found = json_with(found, "is_overhead", json_boolean(limit->kind == LIMIT_OVERHEAD));
     return json_with(json_with(kernel, "stations", stations), "limit",
                      json_with_text(found, "text", limit->text));
 }

@@ -5,7 +5,7 @@
 #include "report/html.h"
 #include "report/journey.h"
 
-enum { CONTEXT_LINES = 2, GROUPS_PER_LINE = 8 };
+enum { CONTEXT_LINES = 2, UNBROKEN_LINES = 8, GROUPS_PER_LINE = 8 };
 
 typedef struct Entry {
     const char *file;  // "" for PTX, if there is no line information.
@@ -49,20 +49,23 @@ static const char *opcode_of(const Site *site) {
     return text + strspn(text, " ");
 }
 
-// In sectors or wavefronts, to the nearest.
-static uint64_t request_size(const Charge *charge) {
+// In sectors or wavefronts.
+static double request_size(const Charge *charge) {
     const uint64_t *counts = charge->counts;
-    const uint64_t requests = counts_l1_requests(counts) + counts_shared_requests(counts);
-    return (counts_l1_sectors(counts) + counts_shared_wavefronts(counts) + requests / 2) / requests;
+    return (double)(counts_l1_sectors(counts) + counts_shared_wavefronts(counts)) /
+           (double)(counts_l1_requests(counts) + counts_shared_requests(counts));
 }
 
-// Alike are the copies that unrolling makes: one opcode on one buffer, as dear a request.
+// Alike are the copies that unrolling makes: one opcode on one buffer, with requests of about one
+// size.
 static bool are_alike(const Summary *summary, uint32_t a, uint32_t b) {
     const char *x = opcode_of(&summary->kernel->sites[a]),
                *y = opcode_of(&summary->kernel->sites[b]);
+    const double first = request_size(&summary->sites[a]),
+                 second = request_size(&summary->sites[b]);
     return strncmp(x, y, strcspn(x, " ") + 1) == 0 &&
-           summary->site_buffers[a] == summary->site_buffers[b] &&
-           request_size(&summary->sites[a]) == request_size(&summary->sites[b]);
+           summary->site_buffers[a] == summary->site_buffers[b] && first <= 1.5 * second &&
+           second <= 1.5 * first;
 }
 
 static void add_to_groups(const Summary *summary, Groups *groups, uint32_t site) {
@@ -147,8 +150,8 @@ static json_t *file_json(Listing *listing) {
                              max_u64(shown + 1, line - min_u64(line, CONTEXT_LINES)), line);
         lines = json_append(lines, line_json(listing));
         more = listing->next < listing->end && strcmp(listing->next->file, file) == 0;
-        shown =
-            more ? min_u64(line + CONTEXT_LINES, listing->next->line - 1) : line + CONTEXT_LINES;
+        const bool is_near = more && listing->next->line - line <= UNBROKEN_LINES;
+        shown = is_near ? listing->next->line - 1 : line + CONTEXT_LINES;
         lines = with_context(lines, profile, file, line + 1, shown + 1);
     }
     json_t *object = json_with(json_object(), "path", section_text(file));

@@ -78,37 +78,35 @@ Phrase stale_reads_evidence(const StaleReads *reads) {
     phrase_add(&text, "%s hit in L1 on bytes that another SM had since overwritten at %s. %s",
                figure_counted(reads->loads, "load", "loads").text, site_name(reads->writer).text,
                reads->example.text);
-    if (reads->hung_warps)
+    if (reads->hung_warps) {
         phrase_add(&text,
                    " %s polled until the value changed. On a GPU, L1 would keep answering with the "
-                   "old one, "
-                   "and the loop would hang.",
+                   "old one, and the loop would hang.",
                    figure_counted(reads->hung_warps, "warp", "warps").text);
-    else
+    } else {
         phrase_add(&text,
                    " The simulator gave it the new value. A GPU would give the old one, and a loop "
                    "that waited there for the new one would hang.");
+    }
     return text;
 }
 
 const char *stale_reads_remedy(const StaleReads *reads) {
-    if (strstr(reads->reader->text, ".nc"))
-        return "This is a read-only load (ld.global.nc), which is only for data that no thread "
-               "writes during the "
-               "kernel. Remove the __ldg, or the pointer's const __restrict__, and read it as "
-               "volatile or after "
-               "an acquire.";
-    if (reads->hung_warps)
-        return "Poll past L1: through a volatile pointer, with __ldcg (ld.cg), or with an atomic "
-               "load of device "
-               "scope (ld.acquire.gpu). A fence in the writer does not refresh the reader's L1.";
-    return "Invalidate the reader's L1 once it knows that the data is ready, with __threadfence() "
-           "or an acquire "
-           "load (ld.acquire.gpu), or read past L1, with volatile or __ldcg (ld.cg). The writer "
-           "needs "
-           "__threadfence() or a release store before it signals, but that alone does not refresh "
-           "the "
-           "reader's L1, and nor does __threadfence_block().";
+    static const char read_only[] =
+        "This is a read-only load (ld.global.nc), which is only for data that no thread writes "
+        "during the kernel. Remove the __ldg, or the pointer's const __restrict__, and read it as "
+        "volatile or after an acquire.";
+    static const char polled[] =
+        "Poll past L1, through a volatile pointer or with an atomic load of device scope "
+        "(ld.acquire.gpu). __ldcg (ld.cg) goes past L1 too, but the compiler may take it out of "
+        "the loop. A fence in the writer does not refresh the reader's L1.";
+    static const char read_once[] =
+        "Invalidate the reader's L1 once it knows that the data is ready, with __threadfence() or "
+        "an acquire load (ld.acquire.gpu), or read past L1, with volatile or __ldcg (ld.cg). The "
+        "writer needs __threadfence() or a release store before it signals, but that alone does "
+        "not refresh the reader's L1, and nor does __threadfence_block().";
+    if (strstr(reads->reader->text, ".nc")) return read_only;
+    return reads->hung_warps ? polled : read_once;
 }
 
 // A helper's line says little without its callers.

@@ -94,18 +94,19 @@ function bankTargets({ addresses, places, width }) {
   const evenDepth = Math.ceil(sum(words.map((bank) => bank.size)) / 32);
   const rowHeight = Math.min(18, 128 / depth);
   const bottom = TARGET_TOP + depth * rowHeight;
-  const cell = (kind, bank, row) =>
+  const cell = (kind, bank, row, rows = 1) =>
     svg(`rect.${kind}`, {
       x: bank * LANE_PITCH + 2,
       y: TARGET_TOP + row * rowHeight,
       width: LANE_PITCH - 4,
-      height: rowHeight - 1,
+      height: rows * rowHeight - 1,
     });
   const column = ({ size }, bank) =>
     svg(
       "g",
       svg("title", `Bank ${bank}: ${counted(size, "word")}`),
-      size ? range(size).map((row) => cell(row < evenDepth ? "used" : "conflict", bank, row)) : cell("idle", bank, 0),
+      cell("idle", bank, 0, depth),
+      range(size).map((row) => cell(row < evenDepth ? "used" : "conflict", bank, row)),
       svg("text.bank", { x: (bank + 0.5) * LANE_PITCH, y: bottom + 14 }, bank),
     );
   return { shapes: words.map(column), xOf: (lane) => (places[lane] + 0.5) * LANE_PITCH, height: bottom + 20 };

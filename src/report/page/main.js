@@ -8,6 +8,12 @@ function pageHeader(title, subtitle, sections = []) {
   ];
 }
 
+// A template's arguments can be far longer than its name, and matter less.
+function kernelTitle({ name }) {
+  const start = name.indexOf("<");
+  return start > 0 ? [name.slice(0, start), html("small", name.slice(start))] : name;
+}
+
 function headline({ cycles, launches, traffic: t }) {
   const dram = t.dram_read_sectors + t.dram_write_sectors;
   const tile = (name, value, note) => html("div.card", html("dt", name), html("dd", value), html("dd.note", note));
@@ -40,7 +46,7 @@ function kernelPage(kernel) {
     section("replay", "Replay", `${recorded}, as it passes through the chip.`, replayView(kernel.replay)),
     section("set", "One L2 set", "The first set that the launch touched, access by access.", set && setView([set])),
   ].filter(Boolean);
-  return [pageHeader(kernel.name, kernel.shape, sections), headline(kernel), sections, html("p.hint", recordingNote(kernel))];
+  return [pageHeader(kernelTitle(kernel), kernel.shape, sections), headline(kernel), sections, html("p.hint", recordingNote(kernel))];
 }
 
 function journeysPage() {

@@ -51,10 +51,12 @@ function stopCard(stop, { stations, limit }) {
       html("b", percent(stations[key].busy)),
       meter(stations[key].busy),
     );
-  const limits = limit.station in stop.stations;
+  // With no station to blame, it is the warps that are too few or too brief.
+  const limits = limit.station ? limit.station in stop.stations : "issue" in stop.stations;
+  const badge = limit.station ? "Bottleneck" : limit.is_overhead ? "Overhead" : "Latency";
   return html(
     `div.stop.${limits ? "limit" : ""}`,
-    html("h3", stop.title, limits && html("span.badge", "Bottleneck")),
+    html("h3", stop.title, limits && html("span.badge", badge)),
     html("div.figure", stop.figure),
     html("div.caption", stop.caption),
     html("div.note", stop.note),

@@ -1,16 +1,19 @@
 // Source with each line's cost, and the instructions and lanes of the line that is chosen.
 
+const LINES_IN_VIEW = 30; // A longer listing gets shortcuts to its costliest lines.
+const SHORTCUTS = 5;
+
 // What a line's requests take, against the least that they could.
 function excess(t) {
   if (!t) return null;
   const [actual, ideal, requests, unit] =
     t.sectors >= t.wavefronts
-      ? [t.sectors, t.ideal_sectors, t.requests, "sectors"]
-      : [t.wavefronts, t.wavefronts - t.conflicts, t.shared_requests, "wavefronts"];
+      ? [t.sectors, t.ideal_sectors, t.requests, "sector"]
+      : [t.wavefronts, t.wavefronts - t.conflicts, t.shared_requests, "wavefront"];
   if (!requests) return null;
   const [each, least] = [ratio(actual, requests), ratio(ideal, requests)];
-  if (each === least) return html("span.excess", `${each} ${unit}`);
-  return html("span.excess.bad", `${each} ${unit}, ideally ${least}`);
+  const text = `${each} ${unit}${each === "1" ? "" : "s"}${each === least ? "" : `, ideally ${least}`}`;
+  return html(`span.excess.${actual >= 1.25 * ideal ? "bad" : ""}`, text);
 }
 
 function instructionDetail(site) {
@@ -76,7 +79,10 @@ function sourceView({ files }) {
     requestAnimationFrame(() => (listing.scrollTop = rows.get(line).offsetTop - listing.clientHeight / 2));
   };
   reveal(charged.find((line) => line.sites.length) ?? charged[0]);
-  const node = html("div.card.source", listing, detail);
+  const shortcut = (line) =>
+    html("button.place", { onclick: () => reveal(line) }, html("b", percent(line.traffic.cost)), line.place);
+  const shortcuts = lines.length > LINES_IN_VIEW && html("div.costliest", charged.slice(0, SHORTCUTS).map(shortcut));
+  const node = html("div.card.source", shortcuts, listing, detail);
   const choose = (place) => {
     reveal(charged.find((line) => line.place === place) ?? charged[0]);
     node.closest("section").scrollIntoView();
