@@ -176,7 +176,13 @@ API Status cudaProfilerStop(void) {
 }
 ALIAS(cuProfilerStop, cudaProfilerStop);
 
-// For Python's waystation module.
+// These two are for Python's waystation module.
+API Status waystationTimeCopies(int timed) {
+    ENTER_WITH(CALL_DRIVER | CALL_AFTER_FAULT);
+    device_time_copies(cuda.device, timed);
+    return STATUS_OK;
+}
+
 API Status waystationFlushCaches(void) {
     ENTER_DRIVER();
     device_flush(cuda.device);

@@ -1,12 +1,12 @@
 #include "cuda/library.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/bits.h"
 #include "cuda/device_runtime.h"
 #include "cuda/origins.h"
+#include "cuda/pytorch.h"
 #include "profile/demangle.h"
 
 Library *library_create(void) {
@@ -95,20 +95,10 @@ static const char *gpu_for(uint32_t arch) {
     return name;
 }
 
-static bool is_in_pytorch(const void *address) {
-    Dl_info place;
-    return address && dladdr(address, &place) && strstr(place.dli_fname, "/libtorch_cuda");
-}
-
 static void explain_missing_ptx(const Library *library, Error *error) {
     const Gpu *gpu = device_gpu(cuda.device);
     const uint32_t arch = gpu->chip.arch, too_new = library->code.too_new_arch;
-    if (is_in_pytorch(library->wrapper))
-        error_format(error, ERROR_UNSUPPORTED,
-                     "PyTorch ships no PTX for it that the %s can run. Do this operation on the "
-                     "CPU and move the result with .cuda(), or write it in Triton",
-                     gpu->chip.name);
-    else if (!too_new)
+    if (!too_new)
         error_format(error, ERROR_UNSUPPORTED,
                      "it was built without PTX, and machine code cannot be simulated. Rebuild it "
                      "with -arch=sm_%u, or add -gencode arch=compute_%u,code=compute_%u",
@@ -198,6 +188,8 @@ static void load_registered(Library *library) {
 Status library_require(Library *library, const char *kind, const char *name) {
     if (!library->module && !library->failure) load_registered(library);
     if (library->module) return STATUS_OK;
+    if (library->failure == STATUS_NO_BINARY_FOR_GPU && pytorch_holds(library->wrapper))
+        return pytorch_refuse(library->failure, name);
     return context_refuse(library->failure, "%s %s: %s", kind, title_of(name).text,
                           library->failure_message ? library->failure_message : "out of memory");
 }

@@ -137,8 +137,9 @@ API Status cudaMallocAsync(Pointer *pointer, size_t bytes, Stream *stream) {
 }
 ALIAS(cuMemAllocAsync, cudaMallocAsync);
 
+// It works after a fault, or the destructor of a PyTorch tensor would abort the program.
 API Status cudaFreeAsync(Pointer pointer, Stream *stream) {
-    ENTER();
+    ENTER_WITH(CALL_AFTER_FAULT);
     if (pointer == 0) return STATUS_OK;
     Work work;
     TRY(work_release(&work, pointer));

@@ -153,7 +153,8 @@ bool device_copy(Device *device, Region to, Region from, Extent extent, Error *e
     pass_tiles(device, from, extent, false);
     pass_tiles(device, to, extent, true);
     const int device_sides = on_device(device, to) + on_device(device, from);
-    if (device_sides) engine_copy_time(device->engine, volume(extent), device_sides == 1);
+    if (device_sides && !device->copies_take_no_time)
+        engine_copy_time(device->engine, volume(extent), device_sides == 1);
     return true;
 }
 

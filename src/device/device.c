@@ -88,4 +88,6 @@ void device_set_namer(Device *device, AllocationNamer *namer, void *context) {
 
 void device_set_profiling(Device *device, bool on) { device->profiling_off = !on; }
 
+void device_time_copies(Device *device, bool on) { device->copies_take_no_time = !on; }
+
 void device_flush(Device *device) { engine_flush(device->engine); }

@@ -71,6 +71,8 @@ void device_unload(Device *device, Module *module);
 
 // While it is off, launches are neither timed nor counted by -s and -c. It starts on.
 void device_set_profiling(Device *device, bool on);
+// While it is off, copies do not move the clock. It starts on.
+void device_time_copies(Device *device, bool on);
 // Writes back and empties every cache.
 void device_flush(Device *device);
 

@@ -40,6 +40,12 @@ static const char *listable_folder(Arena *arena, const char *folder, const char 
     return NULL;
 }
 
+// PyTorch's usual allocator cuts many tensors from one allocation, which reports would show as one.
+static bool separate_tensors(Error *error) {
+    return getenv("PYTORCH_ALLOC_CONF") || getenv("PYTORCH_CUDA_ALLOC_CONF") ||
+           set_variable("PYTORCH_CUDA_ALLOC_CONF", "backend:cudaMallocAsync", error);
+}
+
 static bool set_variables(Arena *arena, const char *folder, const char *settings_path,
                           Error *error) {
     const char *driver = arena_format(arena, "%s/libcuda.so.1", folder);
@@ -55,6 +61,7 @@ static bool set_variables(Arena *arena, const char *folder, const char *settings
            set_variable("TRITON_LIBCUDA_PATH", folder, error) &&
            set_variable("NUMBA_CUDA_DRIVER", driver, error) &&
            prepend_variable(arena, "PYTHONPATH", arena_format(arena, "%s/python", folder), error) &&
+           separate_tensors(error) &&
            // AddressSanitizer would otherwise refuse to start behind a preloaded library.
            prepend_variable(arena, "ASAN_OPTIONS", "verify_asan_link_order=0", error);
 }

@@ -31,7 +31,7 @@ struct Device {
     Observers *observers;
 
     Selection selection;
-    bool profiling_off;
+    bool profiling_off, copies_take_no_time;
     VEC(KnownKernel) kernels;  // By their ids in the journal.
     Map kernel_ids;            // By a Kernel's address, while its module is loaded.
     uint32_t launch_count;

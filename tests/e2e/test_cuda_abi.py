@@ -175,6 +175,7 @@ def test_exports(toolkit):
     others = {name for name in ours if not re.match("_*cu", name)}
     assert others == {
         "__gmon_start__", "nvrtcGetCUBIN", "waystationFlushCaches", "waystationRememberPtx",
+        "waystationTimeCopies",
     }  # fmt: skip
 
 

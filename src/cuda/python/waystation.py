@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-__all__ = ["do_bench", "flush_caches", "remember_ptx"]
+__all__ = ["do_bench", "flush_caches", "remember_ptx", "untimed_copies"]
 
 _driver = ctypes.CDLL("libcuda.so.1")
 _benchmarks_begun = 0
@@ -23,6 +25,16 @@ def _call(name: str, *arguments: Any) -> None:
 def flush_caches() -> None:
     """Writes back and empties every cache of the simulated GPU."""
     _call("waystationFlushCaches")
+
+
+@contextlib.contextmanager
+def untimed_copies() -> Iterator[None]:
+    """Copies made within it take no simulated time."""
+    _call("waystationTimeCopies", False)
+    try:
+        yield
+    finally:
+        _call("waystationTimeCopies", True)
 
 
 def remember_ptx(cubin: bytes, texts: Iterable[str | bytes]) -> None:
@@ -45,7 +57,7 @@ def _time_cold(function: Callable[[], Any]) -> float:
     finally:
         _driver.cuEventDestroy(start)
         _driver.cuEventDestroy(end)
-    return milliseconds.value
+    return milliseconds.value or math.nan
 
 
 def do_bench(
@@ -59,7 +71,8 @@ def do_bench(
     """The simulated milliseconds of one call of `fn` with cold caches.
 
     It takes the arguments of triton.testing.do_bench, and replaces it. Every call would take the
-    same time, so `warmup` and `rep` are ignored and every quantile is that time.
+    same time, so `warmup` and `rep` are ignored and every quantile is that time. It is NaN if
+    nothing was timed.
     """
     global _benchmarks_begun
     del warmup, rep

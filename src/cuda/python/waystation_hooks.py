@@ -1,12 +1,13 @@
-"""Adapts Triton and Numba as they are imported. Until then it costs next to nothing.
+"""Adapts Triton, Numba and PyTorch as they are imported. Until then it costs next to nothing.
 
-Both hand the driver only a cubin, so each is made to say which PTX the cubin came from.
+The first two hand the driver only a cubin, so each is made to say which PTX the cubin came from.
 """
 
 from __future__ import annotations
 
 import functools
 import importlib
+import os
 import sys
 
 TYPE_CHECKING = False  # Importing typing would slow the start of every Python.
@@ -48,6 +49,30 @@ def _adapt_triton_testing(module: Any) -> None:
     module.do_bench, module.do_bench_cudagraph = do_bench, do_bench_cudagraph
 
 
+def _adapt_triton_autotuner(module: Any) -> None:
+    """For `reset_to_zero` and `restore_value`, its hooks call PyTorch."""
+    original = module.Autotuner.__init__
+
+    @functools.wraps(original)
+    def initialize(self: Any, *arguments: Any, **options: Any) -> None:
+        original(self, *arguments, **options)
+        if self.reset_to_zero or self.restore_value:
+            on_cpu = importlib.import_module("waystation_pytorch").on_cpu
+            self.pre_hook, self.post_hook = on_cpu(self.pre_hook), on_cpu(self.post_hook)
+
+    module.Autotuner.__init__ = initialize
+
+
+def _adapt_pytorch(_: Any) -> None:
+    # So that torch.compile tunes its kernels with Triton's do_bench, which is ours.
+    os.environ.setdefault("TORCHINDUCTOR_USE_EXPERIMENTAL_BENCHMARKER", "0")
+    choice = os.environ.get("WAYSTATION_PYTORCH")
+    if choice == "cpu":
+        importlib.import_module("waystation_pytorch").use_cpu_from_now_on()
+    elif choice:
+        raise ValueError(f"WAYSTATION_PYTORCH is {choice!r}, but can only be 'cpu' or empty")
+
+
 def _numba_ptx(library: Any) -> list[str | bytes]:
     if getattr(library, "_lto", False):
         return [library.get_lto_ptx()]
@@ -81,6 +106,8 @@ def _adapt_numba_dispatcher(module: Any) -> None:
 
 _ADAPTERS = {
     "triton.compiler.compiler": _adapt_triton_compiler,
+    "torch": _adapt_pytorch,
+    "triton.runtime.autotuner": _adapt_triton_autotuner,
     "triton.testing": _adapt_triton_testing,
     "numba.cuda.codegen": _adapt_numba_codegen,
     "numba.cuda.dispatcher": _adapt_numba_dispatcher,
