@@ -35,10 +35,12 @@ static bool is_valid(const Bulk *bulk, unsigned lane) {
         return warp_fault(bulk->warp, bulk->op, lane, ERROR_MISALIGNED_ADDRESS,
                           "a bulk copy of %u bytes, which is no multiple of 16", bulk->bytes);
     if (!bulk->region || bulk->global_address % UNIT_BYTES)
-        return warp_bad_address(bulk->warp, bulk->op, lane, PTX_GLOBAL, bulk->global_address, bulk->bytes);
+        return warp_bad_address(bulk->warp, bulk->op, lane, PTX_GLOBAL, bulk->global_address,
+                                bulk->bytes);
     if (bulk->shared_address % UNIT_BYTES ||
         (uint64_t)bulk->shared_address + bulk->bytes > bulk->warp->sm->bounds.shared_bytes)
-        return warp_bad_address(bulk->warp, bulk->op, lane, PTX_SHARED, bulk->shared_address, bulk->bytes);
+        return warp_bad_address(bulk->warp, bulk->op, lane, PTX_SHARED, bulk->shared_address,
+                                bulk->bytes);
     return true;
 }
 
@@ -53,12 +55,14 @@ static bool move_piece(const Bulk *bulk, uint32_t offset) {
     char *shared = warp->shared + bulk->shared_address + offset, *global = places.base;
     if (bulk->op->mode == PTX_SHARED) {
         memcpy(shared, global, bytes);
-        if (!(log->regions & bulk->region->filter) || log_forward(warp, &places, lanes, UNIT_BYTES, shared))
+        if (!(log->regions & bulk->region->filter) ||
+            log_forward(warp, &places, lanes, UNIT_BYTES, shared))
             return true;
         return warp_retry(warp, bulk->op);
     }
     if (!warp->sm->direct) {
-        const LogEntry *entry = log_add(warp, bulk->op, ENTRY_STORE, &places, lanes, UNIT_BYTES, PIECE_BYTES);
+        const LogEntry *entry =
+            log_add(warp, bulk->op, ENTRY_STORE, &places, lanes, UNIT_BYTES, PIECE_BYTES);
         if (!entry) return false;
         log->regions |= bulk->region->filter;
         global = log_data(entry);
@@ -71,16 +75,15 @@ static void report(const Bulk *bulk, unsigned lane) {
     const uint32_t mode = bulk->op->mode;
     const AccessOp other = mode == PTX_GLOBAL ? ACCESS_STORE : ACCESS_PREFETCH;
     Access *access = warp_new_access(bulk->warp);
-    *access =
-        (Access){.space = SPACE_GLOBAL,
-                 .op = (uint8_t)(mode == PTX_SHARED ? ACCESS_LOAD : other),
-                 .pattern = PATTERN_RANGE,
-                 .width = UNIT_BYTES,
-                 .policy = bulk->op->memory.policy,
-                 .lanes = 1U << lane,
-                 .allocation = region_allocation(bulk->region, bulk->global_address),
-                 .range_bytes = bulk->bytes,
-                 .base = bulk->global_address};
+    *access = (Access){.space = SPACE_GLOBAL,
+                       .op = (uint8_t)(mode == PTX_SHARED ? ACCESS_LOAD : other),
+                       .pattern = PATTERN_RANGE,
+                       .width = UNIT_BYTES,
+                       .policy = bulk->op->memory.policy,
+                       .lanes = 1U << lane,
+                       .allocation = region_allocation(bulk->region, bulk->global_address),
+                       .range_bytes = bulk->bytes,
+                       .base = bulk->global_address};
     if (bulk->op->memory.has_policy) apply_cache_policy(bulk->warp, bulk->op, access);
 }
 
@@ -99,7 +102,8 @@ bool action_bulk_copy(ExecWarp *warp, const Op *op, LaneMask lanes) {
         if (!bulk.bytes || !bulk.region) continue;
         report(&bulk, lane);
         if (op->mode == PTX_SHARED &&
-            !mbarrier_complete(warp, op, lane, warp_words(warp, op, BULK_MBARRIER)[lane], bulk.bytes))
+            !mbarrier_complete(warp, op, lane, warp_words(warp, op, BULK_MBARRIER)[lane],
+                               bulk.bytes))
             return false;
     }
     return true;

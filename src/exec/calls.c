@@ -71,7 +71,8 @@ bool action_call(ExecWarp *warp, const Op *op, LaneMask lanes) {
             return warp_fault(warp, op, lane, ERROR_ILLEGAL_ADDRESS,
                               "a call to 0x%llx, which is no function of that type in this module",
                               (unsigned long long)addresses[lane]);
-        if (!is_on_stack(warp, frame, FRAME_HEADER_BYTES) || !exchange_saved(warp, op, lane, saved, true))
+        if (!is_on_stack(warp, frame, FRAME_HEADER_BYTES) ||
+            !exchange_saved(warp, op, lane, saved, true))
             return warp_bad_address(warp, op, lane, PTX_CALL_PARAMETER, frame, FRAME_HEADER_BYTES);
         *stack_word(warp, lane, frame + HEADER_RETURN) = (uint32_t)(op + 1 - program->ops);
         *stack_word(warp, lane, frame + HEADER_SAVED) = saved;

@@ -9,7 +9,8 @@ enum { BARRIER_INDEX, BARRIER_THREADS, BARRIER_VOTE };
 
 static void check_barrier(ExecWarp *warp, Barrier *barrier) {
     ExecBlock *block = warp->block;
-    if (block->live & ~barrier->arrived && (!barrier->expected || barrier->count < barrier->expected))
+    if (block->live & ~barrier->arrived &&
+        (!barrier->expected || barrier->count < barrier->expected))
         return;
     FOR_EACH_BIT (index, barrier->waiting) block->warps[index].votes = (uint16_t)barrier->votes;
     warp->sm->effect->wake |= barrier->waiting;
@@ -34,7 +35,8 @@ static void arrive(ExecWarp *warp, const Op *op, unsigned lane, unsigned votes) 
     Barrier *barrier = &warp->block->barriers[index % NAMED_BARRIERS];
     Effect *effect = warp->sm->effect;
     log_publish(&warp->sm->log);
-    barrier->expected = (uint16_t)divide_up(warp_words(warp, op, BARRIER_THREADS)[lane], WARP_LANES);
+    barrier->expected =
+        (uint16_t)divide_up(warp_words(warp, op, BARRIER_THREADS)[lane], WARP_LANES);
     barrier->count++;
     barrier->votes += votes;
     barrier->arrived |= own;
@@ -57,7 +59,8 @@ static void copy_lanes(const Op *op, unsigned index, void *to, const void *from,
         return;
     }
     const size_t bytes = width == IR_64 ? sizeof(uint64_t) : sizeof(uint32_t);
-    FOR_EACH_BIT (lane, lanes) memcpy((char *)to + lane * bytes, (const char *)from + lane * bytes, bytes);
+    FOR_EACH_BIT (lane, lanes)
+        memcpy((char *)to + lane * bytes, (const char *)from + lane * bytes, bytes);
 }
 
 // The paths are at different ops of one kind, each with operands of its own.

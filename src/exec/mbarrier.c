@@ -50,7 +50,8 @@ static void update(uint64_t *word, uint32_t arrivals, uint32_t transactions, boo
     *word = encode(barrier);
 }
 
-bool mbarrier_complete(ExecWarp *warp, const Op *op, unsigned lane, uint32_t address, uint32_t bytes) {
+bool mbarrier_complete(ExecWarp *warp, const Op *op, unsigned lane, uint32_t address,
+                       uint32_t bytes) {
     uint64_t *word = word_at(warp, op, lane, address);
     if (!word) return false;
     warp->sm->effect->token = token_of(address, decode(*word).phase);
@@ -72,7 +73,8 @@ bool action_mbarrier_update(ExecWarp *warp, const Op *op, LaneMask lanes) {
     log_publish(&warp->sm->log);
     paths_note_signal(warp);
     FOR_EACH_BIT (lane, lanes) {
-        const uint32_t address = warp_words(warp, op, 0)[lane], bytes = warp_words(warp, op, 2)[lane];
+        const uint32_t address = warp_words(warp, op, 0)[lane],
+                       bytes = warp_words(warp, op, 2)[lane];
         uint64_t *word = word_at(warp, op, lane, address);
         if (!word) return false;
         if (op->destination_count) ((uint64_t *)warp_operand(warp, op, 0))[lane] = *word;
@@ -87,7 +89,8 @@ bool action_mbarrier_update(ExecWarp *warp, const Op *op, LaneMask lanes) {
 bool action_mbarrier_test(ExecWarp *warp, const Op *op, LaneMask lanes) {
     LaneMask complete = 0;
     FOR_EACH_BIT (lane, lanes) {
-        const uint32_t address = warp_words(warp, op, 0)[lane], parity = warp_words(warp, op, 1)[lane];
+        const uint32_t address = warp_words(warp, op, 0)[lane],
+                       parity = warp_words(warp, op, 1)[lane];
         const uint64_t *word = word_at(warp, op, lane, address);
         if (!word) return false;
         if (decode(*word).phase == (parity & 1)) continue;

@@ -13,7 +13,9 @@ bool text_append(Text *text, const char *format, ...) {
     va_copy(again, arguments);
     const int length = vsnprintf(NULL, 0, format, arguments);
     const bool fits = length >= 0 && vec_reserve(text, text->count + (size_t)length + 1);
-    if (fits) text->count += (size_t)vsnprintf(text->items + text->count, (size_t)length + 1, format, again);
+    if (fits)
+        text->count +=
+            (size_t)vsnprintf(text->items + text->count, (size_t)length + 1, format, again);
     va_end(again);
     va_end(arguments);
     return fits;
@@ -66,7 +68,8 @@ static Conversion parse_conversion(Formatter *formatter) {
         conversion.precision = take_number(formatter);
     }
     for (; *formatter->next && strchr("hlzjtL", *formatter->next); formatter->next++)
-        conversion.bytes = *formatter->next == 'h' ? max_u32(conversion.bytes / 2, 1) : sizeof(int64_t);
+        conversion.bytes =
+            *formatter->next == 'h' ? max_u32(conversion.bytes / 2, 1) : sizeof(int64_t);
     conversion.letter = *formatter->next;
     if (conversion.letter) formatter->next++;
     return conversion;
@@ -74,7 +77,8 @@ static Conversion parse_conversion(Formatter *formatter) {
 
 static long long take_integer(Formatter *formatter, const Conversion *conversion) {
     const unsigned unused = 64 - 8 * conversion->bytes;
-    const uint64_t high = take_argument(formatter, max_u32(conversion->bytes, sizeof(int32_t))) << unused;
+    const uint64_t high = take_argument(formatter, max_u32(conversion->bytes, sizeof(int32_t)))
+                          << unused;
     return strchr("di", conversion->letter) ? (int64_t)high >> unused : (long long)(high >> unused);
 }
 
@@ -82,8 +86,8 @@ static bool append_string(Formatter *formatter, const char *format, const Conver
     Text string = {0};
     const uint64_t address = take_argument(formatter, sizeof address);
     const bool done = thread_read_string(formatter->thread, address, &string) &&
-                      text_append(formatter->output, format, conversion->width, conversion->precision,
-                                  address ? string.items : "(null)");
+                      text_append(formatter->output, format, conversion->width,
+                                  conversion->precision, address ? string.items : "(null)");
     vec_free(&string);
     return done;
 }
@@ -95,7 +99,8 @@ static bool append_conversion(Formatter *formatter, const char *start) {
     Text *output = formatter->output;
     char format[MOST_FLAGS + sizeof "%*.*lld"];
     snprintf(format, sizeof format, "%%%s*.*%s%c", c.flags, is_integer ? "ll" : "", c.letter);
-    if (is_integer) return text_append(output, format, c.width, c.precision, take_integer(formatter, &c));
+    if (is_integer)
+        return text_append(output, format, c.width, c.precision, take_integer(formatter, &c));
     if (c.letter && strchr("eEfFgGaA", c.letter)) {
         const uint64_t bits = take_argument(formatter, sizeof bits);
         double value;
@@ -104,7 +109,9 @@ static bool append_conversion(Formatter *formatter, const char *start) {
     }
     switch (c.letter) {
         case 's': return append_string(formatter, format, &c);
-        case 'c': return text_append(output, format, c.width, -1, (int)take_argument(formatter, sizeof(int32_t)));
+        case 'c':
+            return text_append(output, format, c.width, -1,
+                               (int)take_argument(formatter, sizeof(int32_t)));
         case 'p':
             return text_append(output, format, c.width, -1,
                                (void *)(uintptr_t)take_argument(formatter, sizeof(uint64_t)));
@@ -117,7 +124,8 @@ int thread_format(Thread thread, const char *format, uint64_t arguments, Text *o
     Formatter formatter = {thread, format, arguments, 0, output};
     while (*formatter.next) {
         const char *percent = strchrnul(formatter.next, '%');
-        if (!text_append(output, "%.*s", (int)(percent - formatter.next), formatter.next)) return -1;
+        if (!text_append(output, "%.*s", (int)(percent - formatter.next), formatter.next))
+            return -1;
         if (!*percent) break;
         formatter.next = percent + 1;
         if (!append_conversion(&formatter, percent)) return -1;

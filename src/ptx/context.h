@@ -38,14 +38,14 @@ void *ptx_need(PtxContext *context, void *allocated);
     ((Type *)ptx_need(context, arena_array((context)->scratch, count, sizeof(Type))))
 #define ptx_keep(context, Type, count) \
     ((Type *)ptx_need(context, arena_array((context)->lasting, count, sizeof(Type))))
-#define ptx_keep_list(context, list)                                    \
+#define ptx_keep_list(context, list)                                \
     ptx_need(context, arena_copy((context)->lasting, (list)->items, \
                                  (list)->count * sizeof(__typeof__(*(list)->items))))
 
 // Appends to a VEC whose items live in the scratch arena.
-#define ptx_push(context, list, ...)                                              \
+#define ptx_push(context, list, ...)                                          \
     (ptx_make_room(context, &(list)->items, &(list)->capacity, (list)->count, \
-                   sizeof(__typeof__(*(list)->items))),                           \
+                   sizeof(__typeof__(*(list)->items))),                       \
      (list)->items[(list)->count] = __VA_ARGS__, (void)++(list)->count)
 void ptx_make_room(PtxContext *context, void *items, size_t *capacity, size_t count,
                    size_t item_bytes);

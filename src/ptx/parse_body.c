@@ -82,7 +82,15 @@ static PtxOperand undeclared_operand(BodyParser *parser, Token name) {
         .bits = name.line};
 }
 
-// named = "_" | name ("." component)? offset?
+// element = "[" integer "]"
+static uint64_t parse_element_offset(Lexer *lexer, const PtxSymbol *array) {
+    if (!array->type || !lexer_accept(lexer, "[")) return 0;
+    const uint64_t index = parse_integer(lexer);
+    lexer_expect(lexer, "]");
+    return index * array->type->bytes * array->components;
+}
+
+// named = "_" | name ("." component | element)? offset?
 static PtxOperand parse_named(BodyParser *parser) {
     const Token name = lexer_expect_kind(&parser->lexer, TOKEN_WORD, "an operand");
     if (token_is(name, "_")) return (PtxOperand){.kind = PTX_SINK};
@@ -95,11 +103,13 @@ static PtxOperand parse_named(BodyParser *parser) {
         symbol = ptx_definition(parser->module, symbol);
     }
     PtxOperand operand = {.kind = PTX_SYMBOL, .symbol = symbol};
-    if (symbol->space == PTX_REGISTER)
+    if (symbol->space == PTX_REGISTER) {
         operand = register_operand(parser, symbol, name, suffix);
-    else
+    } else {
         ptx_push(parser->context, &parser->body->variables, symbol);
-    operand.bits = parse_offset(&parser->lexer);
+        operand.bits = parse_element_offset(&parser->lexer, symbol);
+    }
+    operand.bits += parse_offset(&parser->lexer);
     return operand;
 }
 

@@ -5,13 +5,13 @@
 #include "ptx/parser.h"
 
 static const PtxType types[] = {
-    {"b32", 4, false, false},    {"u32", 4, false, false},    {"s32", 4, true, false},
-    {"f32", 4, false, true},     {"b64", 8, false, false},    {"u64", 8, false, false},
-    {"s64", 8, true, false},     {"f64", 8, false, true},     {"b16", 2, false, false},
-    {"u16", 2, false, false},    {"s16", 2, true, false},     {"b8", 1, false, false},
-    {"u8", 1, false, false},     {"s8", 1, true, false},      {"pred", 0, false, false},
-    {"f16", 2, false, false},    {"f16x2", 4, false, false},  {"bf16", 2, false, false},
-    {"bf16x2", 4, false, false}, {"b128", 16, false, false},  {"texref", 8, false, false},
+    {"b32", 4, false, false},     {"u32", 4, false, false},        {"s32", 4, true, false},
+    {"f32", 4, false, true},      {"b64", 8, false, false},        {"u64", 8, false, false},
+    {"s64", 8, true, false},      {"f64", 8, false, true},         {"b16", 2, false, false},
+    {"u16", 2, false, false},     {"s16", 2, true, false},         {"b8", 1, false, false},
+    {"u8", 1, false, false},      {"s8", 1, true, false},          {"pred", 0, false, false},
+    {"f16", 2, false, false},     {"f16x2", 4, false, false},      {"bf16", 2, false, false},
+    {"bf16x2", 4, false, false},  {"b128", 16, false, false},      {"texref", 8, false, false},
     {"surfref", 8, false, false}, {"samplerref", 8, false, false},
 };
 
@@ -33,8 +33,9 @@ bool parse_space(Lexer *lexer, PtxSpace *space) {
     static const struct {
         const char *name;
         PtxSpace space;
-    } spaces[] = {{".reg", PTX_REGISTER},  {".param", PTX_CALL_PARAMETER}, {".global", PTX_GLOBAL},
-                  {".shared", PTX_SHARED}, {".local", PTX_LOCAL},          {".const", PTX_CONSTANT}};
+    } spaces[] = {{".reg", PTX_REGISTER},  {".param", PTX_CALL_PARAMETER},
+                  {".global", PTX_GLOBAL}, {".shared", PTX_SHARED},
+                  {".local", PTX_LOCAL},   {".const", PTX_CONSTANT}};
     for (size_t i = 0; i < COUNT_OF(spaces); i++) {
         if (!lexer_accept(lexer, spaces[i].name)) continue;
         *space = spaces[i].space;

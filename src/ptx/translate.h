@@ -8,7 +8,7 @@ typedef VEC(Site) Sites;
 // What all the functions of one kernel are translated against.
 typedef struct PtxEnvironment {
     SimdLevel simd;
-    uint64_t constant_base;  // The generic address of the constant bank.
+    uint64_t constant_base;    // The generic address of the constant bank.
     uint64_t widest_argument;  // In bytes, of all the kernel's calls.
     Sites sites;
 } PtxEnvironment;

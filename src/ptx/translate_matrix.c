@@ -55,7 +55,8 @@ static void translate_matrices(Translator *translator, IrKind kind) {
     take(translator, "sync");
     take(translator, "aligned");
     if (!take(translator, "m8n8") || !take(translator, "b16")) translate_refuse(translator);
-    const Address address = address_of(translator, operand(translator, kind == IR_LOAD), PTX_SHARED);
+    const Address address =
+        address_of(translator, operand(translator, kind == IR_LOAD), PTX_SHARED);
     if (address.space != PTX_SHARED || (space != PTX_SHARED && space != PTX_GENERIC))
         translate_refuse(translator);
     IrValue *values[MOST_MATRICES];
@@ -103,8 +104,9 @@ static Address address_at(const Wmma *wmma, const Place *places) {
                            SOURCES(offset, immediate(translator, lowest_bit(8 / bits))));
     Address address = wmma->base;
     const IrWidth width = address.base->width;
-    address.base = emit_free(translator, width == IR_64 ? "mad.wide.s32" : "mad.lo.s32", width,
-                             SOURCES(offset, immediate(translator, divide_up(bits, 8)), address.base));
+    address.base =
+        emit_free(translator, width == IR_64 ? "mad.wide.s32" : "mad.lo.s32", width,
+                  SOURCES(offset, immediate(translator, divide_up(bits, 8)), address.base));
     return address;
 }
 

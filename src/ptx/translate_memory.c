@@ -7,11 +7,12 @@
 enum { WIDEST_ACCESS = 32 };
 
 PtxSpace take_space(Translator *translator) {
-    static const char *const names[] = {"global", "shared",      "shared::cta",  "shared::cluster",
-                                        "local",  "const",       "param::entry", "param::func",
-                                        NULL};
-    static const PtxSpace spaces[] = {PTX_GLOBAL, PTX_SHARED,   PTX_SHARED,           PTX_SHARED,
-                                      PTX_LOCAL,  PTX_CONSTANT, PTX_KERNEL_PARAMETER, PTX_CALL_PARAMETER};
+    static const char *const names[] = {"global",          "shared",      "shared::cta",
+                                        "shared::cluster", "local",       "const",
+                                        "param::entry",    "param::func", NULL};
+    static const PtxSpace spaces[] = {PTX_GLOBAL,           PTX_SHARED,        PTX_SHARED,
+                                      PTX_SHARED,           PTX_LOCAL,         PTX_CONSTANT,
+                                      PTX_KERNEL_PARAMETER, PTX_CALL_PARAMETER};
     if (take(translator, "param"))
         return translator->body->function->is_kernel ? PTX_KERNEL_PARAMETER : PTX_CALL_PARAMETER;
     const int index = take_one_of(translator, names, -1);
@@ -25,9 +26,9 @@ static Eviction take_l2_eviction(Translator *translator, Eviction otherwise) {
 }
 
 void take_cache_modifiers(Translator *translator, IrMemory *memory) {
-    static const char *const l1_evictions[] = {"L1::evict_normal",    "L1::evict_first",
-                                               "L1::evict_last",      "L1::evict_unchanged",
-                                               "L1::no_allocate",     NULL};
+    static const char *const l1_evictions[] = {"L1::evict_normal", "L1::evict_first",
+                                               "L1::evict_last",   "L1::evict_unchanged",
+                                               "L1::no_allocate",  NULL};
     static const char *const prefetches[] = {"L2::64B", "L2::128B", "L2::256B", NULL};
     CachePolicy *policy = &memory->policy;
     const bool streaming = take(translator, "cs") || take(translator, "lu");
@@ -47,8 +48,13 @@ void take_cache_modifiers(Translator *translator, IrMemory *memory) {
 uint8_t take_ordering(Translator *translator, IrMemory *memory) {
     static const char *const semantics[] = {"weak",    "relaxed", "volatile", "acquire",
                                             "release", "acq_rel", "sc",       NULL};
-    static const uint8_t fences[] = {0, 0, 0, FENCE_ACQUIRE, FENCE_RELEASE,
-                                     FENCE_ACQUIRE | FENCE_RELEASE, FENCE_ACQUIRE | FENCE_RELEASE};
+    static const uint8_t fences[] = {0,
+                                     0,
+                                     0,
+                                     FENCE_ACQUIRE,
+                                     FENCE_RELEASE,
+                                     FENCE_ACQUIRE | FENCE_RELEASE,
+                                     FENCE_ACQUIRE | FENCE_RELEASE};
     static const char *const scope_names[] = {"cta", "cluster", "gpu", "gl", "sys", NULL};
     static const Scope scopes[] = {SCOPE_BLOCK, SCOPE_GPU, SCOPE_GPU, SCOPE_GPU, SCOPE_SYSTEM};
     const int semantic = take_one_of(translator, semantics, 0);
@@ -130,8 +136,9 @@ static Address writable_address(Translator *translator, unsigned index, PtxSpace
 void translate_store(Translator *translator) {
     const PtxType *type;
     const IrMemory memory = take_access(translator, &type);
-    IrInstruction *store = new_access(translator, IR_STORE, memory,
-                                      writable_address(translator, 0, memory.space), 0, memory.count);
+    IrInstruction *store =
+        new_access(translator, IR_STORE, memory, writable_address(translator, 0, memory.space), 0,
+                   memory.count);
     add_values(translator, store->sources + 1, operand(translator, 1), type, memory.count);
     emit(translator, store);
 }
@@ -155,7 +162,8 @@ static void bind_atomic(Translator *translator, IrMemory *memory, const PtxType 
 // `first` is the index of the address among the operands. The mode is the bytes of one operation.
 static IrInstruction *new_atomic(Translator *translator, unsigned first, const PtxType **type) {
     IrMemory memory = take_access(translator, type);
-    const bool compares = translator->modifier_count > 0 && token_is(translator->modifiers[0], "cas");
+    const bool compares =
+        translator->modifier_count > 0 && token_is(translator->modifiers[0], "cas");
     const unsigned operand_count = compares ? 2 : 1;
     bind_atomic(translator, &memory, *type);
     IrInstruction *atomic =
@@ -201,22 +209,25 @@ void translate_discard(Translator *translator) {
 
 // A policy for a range of addresses gives every address its primary priority.
 void translate_create_policy(Translator *translator) {
-    static const uint32_t primaries[] = {
-        [EVICT_FIRST] = POLICY_EVICT_FIRST, [EVICT_LAST] = POLICY_EVICT_LAST, [EVICT_UNCHANGED] = 0};
+    static const uint32_t primaries[] = {[EVICT_FIRST] = POLICY_EVICT_FIRST,
+                                         [EVICT_LAST] = POLICY_EVICT_LAST,
+                                         [EVICT_UNCHANGED] = 0};
     IrValue *policy = destination_value(translator, operand(translator, 0), IR_64);
     take_type(translator);
     if (take(translator, "cvt") && take(translator, "L2")) {
         emit_move(translator, policy, source_at(translator, 1, OPERAND_B64));
         return;
     }
-    const bool has_fraction = take(translator, "fractional") && translator->statement->operand_count > 1;
+    const bool has_fraction =
+        take(translator, "fractional") && translator->statement->operand_count > 1;
     if (take(translator, "range")) take_space(translator);
     uint32_t high = POLICY_BASE;
     if (translator->modifier_count == 2 &&
         token_is(translator->modifiers[--translator->modifier_count], "L2::evict_first"))
         high |= POLICY_OTHERS_FIRST;
     high |= primaries[take_l2_eviction(translator, EVICT_NORMAL)];
-    IrValue *fraction = has_fraction ? source_at(translator, 1, OPERAND_F32) : immediate(translator, 0);
+    IrValue *fraction =
+        has_fraction ? source_at(translator, 1, OPERAND_F32) : immediate(translator, 0);
     emit_into(translator, "mov.b64", policy, SOURCES(fraction, immediate(translator, high)));
 }
 

@@ -49,7 +49,8 @@ IrValue *wide_immediate(Translator *translator, uint64_t bits) {
 IrValue *lane_table(Translator *translator, const uint32_t *lanes) {
     PtxContext *context = translator->context;
     IrValue *table = ir_constant(translator->function, IR_LANE_TABLE, IR_32, 0);
-    table->lanes = ptx_need(context, arena_copy(context->lasting, lanes, WARP_LANES * sizeof *lanes));
+    table->lanes =
+        ptx_need(context, arena_copy(context->lasting, lanes, WARP_LANES * sizeof *lanes));
     table->divergent = true;
     return table;
 }
@@ -82,14 +83,14 @@ static IrWidth address_width(PtxSpace space) {
 static Address variable_address(Translator *translator, const PtxOperand *operand) {
     const PtxSymbol *symbol = operand->symbol;
     Address address = {symbol->space, NULL, (int64_t)(symbol->address + operand->bits)};
-    const bool defined = symbol->function ? symbol->function->is_defined
-                                          : symbol->linkage != LINKAGE_EXTERN;
+    const bool defined =
+        symbol->function ? symbol->function->is_defined : symbol->linkage != LINKAGE_EXTERN;
     if (symbol->space == PTX_LABEL) refuse_operand(translator, "is a label");
     if (!defined && symbol->space != PTX_SHARED)
         ptx_invalid(translator->context, "'%s' is declared but never defined", symbol->name);
     if (symbol->space == PTX_LOCAL || symbol->space == PTX_CALL_PARAMETER)
-        address.base = symbol->placed_for == translator->body ? translator->frame
-                                                              : translator->stack_top;
+        address.base =
+            symbol->placed_for == translator->body ? translator->frame : translator->stack_top;
     else
         address.base = ir_immediate(translator->function, address_width(symbol->space), 0);
     return address;
@@ -120,9 +121,12 @@ IrValue *source_value(Translator *translator, const PtxOperand *operand, Operand
     static const struct {
         IrWidth width;
         unsigned bytes;
-    } layouts[] = {[OPERAND_PREDICATE] = {IR_PREDICATE, 0}, [OPERAND_B16] = {IR_32, 2},
-                   [OPERAND_B32] = {IR_32, 4},              [OPERAND_B64] = {IR_64, 8},
-                   [OPERAND_F32] = {IR_32, 4},              [OPERAND_F64] = {IR_64, 8}};
+    } layouts[] = {[OPERAND_PREDICATE] = {IR_PREDICATE, 0},
+                   [OPERAND_B16] = {IR_32, 2},
+                   [OPERAND_B32] = {IR_32, 4},
+                   [OPERAND_B64] = {IR_64, 8},
+                   [OPERAND_F32] = {IR_32, 4},
+                   [OPERAND_F64] = {IR_64, 8}};
     const IrWidth width = layouts[type].width;
     const bool is_float = type == OPERAND_F32 || type == OPERAND_F64;
     switch (operand->kind) {
@@ -131,7 +135,8 @@ IrValue *source_value(Translator *translator, const PtxOperand *operand, Operand
         case PTX_FLOAT64:
             return ir_immediate(translator->function, width,
                                 literal_bits(operand, layouts[type].bytes, is_float));
-        case PTX_SPECIAL: return resize(translator, special_value(translator, operand->name), width);
+        case PTX_SPECIAL:
+            return resize(translator, special_value(translator, operand->name), width);
         case PTX_SYMBOL:
             return resize(translator,
                           is_register(operand)
@@ -167,9 +172,10 @@ void finish_destination(Translator *translator, const PtxOperand *operand, IrVal
 }
 
 Address address_of(Translator *translator, const PtxOperand *operand, PtxSpace space) {
-    if (operand->kind != PTX_ADDRESS || operand->count != 1)
+    const bool is_element = operand->kind == PTX_SYMBOL && !is_register(operand);  // As in a[1].
+    if (!is_element && (operand->kind != PTX_ADDRESS || operand->count != 1))
         refuse_operand(translator, "must be an address in brackets");
-    PtxOperand inner = operand->items[0];
+    PtxOperand inner = is_element ? *operand : operand->items[0];
     if (inner.kind == PTX_SYMBOL && !is_register(&inner)) {
         const Address address = variable_address(translator, &inner);
         if (address.space == PTX_FUNCTION) refuse_operand(translator, "is a function");

@@ -72,7 +72,8 @@ static IrValue *lane_value(Translator *translator, const char *name) {
         uint32_t lanes[WARP_LANES];
         for (uint32_t lane = 0; lane < WARP_LANES; lane++) {
             const uint32_t own = 1U << lane, lower = own - 1;
-            lanes[lane] = (uint32_t[]){lane, own, lower, lower | own, ~(lower | own), ~lower}[which];
+            lanes[lane] =
+                (uint32_t[]){lane, own, lower, lower | own, ~(lower | own), ~lower}[which];
         }
         return lane_table(translator, lanes);
     }

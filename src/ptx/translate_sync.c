@@ -14,7 +14,8 @@ static IrValue *result_at(Translator *translator, IrWidth width) {
 // Every reduction is a count: "and" holds if no thread's predicate is false.
 static void translate_barrier_reduction(Translator *translator) {
     enum { COUNT, ALL, ANY };
-    const int operation = take_one_of(translator, (const char *const[]){"popc", "and", "or", NULL}, -1);
+    const int operation =
+        take_one_of(translator, (const char *const[]){"popc", "and", "or", NULL}, -1);
     if (operation < 0 || !take(translator, operation == COUNT ? "u32" : "pred"))
         translate_refuse(translator);
     const bool has_threads = has_operand(translator, 3);
@@ -47,8 +48,8 @@ void translate_barrier(Translator *translator) {
         emit_kind(translator, IR_WARP_SYNC, NULL, SOURCES(first));
         return;
     }
-    IrValue *threads =
-        has_operand(translator, 1) ? source_at(translator, 1, OPERAND_B32) : immediate(translator, 0);
+    IrValue *threads = has_operand(translator, 1) ? source_at(translator, 1, OPERAND_B32)
+                                                  : immediate(translator, 0);
     IrValue *no_vote = ir_immediate(translator->function, IR_PREDICATE, 0);
     emit_kind(translator, IR_BARRIER, NULL, SOURCES(first, threads, no_vote))->mode = arrives;
 }
@@ -77,8 +78,8 @@ void translate_sleep(Translator *translator) {
 
 static void emit_update(Translator *translator, IrValue *state, IrValue *address, IrValue *arrivals,
                         IrValue *transactions, uint32_t mode) {
-    emit_kind(translator, IR_MBARRIER_UPDATE, state, SOURCES(address, arrivals, transactions))->mode =
-        mode;
+    emit_kind(translator, IR_MBARRIER_UPDATE, state, SOURCES(address, arrivals, transactions))
+        ->mode = mode;
 }
 
 static void translate_arrival(Translator *translator, PtxSpace space, uint32_t mode) {
@@ -145,7 +146,8 @@ void translate_mbarrier(Translator *translator) {
 }
 
 static void emit_copy_wait(Translator *translator, uint64_t groups) {
-    emit_kind(translator, IR_COPY_WAIT, NULL, NO_SOURCES)->mode = (uint32_t)min_u64(groups, UINT8_MAX);
+    emit_kind(translator, IR_COPY_WAIT, NULL, NO_SOURCES)->mode =
+        (uint32_t)min_u64(groups, UINT8_MAX);
 }
 
 // cp.async [shared], [global], bytes {, bytes to read | ignore} {, policy}
@@ -188,7 +190,8 @@ static void translate_bulk_copy(Translator *translator) {
     const bool to_global = take(translator, "bulk_group");
     if (!to_global && !prefetches && !take(translator, "mbarrier::complete_tx::bytes"))
         translate_refuse(translator);
-    if (take_space(translator) != PTX_GLOBAL || (!prefetches && take_space(translator) != PTX_SHARED))
+    if (take_space(translator) != PTX_GLOBAL ||
+        (!prefetches && take_space(translator) != PTX_SHARED))
         translate_refuse(translator);
     take_cache_modifiers(translator, &memory);
     const PtxSpace from = to_global ? PTX_SHARED : PTX_GLOBAL;
@@ -216,7 +219,8 @@ void translate_copy(Translator *translator) {
     } else if (take(translator, "mbarrier") && take(translator, "arrive")) {
         // Without .noinc the count goes up by as much as the arrival then takes off.
         IrValue *arrivals = immediate(translator, take(translator, "noinc"));
-        IrValue *address = shared_address(translator, operand(translator, 0), take_space(translator));
+        IrValue *address =
+            shared_address(translator, operand(translator, 0), take_space(translator));
         take_type(translator);
         emit_update(translator, NULL, address, arrivals, immediate(translator, 0),
                     MBARRIER_AFTER_COPIES);

@@ -96,6 +96,14 @@ KERNEL_CASE(vector_registers, 1, 1) {
            0x500000003);
 }
 
+KERNEL_CASE(array_elements, 1, 1) {
+    EXPECT(WORD("{ .local .u32 a[4]; .reg .b64 p; .reg .b32 t; st.local.u32 a[1], %1;\n"
+                "st.local.u32 [a + 8], 20; mov.u64 p, a[3]; ld.local.u32 t, [p + -8];\n"
+                "ld.local.u32 %0, a[4 - 2]; add.s32 %0, %0, t; }",
+                "r"(one)),
+           21);
+}
+
 KERNEL_CASE(constant_expressions, 1, 1) {
     EXPECT(WORD("add.s32 %0, %1, (1 << 4 | 0b11) * -010 / 3 + WARP_SZ;", "r"(one)), -17);
     EXPECT(WORD("add.s32 %0, %1, (3 > 2 && 1 != 1 || 2 <= 2) ? 10 : 20;", "r"(one)), 11);
