@@ -101,6 +101,7 @@ static void pass_own_registers(Translator *translator, IrKind kind, const PtxSym
 
 // A variadic function's last parameter has no size, so it gets room for what any call passes.
 static void place_own(Translator *translator, PtxSymbol *symbol, uint32_t alignment) {
+    translator->context->line = symbol->line;
     const bool variadic = symbol->space == PTX_CALL_PARAMETER && symbol->bytes == 0;
     const uint64_t bytes = variadic ? translator->environment->widest_argument : symbol->bytes;
     symbol->address =
