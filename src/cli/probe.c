@@ -44,6 +44,7 @@ typedef struct Probing {
     Gpu *gpu;  // As described, before any --with.
     ProbeFigures figures;
     Measurements measurements;
+    size_t failures;  // Of probes that did not run to their end.
 } Probing;
 
 // Otherwise the aim is a table of a simulated GPU against its figures.
@@ -61,23 +62,33 @@ static bool has_figures(const Probing *probing, const Step *step) {
 static bool is_wanted(const Probing *probing, const Step *step) {
     const ProbeOptions *options = probing->options;
     if (step->flags & STEP_ALWAYS) return true;
-    if (options->device && !(step->flags & STEP_DESCRIBES)) return false;
     for (size_t i = 0; i < options->only.count; i++)
         if (strcmp(options->only.items[i], step->topic) == 0) return true;
     if (options->quick ? !(step->flags & STEP_QUICK) : options->only.count > 0) return false;
-    return probing->figures.list.count ? has_figures(probing, step) : step->flags & STEP_DESCRIBES;
+    if (probing->figures.list.count) return has_figures(probing, step);
+    return step->flags & STEP_DESCRIBES && (options->device || !(step->flags & STEP_SURVEY));
 }
 
 static bool prepare(Probing *probing, Error *error) {
     const ProbeOptions *options = probing->options;
-    for (size_t i = 0; i < options->only.count; i++)
-        if (!probe_step_find(options->only.items[i], error)) return false;
+    for (size_t i = 0; i < options->only.count; i++) {
+        const Step *step = probe_step_find(options->only.items[i], error);
+        if (!step) return false;
+        if (options->device && !(step->flags & STEP_DESCRIBES))
+            return error_set(error, ERROR_INPUT,
+                             "'%s' needs a page map or counters, which only a simulated GPU gives",
+                             step->topic);
+    }
     if ((options->output && !output_check(options->output, error)) ||
         (options->save && !output_check(options->save, error)))
         return false;
-    if (aims_at_description(options) && !options->session.gpu) return true;
-    if (!(probing->gpu = session_load_gpu(&(SessionOptions){.gpu = options->session.gpu}, error)))
+    if (options->from && !measurements_load(&probing->measurements, options->from, error))
         return false;
+    if (aims_at_description(options) && !options->session.gpu) return true;
+    probing->gpu = options->from && !options->session.gpu
+                       ? describe_nearest(&probing->measurements, error)
+                       : session_load_gpu(&(SessionOptions){.gpu = options->session.gpu}, error);
+    if (!probing->gpu) return false;
     return aims_at_description(options) ||
            probe_figures_published(&probing->figures, probing->gpu->chip.name, error);
 }
@@ -107,6 +118,7 @@ static bool measure(Probing *probing, Error *error) {
         ran = probe_runner_run(&runner, step, &probing->measurements, error) &&
               (!options->save || save(probing, error));
     }
+    probing->failures = runner.failures;
     session_close(&session);
     return ran;
 }
@@ -156,12 +168,9 @@ static bool compare(Probing *probing, int *status, Error *error) {
 
 static bool probe(Probing *probing, int *status, Error *error) {
     const ProbeOptions *options = probing->options;
-    Measurements *measurements = &probing->measurements;
     return prepare(probing, error) &&
-           (options->from ? measurements_load(measurements, options->from, error) &&
-                                (!options->save || save(probing, error))
-                          : measure(probing, error)) &&
-           (findings_add(measurements) || error_no_memory(error)) &&
+           (options->from ? !options->save || save(probing, error) : measure(probing, error)) &&
+           (findings_add(&probing->measurements) || error_no_memory(error)) &&
            (aims_at_description(options) ? write_description(probing, error)
                                          : compare(probing, status, error));
 }
@@ -196,6 +205,7 @@ int probe_main(int argc, char **argv) {
 
     Error error;
     if (!probe(&probing, &status, &error)) status = cli_fail(&error);
+    if (status == STATUS_OK && probing.failures) status = STATUS_FAILED;
     if (probing.gpu) gpu_free(probing.gpu);
     probe_figures_free(&probing.figures);
     measurements_free(&probing.measurements);

@@ -209,6 +209,7 @@ bool probe_runner_run(ProbeRunner *runner, const Step *step, Measurements *measu
         return error_set(error, ERROR_STOPPED, "stopped while probing '%s'", step->topic);
     if (process.status != 0 && step->flags & STEP_ALWAYS)
         return error_set(error, ERROR_SYSTEM, "the probes cannot use the GPU");
+    runner->failures += process.status != 0;
     if (signal == SIGALRM)
         cli_note("the probe of '%s' was stopped after %u s", step->topic, runner->seconds);
     else if (process.status != 0)

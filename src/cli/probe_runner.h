@@ -12,8 +12,10 @@ typedef struct ProbeRunner {
     unsigned seconds;  // After which a probe is stopped, or 0 for never.
 
     const char *description, *page_map;  // Files, once they have been written.
+    size_t failures;
 } ProbeRunner;
 
-// Adds what the step measured. A probe that fails leaves a note and whatever it had printed.
+// Adds what the step measured. A probe that fails is counted, and leaves a note and what it
+// printed.
 bool probe_runner_run(ProbeRunner *runner, const Step *step, Measurements *measurements,
                       Error *error);

@@ -11,6 +11,7 @@ typedef enum StepFlag {
     STEP_COUNTERS = 8,   // Its results are the simulated run's metrics.
     STEP_FLUSHED = 16,   // Its launches each start with empty caches.
     STEP_ALWAYS = 32,    // The others' results mean little without it.
+    STEP_SURVEY = 64,  // Gives a simulated GPU's description nothing, so runs there only if named.
 } StepFlag;
 
 enum { MOST_EXPERIMENTS = 6 };

@@ -72,12 +72,35 @@ def test_a_simulated_gpu_is_described_from_scratch(probe, waystation, tmp_path):
     assert (tmp_path / "again/mine.ini").read_text() == written
 
 
+def test_a_probe_that_is_stopped_fails_the_command(probe):
+    result = probe("--gpu", "l40s", "--only", "dram_limits", "--timeout", "1", status=1)
+    assert "the probe of 'dram_limits' was stopped after 1 s" in result.stderr
+
+
+def test_the_h100s_measurements_give_its_structure(probe, tmp_path):
+    probe("--from", MEASUREMENTS / "h100/probes.txt", "-o", "card.ini")
+    values = measured_values((tmp_path / "card.ini").read_text())
+    expected = {
+        "l1.sets": "512",
+        "l1.ways": "4",
+        "l1.reserved_bytes": "7 KiB",
+        "shared.least_carveout": "32 KiB",
+        "l2.policy": "lru",
+        "l2.dirty_limit": "7",
+        "l2.fetch_bytes": "64",
+        "fabric.partitions": "2",
+        "dram.masks_writes": "no",
+    }
+    assert {key: values[key] for key in expected} == expected
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["--only", "tbl"], "unknown topic 'tbl'; did you mean 'tlb'?"),
         (["--device", "first"], "--device takes a card's number"),
         (["--device", "0", "--with", "l1.ways=8"], "--with changes only a simulated GPU"),
+        (["--device", "0", "--only", "slices"], "only a simulated GPU gives"),
         (["--from", "absent.txt"], "absent.txt"),
         (["--from", ROOT / "LICENSE"], "LICENSE:"),
         (["-o", "no/such/folder.ini"], "no/such/folder.ini"),

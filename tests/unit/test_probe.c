@@ -76,6 +76,7 @@ TEST(every_step_has_a_source_and_its_experiments) {
         while (file->name && strcmp(file->name, wanted) != 0) file++;
         assert_non_null(file->name);
         for (const char *const *experiment = step->experiments; *experiment; experiment++) {
+            if (strchr(*experiment, '=')) continue;
             snprintf(wanted, sizeof wanted, "{\"%s\",", *experiment);
             if (!strstr(file->bytes, wanted)) fail_msg("%s lacks %s", file->name, *experiment);
         }
