@@ -10,7 +10,7 @@ static __attribute__((noinline)) bool find_target(ExecWarp *warp, const Op *op, 
                                                   AccessOp deed, Target *target) {
     if (!locate(warp, op, op->memory.space, 0, op->offset, lanes, target)) return false;
     target->access->op = (uint8_t)deed;
-    if (UNLIKELY(op->memory.has_policy)) apply_cache_policy(warp, op, target->access);
+    if (UNLIKELY(op->memory.has_policy)) apply_cache_policy(warp, op, 0, target->access);
     if (UNLIKELY(target->space == PTX_CALL_PARAMETER)) warp->sm->effect->access_count--;
     return true;
 }

@@ -84,7 +84,9 @@ static void report(const Bulk *bulk, unsigned lane) {
                        .allocation = region_allocation(bulk->region, bulk->global_address),
                        .range_bytes = bulk->bytes,
                        .base = bulk->global_address};
-    if (bulk->op->memory.has_policy) apply_cache_policy(bulk->warp, bulk->op, access);
+    if (bulk->op->memory.has_policy)
+        apply_cache_policy(bulk->warp, bulk->op, mode == PTX_GLOBAL ? BULK_TARGET : BULK_SOURCE,
+                           access);
 }
 
 // Every lane's data moves before any mbarrier hears of it, so that trying again does no harm.

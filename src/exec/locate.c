@@ -30,14 +30,22 @@ bool locate_each_lane(ExecWarp *warp, const Op *op, unsigned width, uint64_t *ad
 }
 
 // A policy that covers a fraction of the lines picks them by their addresses.
-void apply_cache_policy(const ExecWarp *warp, const Op *op, Access *access) {
-    const unsigned lane = lowest_bit(access->lanes);
-    const uint64_t policy = ((const uint64_t *)warp_source(warp, op, op->source_count - 1U))[lane];
-    const uint32_t flags = (uint32_t)(policy >> 32);
+static bool is_primary(uint64_t policy, uint64_t line, uint64_t pointer) {
+    if (policy >> 32 & POLICY_RANGE) return (int32_t)(pointer / LINE_BYTES - policy) < 0;
     float fraction;
     memcpy(&fraction, &policy, sizeof fraction);
-    const float draw = (float)(mix_bits(access_address(access, lane) / LINE_BYTES) % 1024) / 1024;
-    if (fraction > 0 && draw >= fraction) {
+    return !(fraction > 0) || (float)(mix_bits(line) % 1024) / 1024 < fraction;
+}
+
+void apply_cache_policy(const ExecWarp *warp, const Op *op, unsigned address_source,
+                        Access *access) {
+    if (access->space != SPACE_GLOBAL) return;
+    const unsigned lane = lowest_bit(access->lanes);
+    const uint64_t *pointers = warp_source(warp, op, address_source);
+    const uint64_t policy = ((const uint64_t *)warp_source(warp, op, op->source_count - 1U))[lane];
+    const uint32_t flags = (uint32_t)(policy >> 32);
+    if (!is_primary(policy, access_address(access, lane) / LINE_BYTES,
+                    pointers[lane] + (uint64_t)op->offset)) {
         if (flags & POLICY_OTHERS_FIRST) access->policy.l2_eviction = EVICT_FIRST;
     } else if (flags & (POLICY_EVICT_FIRST | POLICY_EVICT_LAST)) {
         access->policy.l2_eviction = flags & POLICY_EVICT_LAST ? EVICT_LAST : EVICT_FIRST;

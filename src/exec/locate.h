@@ -16,10 +16,13 @@ typedef struct Target {
 } Target;
 
 // Gives the access the L2 priority of the cache policy that is the op's last source.
-void apply_cache_policy(const ExecWarp *warp, const Op *op, Access *access);
+// Its first lane decides for all.
+void apply_cache_policy(const ExecWarp *warp, const Op *op, unsigned address_source,
+                        Access *access);
 
 // locate.c: scatters the lanes, whose addresses are in `addresses`. False on a fault.
-bool locate_each_lane(ExecWarp *warp, const Op *op, unsigned width, uint64_t *addresses, Target *target);
+bool locate_each_lane(ExecWarp *warp, const Op *op, unsigned width, uint64_t *addresses,
+                      Target *target);
 
 typedef struct Window {
     char *host;
@@ -29,11 +32,13 @@ typedef struct Window {
 
 // Of any space but global and generic. Local memory has no one `host`.
 static inline Window window_of(const ExecWarp *warp, PtxSpace space) {
-    if (LIKELY(space == PTX_SHARED)) return (Window){warp->shared, 0, warp->sm->bounds.shared_bytes};
+    if (LIKELY(space == PTX_SHARED))
+        return (Window){warp->shared, 0, warp->sm->bounds.shared_bytes};
     Launch *launch = warp->sm->launch;
     const Allocation *constants = launch->program->constants;
     if (space == PTX_KERNEL_PARAMETER)
-        return (Window){launch->parameters, 0, (uint32_t)round_up(launch->kernel->parameter_bytes, 16)};
+        return (Window){launch->parameters, 0,
+                        (uint32_t)round_up(launch->kernel->parameter_bytes, 16)};
     if (space != PTX_CONSTANT) return (Window){NULL, 0, warp->sm->bounds.local_bytes};
     if (!constants) return (Window){0};
     return (Window){constants->host, 0, (uint32_t)round_up(constants->bytes, MEMORY_ALIGNMENT)};
@@ -67,8 +72,8 @@ LANES_INLINE void place_in_local(const ExecWarp *warp, const uint32_t *restrict 
     }
     const uintptr_t local = (uintptr_t)warp->local;
     places->pattern = PATTERN_SCATTERED;
-    EACH_LANE places->hosts[lane] =
-        (char *)(local + (uint64_t)(offsets[lane] & ~3U) * WARP_LANES + (offsets[lane] & 3) + lane * 4);
+    EACH_LANE places->hosts[lane] = (char *)(local + (uint64_t)(offsets[lane] & ~3U) * WARP_LANES +
+                                             (offsets[lane] & 3) + lane * 4);
 }
 
 // False if any lane is out of the window or misaligned.
@@ -121,7 +126,8 @@ LANES_INLINE bool locate_global(ExecWarp *warp, const Op *op, const uint64_t *ba
         _Alignas(64) uint32_t offsets[WARP_LANES];
         target->regions = region->filter;
         target->access->allocation = region_allocation(region, leading);
-        if (LIKELY(!(offsets_from(bases, window.address - (uint64_t)op->offset, offsets) & target->lanes) &&
+        if (LIKELY(!(offsets_from(bases, window.address - (uint64_t)op->offset, offsets) &
+                     target->lanes) &&
                    place_in_window(warp, offsets, width, window, addresses, target)))
             return true;
     }
@@ -177,6 +183,7 @@ LANES_INLINE bool locate(ExecWarp *warp, const Op *op, PtxSpace space, unsigned 
                                .policy = op->memory.policy,
                                .lanes = target->lanes,
                                .addresses = addresses};
-    return target->space == PTX_GLOBAL ? locate_global(warp, op, bases, width, addresses, target)
-                                       : locate_offsets(warp, op, offsets, width, addresses, target);
+    return target->space == PTX_GLOBAL
+               ? locate_global(warp, op, bases, width, addresses, target)
+               : locate_offsets(warp, op, offsets, width, addresses, target);
 }

@@ -121,7 +121,9 @@ enum { MBARRIER_DROP = 1, MBARRIER_COMPLETES = 2, MBARRIER_AFTER_COPIES = 4 };
 enum { MBARRIER_COUNT_BITS = 20, MBARRIER_PHASE_BIT = 63 };
 
 // The upper half of a cache policy, as the hardware has it. The lower is a fraction, or 0 for all.
+// With POLICY_RANGE, which is ours, it is the line at which the primary priority ends.
 enum {
+    POLICY_RANGE = 1,
     POLICY_BASE = 1 << 28,
     POLICY_OTHERS_FIRST = 1 << 24,
     POLICY_EVICT_FIRST = 1 << 25,

@@ -207,7 +207,18 @@ void translate_discard(Translator *translator) {
     emit_cache_control(translator, ACCESS_DISCARD, (CachePolicy){.bypass_l1 = true});
 }
 
-// A policy for a range of addresses gives every address its primary priority.
+// The low bits of the number of the first line that lies wholly after [address, address + bytes).
+static IrValue *range_end(Translator *translator) {
+    const Address start = address_of(translator, operand(translator, 1), take_space(translator));
+    if (start.space != PTX_GLOBAL && start.space != PTX_GENERIC) translate_refuse(translator);
+    IrValue *bytes = source_at(translator, 2, OPERAND_B64);
+    IrValue *end = emit_free(translator, "add.s64", IR_64, SOURCES(start.base, bytes));
+    end = address_value(translator, (Address){start.space, end, start.offset + LINE_BYTES - 1});
+    IrValue *line = emit_free(translator, "shr.u64", IR_64,
+                              SOURCES(end, immediate(translator, lowest_bit(LINE_BYTES))));
+    return emit_free(translator, "cvt.u32.u64", IR_32, SOURCES(line));
+}
+
 void translate_create_policy(Translator *translator) {
     static const uint32_t primaries[] = {[EVICT_FIRST] = POLICY_EVICT_FIRST,
                                          [EVICT_LAST] = POLICY_EVICT_LAST,
@@ -218,17 +229,19 @@ void translate_create_policy(Translator *translator) {
         emit_move(translator, policy, source_at(translator, 1, OPERAND_B64));
         return;
     }
-    const bool has_fraction =
-        take(translator, "fractional") && translator->statement->operand_count > 1;
-    if (take(translator, "range")) take_space(translator);
     uint32_t high = POLICY_BASE;
+    IrValue *low = immediate(translator, 0);
+    if (take(translator, "range")) {
+        high |= POLICY_RANGE;
+        low = range_end(translator);
+    } else if (take(translator, "fractional") && translator->statement->operand_count > 1) {
+        low = source_at(translator, 1, OPERAND_F32);
+    }
     if (translator->modifier_count == 2 &&
         token_is(translator->modifiers[--translator->modifier_count], "L2::evict_first"))
         high |= POLICY_OTHERS_FIRST;
     high |= primaries[take_l2_eviction(translator, EVICT_NORMAL)];
-    IrValue *fraction =
-        has_fraction ? source_at(translator, 1, OPERAND_F32) : immediate(translator, 0);
-    emit_into(translator, "mov.b64", policy, SOURCES(fraction, immediate(translator, high)));
+    emit_into(translator, "mov.b64", policy, SOURCES(low, immediate(translator, high)));
 }
 
 static uint64_t window_of(Translator *translator, PtxSpace space) {

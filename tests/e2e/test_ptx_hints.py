@@ -83,6 +83,13 @@ def with_policy(priority, access):
     return f"createpolicy.fractional.L2::evict_{priority}.b64 policy, 1.0; {access}"
 
 
+def with_range(primary_bytes, access):
+    priorities = "L2::evict_normal.L2::evict_first"
+    return (
+        f"createpolicy.range.{priorities}.b64 policy, [base-512], {primary_bytes}, 8192; {access}"
+    )
+
+
 HINTED_LOAD = "ld.global.L2::cache_hint.b32 x, [own], policy;"
 HINTED_COPY = "cp.async.cg.shared.global.L2::cache_hint [tile], [own], 16, policy;"
 HINTED_BULK_COPY = "cp.async.bulk.prefetch.L2.global.L2::cache_hint [own], 32, policy;"
@@ -97,6 +104,8 @@ SHORT, LONG = (0.5, "lru"), (2, "rrpv")
         (LOAD, SHORT, True),
         ("ld.global.cs.b32 x, [own];", SHORT, False),
         (with_policy("first", HINTED_LOAD), SHORT, False),
+        (with_range(8192, HINTED_LOAD), SHORT, True),
+        (with_range(512, HINTED_LOAD), SHORT, False),
         (LOAD, LONG, False),
         (with_policy("last", HINTED_LOAD), LONG, True),
         (with_policy("last", HINTED_COPY), LONG, True),
