@@ -107,10 +107,12 @@ static bool read_layout(Sheet *sheet) {
            error_set(sheet->error, ERROR_INPUT, "the column of units or of values is missing");
 }
 
-// With no proof of the file's mark, "1.024" is a thousand only where a value must be whole.
+// With no proof of the file's mark, "1.024" is a thousand only where a value must be whole. There
+// it cannot be a fraction either, whatever the other numbers say.
 static char decimal_mark_for(const Sheet *sheet, size_t metric, const char *text) {
-    if (sheet->decimal_mark) return sheet->decimal_mark;
     const bool whole = metrics[metric].kind != METRIC_DECIMAL && sheet->factors[metric] == 1;
+    const char known = sheet->decimal_mark;
+    if (known) return whole && strchr(text, known) && !quantity_decimal_mark(text) ? 0 : known;
     if (whole) return strchr(text, '.') ? ',' : '.';
     return sheet->csv.delimiter == ',' || !strpbrk(text, ".,") ? '.' : 0;
 }

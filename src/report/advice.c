@@ -89,8 +89,12 @@ bool advice_for(const Summary *summary, Advice *advice) {
     const bool allocated = search.sites && search.site_losses && search.line_losses;
     for (uint32_t i = 0; allocated && i < kernel->site_count; i++) {
         const uint32_t buffer = summary->site_buffers[i];
-        search.sites[i] = (Suspect){.summary = summary, .charge = &summary->sites[i]};
-        search.sites[i].buffer = buffer ? kernel->buffers.items[buffer].name : "";
+        search.sites[i] = (Suspect){.summary = summary, .charge = &summary->sites[i], .buffer = ""};
+        if (!buffer) continue;
+        const uint64_t *counts = summary->buffers[buffer].counts;
+        search.sites[i].buffer = kernel->buffers.items[buffer].name;
+        search.sites[i].buffer_reuse = share_of((double)counts[COUNT_GLOBAL_LOAD_HITS],
+                                                (double)counts[COUNT_GLOBAL_LOAD_SECTORS]);
     }
     for (size_t i = 0; allocated && i < fault_count; i++) {
         Finding finding;

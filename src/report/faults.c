@@ -14,6 +14,7 @@
 // more.
 static const double most_misaligned_ratio = 1.55;
 static const double least_extra_sectors = 0.4;  // For a request.
+static const double coalesced_sectors = 4;      // For a warp's consecutive words.
 // A unit that serves this many times its fair share of enough sectors is camped on.
 static const double camping_ratio = 2.5, least_camping_sectors = 1000;
 // Streaming at full rate takes several times this many reads in flight from each SM.
@@ -40,8 +41,16 @@ static Shape shape_of(const Suspect *site) {
     return extra ? SHAPE_SCATTERED : SHAPE_IDEAL;
 }
 
+// Some loads cannot be ideal, and waste nothing beyond L1: a stencil's shifted reads of its
+// neighbours, and the few values that the rows of a narrow block each share.
+static bool is_reuse(const Suspect *site, Shape shape) {
+    if (COUNTED(site, GLOBAL_LOAD_SECTORS) == 0) return false;
+    if (shape == SHAPE_MISALIGNED) return site->buffer_reuse >= 1.0 / 3;
+    return site->buffer_reuse >= 0.75 && sectors(site) <= coalesced_sectors * requests(site);
+}
+
 static double extra_sector_loss(const Suspect *site, Shape shape) {
-    if (shape_of(site) != shape) return 0;
+    if (shape_of(site) != shape || is_reuse(site, shape)) return 0;
     return site->charge->cost * (1 - share_of(COUNTED(site, IDEAL_SECTORS), sectors(site)));
 }
 
@@ -156,9 +165,14 @@ static Camp worst_camp(const Summary *summary) {
     return slice.loss >= controller.loss ? slice : controller;
 }
 
+static bool has_busy_atomics(const Limit *limit) {
+    return limit->busiest[STATION_L2_ATOMICS] >= 0.4;
+}
+
 static double camping_loss(const Suspect *site) {
     const double plain = COUNTED(site, L2_READ_SECTORS) + COUNTED(site, L2_WRITE_SECTORS);
-    if (plain == 0) return 0;
+    // Contended atomics crowd their slice too, and have a finding of their own.
+    if (plain == 0 || has_busy_atomics(&site->summary->limit)) return 0;
     const double all = (double)counts_l2_sectors(site->summary->total.counts.totals);
     return worst_camp(site->summary).loss * share_of(plain, all);
 }
@@ -195,10 +209,9 @@ static void tlb_evidence(const Suspect *line, char *text) {
 
 static double global_atomic_loss(const Suspect *site) {
     const Limit *limit = &site->summary->limit;
-    const double busiest = limit->busiest[STATION_L2_ATOMICS];
-    if (busiest < 0.4) return 0;
+    if (!has_busy_atomics(limit)) return 0;
     const double share = share_of(COUNTED(site, L2_ATOMIC_SECTORS), TOTAL(site, L2_ATOMIC_SECTORS));
-    return limit->running * busiest * share;
+    return limit->running * limit->busiest[STATION_L2_ATOMICS] * share;
 }
 
 static void global_atomic_evidence(const Suspect *line, char *text) {
@@ -292,7 +305,8 @@ const Fault faults[] = {
      .evidence = sector_evidence,
      .remedy =
          "Make consecutive threads (threadIdx.x) read consecutive addresses: swap the roles of the "
-         "row and column indices, keep a structure of arrays, or give each row a warp.",
+         "row and column indices, keep a structure of arrays, or give each row a warp. If "
+         "the indices come from data, sort them.",
      .saving = sector_saving},
     {.kind = FINDING_UNCOALESCED,
      .title = "Uncoalesced stores",

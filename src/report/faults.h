@@ -7,7 +7,8 @@
 typedef struct Suspect {
     const Summary *summary;
     const Charge *charge;
-    const char *buffer;  // The name of the one that it touches most. May be empty.
+    const char *buffer;   // The name of the one that it touches most. May be empty.
+    double buffer_reuse;  // The share of all loads from that buffer that hit in L1.
 } Suspect;
 
 typedef struct Fault {

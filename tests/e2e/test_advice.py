@@ -47,6 +47,15 @@ def test_the_fault_is_found_on_its_line_and_not_in_its_twin(findings, name, titl
     assert title not in findings[f"{name}_mended"]
 
 
+def test_sectors_that_l1_serves_again_are_no_fault(findings):
+    assert TITLES["misaligned"] not in findings["stencil"]
+    assert TITLES["loads"] not in findings["narrow_block"]
+
+
+def test_contended_atomics_are_not_also_called_camping(findings):
+    assert TITLES["camping"] not in findings["atomics_faulty"]
+
+
 def test_write_backs_are_charged_to_the_kernel_that_left_the_lines_dirty(waystation, nvcc):
     small_l2 = ["--with", "l2.set_function=hashed", "--with", "l2.sets=128"]
     report = waystation("run", *small_l2, "-o", "saved.json", nvcc(SOURCE), "dirty").stderr

@@ -52,6 +52,8 @@ TEST(a_bad_or_ambiguous_file_is_refused_with_its_line) {
         {HEADINGS ",,byte,byte\n", "a.csv:2: gpu__time_duration.sum cannot have the unit 'byte'"},
         {BASE "0,k,1,2\n1,k,fast,2\n", "a.csv:4: gpu__time_duration.sum is 'fast'"},
         {BASE "0,k,1.5,2\n1,k,\"1,5\",2\n", "a.csv:4: gpu__time_duration.sum is '1,5'"},
+        {BASE "0,k,1.50,2\n1,k,32.768,2\n",
+         "a.csv:4: gpu__time_duration.sum is '32.768', which could"},
         {BASE "0,k,1,\"2", "a.csv:3: the row is cut short"},
         {BASE "0,k,1,024,2\n", "a.csv:3: the row has more cells"},
         {BASE "0,k,1,2\n" BASE, "a.csv:4: a second table"},

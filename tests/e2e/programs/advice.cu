@@ -171,6 +171,19 @@ __global__ void dirty_reader(const float4 *in, float *out) {
     if (value.x + value.y + value.z + value.w != 0) *out = 1;
 }
 
+// These two take more sectors than the ideal, and there is nothing to mend.
+__global__ void stencil(const float *in, float *out) {
+    const int i = thread_index();
+    out[i] = in[i] + in[i + 1] + in[i + 2];
+}
+
+__global__ void narrow_block(const float *in, float *out) {
+    const int row = thread_index() / 16;
+    float sum = 0;
+    for (int k = 0; k < 64; k++) sum += in[row * 64 + k];
+    out[thread_index()] = sum;
+}
+
 // The RTX 4090's L1 set, from gpus/rtx4090.ini.
 static unsigned l1_set(const float *address) {
     unsigned set = 0;
@@ -217,6 +230,8 @@ static void launch_twins(const float *in, float *out) {
     latency_mended<<<grid, BLOCK>>>(in, out, CELLS);
     local_faulty<<<grid, BLOCK>>>((const int *)in, (int *)out);
     local_mended<<<grid, BLOCK>>>((const int *)in, (int *)out);
+    stencil<<<grid, BLOCK>>>(in, out);
+    narrow_block<<<few, BLOCK>>>(in, out);
 }
 
 int main(int argc, char **argv) {
