@@ -43,14 +43,15 @@ static void backlog() {
     report("backlog.stalls_stores", at_first > 2 * sustained);
 }
 
-// Each warp reads a whole line, and then the line that differs from it by the bits of `flip`. It
-// notes when the second arrives.
+// Each warp reads a whole line, and then the line that differs from it by the bits of `flip`, if
+// any. It notes when the last arrives.
+template <bool PAIRED>
 __global__ void read_pairs(char *base, const unsigned *places, unsigned flip, unsigned *ends) {
     const size_t offset = (size_t)places[threadIdx.x / WARP] * LINE + threadIdx.x % WARP * 4;
     await(offset);
     await_block();
     const unsigned first = touch<LOAD_L2>(base + offset);
-    await(touch<LOAD_L2>(base + (offset ^ flip)));
+    await(PAIRED ? touch<LOAD_L2>(base + (offset ^ flip)) : first);
     const unsigned end = now();
     await(first);
     await_block();
@@ -60,7 +61,8 @@ __global__ void read_pairs(char *base, const unsigned *places, unsigned flip, un
 // The cycles between one answer and the next. The ends of the queue and refreshes are left out.
 static double answer_cycles(const std::vector<unsigned> &lines, unsigned flip) {
     Buffer<unsigned> places(lines), ends(lines.size());
-    read_pairs<<<1, lines.size() * WARP>>>(mapped_memory(), places.data, flip, ends.data);
+    (flip ? read_pairs<true> : read_pairs<false>)<<<1, lines.size() * WARP>>>(
+        mapped_memory(), places.data, flip, ends.data);
     Numbers times = ends.numbers(), gaps;
     std::sort(times.begin(), times.end());
     for (size_t i = 1; i < times.size(); i++) gaps.push_back(times[i] - times[i - 1]);

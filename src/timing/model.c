@@ -13,6 +13,7 @@ static void work_out_legs(Model *model, const Gpu *gpu) {
     model->l1_back = gpu->l1.latency - model->l1_out;
     model->slice_latency = beyond_l1 - 2 * gpu->crossbar.latency;
     model->dram_latency = gpu->dram.latency - gpu->l2.latency;
+    model->miss_answer = gpu->dram.latency - gpu->l1.latency - gpu->crossbar.latency;
     model->host_latency = gpu->host.latency - gpu->l1.latency - 2 * gpu->crossbar.latency;
     model->window_cycles = min_u32(model->l1_out + beyond_l1, MAX_WINDOW_CYCLES);
 }

@@ -27,6 +27,7 @@ typedef struct Model {
 
     // A description's latencies are from end to end. These are the legs that add up to them.
     uint32_t l1_out, l1_back, slice_latency, dram_latency, host_latency;
+    uint32_t miss_answer;  // From reaching a slice to being back at the SM, through idle DRAM.
     // No answer can come back sooner than this after its access issued, so SMs can run this far
     // without hearing from anyone.
     uint32_t window_cycles;

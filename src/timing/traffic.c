@@ -126,7 +126,7 @@ static void take_data(Sm *sm, const Request *request) {
     const Model *model = sm->model;
     const Ticks service = model->return_port[bit_count(request->sectors)];
     const uint64_t waited = port_take(&sm->return_port, request->cycle, service) - request->cycle;
-    const uint64_t unloaded = min_u64(request->answered, request->cycle + model->gpu->dram.latency);
+    const uint64_t unloaded = min_u64(request->answered, request->cycle + model->miss_answer);
     const uint64_t start = max_u64(request->answered, unloaded + waited);
     const uint64_t done = start + (service - 1) / TICKS_PER_CYCLE + model->l1_back;
     flights_answer(&sm->reads, done);
