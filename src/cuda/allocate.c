@@ -4,12 +4,14 @@
 #include "base/bits.h"
 #include "cuda/attributes.h"
 #include "cuda/blocks.h"
+#include "cuda/streams.h"
 
 enum { HOST_MAPPED = 2, HOST_FLAGS = 0xf, ATTACH_GLOBAL = 1, ATTACH_HOST = 2 };
 
 static Status allocate(Pointer *pointer, MemoryKind kind, size_t bytes, unsigned host_flags) {
     TRY(GIVE(pointer, 0));
     if (bytes == 0) return STATUS_OK;
+    TRY(captures_allow_unsafe_call());
     Block *block;
     TRY(block_create(kind, bytes, &block));
     block->host_flags = host_flags;
@@ -69,6 +71,7 @@ ALIAS(cuMemAllocHost_v2, cudaMallocHost);
 static Status release(Pointer pointer, unsigned kinds) {
     TRY(context_synchronize());
     if (pointer == 0) return STATUS_OK;
+    TRY(captures_allow_unsafe_call());
     Block *block = block_starting_at(pointer);
     if (!block || block->freed || !(kinds >> block->allocation->kind & 1))
         return context_reject(STATUS_INVALID_VALUE,

@@ -12,7 +12,8 @@ enum {
 };
 
 // The driver's name, the number, and the value for a `gpu`. Attributes that are not listed are 0.
-// The fixed values are those that the CUDA Programming Guide publishes for every supported GPU.
+// The fixed values are those that the CUDA Programming Guide publishes for every supported GPU,
+// or else those that an H100 gives.
 #define DEVICE_ATTRIBUTES(X)                                                   \
     X(MAX_THREADS_PER_BLOCK, 1, MAX_BLOCK_THREADS)                             \
     X(MAX_BLOCK_DIM_X, 2, MAX_BLOCK_THREADS)                                   \
@@ -100,6 +101,8 @@ enum {
     X(HOST_REGISTER_SUPPORTED, 99, 1)                                          \
     X(VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 102, 1)                             \
     X(MAX_BLOCKS_PER_MULTIPROCESSOR, 106, gpu->sm.max_blocks)                  \
+    X(MAX_PERSISTING_L2_CACHE_SIZE, 108, gpu_l2_bytes(gpu) / 8 * 5)            \
+    X(MAX_ACCESS_POLICY_WINDOW_SIZE, 109, 128 << 20)                           \
     X(RESERVED_SHARED_MEMORY_PER_BLOCK, 111, gpu->shared.reserved_bytes)       \
     X(READ_ONLY_HOST_REGISTER_SUPPORTED, 113, 1)                               \
     X(MEMORY_POOLS_SUPPORTED, 115, 1)                                          \

@@ -2,11 +2,32 @@
 #include "cuda/graph.h"
 
 enum { CAPTURE_NONE, CAPTURE_ACTIVE, CAPTURE_INVALIDATED };
-enum { LAST_CAPTURE_MODE = 2, SET_DEPENDENCIES = 1 };
+enum { MODE_GLOBAL, MODE_THREAD_LOCAL, MODE_RELAXED };
+enum { SET_DEPENDENCIES = 1 };
 
 Status capture_invalidate(Stream *stream, Status status) {
     stream->capture->invalidated = true;
     return fail(status);
+}
+
+Status captures_spoil(bool (*forbids)(const Capture *capture), Status status) {
+    bool spoiled = false;
+    VEC_FOR_EACH (capture, &cuda.captures) {
+        if (!forbids || forbids(*capture)) (*capture)->invalidated = spoiled = true;
+    }
+    return spoiled ? context_reject(status, "%s is not allowed while a stream is being captured",
+                                    cuda.call)
+                   : STATUS_OK;
+}
+
+static bool forbids_unsafe_call(const Capture *capture) {
+    if (this_thread.capture_mode == MODE_RELAXED) return false;
+    if (pthread_equal(capture->thread, pthread_self())) return capture->mode != MODE_RELAXED;
+    return capture->mode == MODE_GLOBAL && this_thread.capture_mode == MODE_GLOBAL;
+}
+
+Status captures_allow_unsafe_call(void) {
+    return captures_spoil(forbids_unsafe_call, STATUS_STREAM_CAPTURE_UNSUPPORTED);
 }
 
 Status capture_add(Stream *stream, Work *work) {
@@ -76,12 +97,16 @@ void capture_leave(Stream *stream) {
 static Status begin(Stream *stream, Graph *graph, Node *const *dependencies, size_t count,
                     int mode) {
     TRY(stream_resolve(&stream));
-    REQUIRE((unsigned)mode <= LAST_CAPTURE_MODE, INVALID_VALUE);
+    REQUIRE((unsigned)mode <= MODE_RELAXED, INVALID_VALUE);
     REQUIRE(!stream->capture, ILLEGAL_STATE);
     REQUIRE(vec_reserve(&cuda.captures, cuda.captures.count + 1), OUT_OF_MEMORY);
     Capture *capture = malloc(sizeof *capture);
     REQUIRE(capture, OUT_OF_MEMORY);
-    *capture = (Capture){.id = ++cuda.last_id, .graph = graph, .owns_graph = !graph};
+    *capture = (Capture){.id = ++cuda.last_id,
+                         .graph = graph,
+                         .owns_graph = !graph,
+                         .mode = mode,
+                         .thread = pthread_self()};
     cuda.captures.items[cuda.captures.count++] = capture;
     Status status = graph ? STATUS_OK : graph_create(&capture->graph, HANDLE_GRAPH);
     if (status == STATUS_OK) status = enlist(stream, capture, dependencies, count);
@@ -198,9 +223,8 @@ API Status cudaStreamUpdateCaptureDependencies_12(Stream *stream, Node *const *d
 }
 ALIAS(cuStreamUpdateCaptureDependencies, cudaStreamUpdateCaptureDependencies_12);
 
-// The mode says which calls are unsafe during a capture. Here none is.
 API Status cudaThreadExchangeStreamCaptureMode(int *mode) {
-    REQUIRE(mode && (unsigned)*mode <= LAST_CAPTURE_MODE, INVALID_VALUE);
+    REQUIRE(mode && (unsigned)*mode <= MODE_RELAXED, INVALID_VALUE);
     const int earlier = this_thread.capture_mode;
     this_thread.capture_mode = *mode;
     return GIVE(mode, earlier);

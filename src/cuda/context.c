@@ -53,7 +53,7 @@ Call context_enter(const char *name, unsigned flags) {
                   : flags & CALL_AFTER_FAULT ? STATUS_OK
                                              : cuda.sticky;
     if (call.status) fail(call.status);
-    if (flags == 0 && this_thread.context_depth == 0) {
+    if (flags & CALL_BINDS_CONTEXT && this_thread.context_depth == 0) {
         this_thread.contexts[this_thread.context_depth++] = &cuda.primary;
         cuda.primary_active = true;
     }
@@ -69,7 +69,6 @@ void context_leave(const Call *call) {
 Status driver_status(Status status) {
     switch (status) {
         case STATUS_INVALID_DEVICE_FUNCTION: return STATUS_INVALID_HANDLE;
-        case STATUS_INVALID_CONFIGURATION:
         case STATUS_INVALID_CHANNEL_DESCRIPTOR:
         case STATUS_INVALID_FILTER_SETTING: return STATUS_INVALID_VALUE;
         default: return status;

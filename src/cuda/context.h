@@ -73,9 +73,10 @@ extern Context cuda;
 extern _Thread_local ThreadState this_thread;
 
 typedef enum CallFlags {
-    CALL_DRIVER = 1,         // Its failure is not for cudaGetLastError.
-    CALL_AFTER_FAULT = 2,    // It works despite a sticky error.
-    CALL_WITHOUT_DEVICE = 4  // It only takes the lock.
+    CALL_DRIVER = 1,          // Its failure is not for cudaGetLastError.
+    CALL_AFTER_FAULT = 2,     // It works despite a sticky error.
+    CALL_WITHOUT_DEVICE = 4,  // It only takes the lock.
+    CALL_BINDS_CONTEXT = 8,   // A thread with no context gets the primary one.
 } CallFlags;
 
 typedef struct Call {
@@ -91,7 +92,7 @@ void context_leave(const Call *call);
 #define ENTER_WITH(flags)                                                                     \
     __attribute__((cleanup(context_leave))) const Call call = context_enter(__func__, flags); \
     if (call.status) return call.status
-#define ENTER() ENTER_WITH(0)
+#define ENTER() ENTER_WITH(CALL_BINDS_CONTEXT)
 #define ENTER_DRIVER() ENTER_WITH(CALL_DRIVER)
 // The same for an entry point that returns no Status.
 #define LOCK()                                                \

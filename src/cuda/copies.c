@@ -32,10 +32,14 @@ Status work_copy(Work *work, Pointer to, Pointer from, size_t bytes, int kind) {
                      (Extent){bytes, 1, 1}, kind);
 }
 
+static bool fits(uint64_t start, uint64_t count, uint64_t limit) {
+    return start <= limit && count <= limit - start;
+}
+
 static Status symbol_range(Pointer *pointer, const void *symbol, size_t bytes, size_t offset) {
     const ModuleVariable *variable;
     TRY(symbol_resolve(symbol, &variable));
-    REQUIRE(offset <= variable->bytes && bytes <= variable->bytes - offset, INVALID_VALUE);
+    REQUIRE(bytes == 0 || fits(offset, bytes, variable->bytes), INVALID_VALUE);
     return GIVE(pointer, variable->pointer + offset);
 }
 
@@ -53,10 +57,6 @@ Status work_copy_from_symbol(Work *work, Pointer to, const void *symbol, size_t 
     TRY(symbol_range(&from, symbol, bytes, offset));
     REQUIRE(kind != COPY_HOST_TO_HOST && kind != COPY_HOST_TO_DEVICE, INVALID_MEMCPY_DIRECTION);
     return work_copy(work, to, from, bytes, kind);
-}
-
-static bool fits(uint64_t start, uint64_t count, uint64_t limit) {
-    return start <= limit && count <= limit - start;
 }
 
 // The region of `array`, or else `memory`, from a position whose x is in bytes.

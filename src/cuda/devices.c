@@ -5,6 +5,7 @@
 #include "cuda/arrays.h"
 #include "cuda/blocks.h"
 #include "cuda/library.h"
+#include "cuda/streams.h"
 
 enum { LIMIT_STACK, LIMIT_PRINTF, LIMIT_HEAP, LIMIT_PERSISTING_L2 = 6 };
 enum { DEVICE_FLAGS = 0xff, DEVICE_MAP_HOST = 8, FOUR_BYTE_BANKS = 1 };
@@ -38,7 +39,7 @@ API Status cudaChooseDevice(int *device, const void *properties) {
 }
 
 API Status cudaSetDevice(int device) {
-    ENTER();
+    ENTER_WITH(CALL_AFTER_FAULT | CALL_BINDS_CONTEXT);
     REQUIRE(device == 0, INVALID_DEVICE);
     return STATUS_OK;
 }
@@ -67,7 +68,7 @@ API Status cudaInitDevice(int device, unsigned device_flags, unsigned flags_are_
 
 API Status cudaDeviceSynchronize(void) {
     ENTER();
-    REQUIRE(cuda.captures.count == 0, STREAM_CAPTURE_UNSUPPORTED);
+    if (cuda.captures.count) return captures_spoil(NULL, STATUS_STREAM_CAPTURE_UNSUPPORTED);
     return context_synchronize();
 }
 ALIAS(cudaThreadSynchronize, cudaDeviceSynchronize);
@@ -156,8 +157,8 @@ ALIAS(cuDeviceCanAccessPeer, cudaDeviceCanAccessPeer);
 
 // The only device cannot be its own peer.
 API Status cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
-    (void)peer, (void)flags;
-    return fail(STATUS_INVALID_DEVICE);
+    (void)flags;
+    return fail(peer == 0 ? STATUS_PEER_ACCESS_UNSUPPORTED : STATUS_INVALID_DEVICE);
 }
 
 API Status cudaDeviceDisablePeerAccess(int peer) { return cudaDeviceEnablePeerAccess(peer, 0); }

@@ -93,11 +93,11 @@ static bool can_be_scaled(TexelFormat format) {
 
 static Status apply_settings(ImageObject *object, const TextureSettings *settings, bool filters) {
     TexelFormat *format = &object->format;
-    REQUIRE(!settings->read_as_float || can_be_scaled(*format), INVALID_NORM_SETTING);
-    format->scaled |= settings->read_as_float != 0;
+    format->scaled |= settings->read_as_float && can_be_scaled(*format);
     format->srgb = settings->srgb && format->scaled && format->kind == CHANNEL_UNSIGNED;
     const bool linear = settings->filter == FILTER_LINEAR, real = texel_is_real(*format);
     REQUIRE(!linear || real, INVALID_FILTER_SETTING);
+    REQUIRE(!settings->read_as_float || can_be_scaled(*format), INVALID_NORM_SETTING);
     Texel border;
     memcpy(&border, settings->border, sizeof border);
     object->sampler =
@@ -111,7 +111,8 @@ static Status apply_settings(ImageObject *object, const TextureSettings *setting
                   .max_level = settings->levels.max};
     for (unsigned axis = 0; axis < 3; axis++) {
         const AddressMode mode = (unsigned)settings->addressing[axis] % (ADDRESS_BORDER + 1);
-        const bool honoured = settings->normalized_coordinates || mode == ADDRESS_BORDER;
+        const bool honoured =
+            settings->normalized_coordinates || object->cubemap || mode == ADDRESS_BORDER;
         object->sampler.addressing[axis] = honoured ? mode : ADDRESS_CLAMP;
     }
     return STATUS_OK;

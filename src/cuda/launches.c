@@ -13,12 +13,16 @@ static bool is_within(Dim3 size, Dim3 limit) {
            size.z <= limit.z;
 }
 
+static bool is_legal_shape(Dim3 grid, Dim3 block) {
+    return is_within(grid, (Dim3){INT32_MAX, MAX_GRID_HEIGHT, MAX_GRID_HEIGHT}) &&
+           is_within(block, (Dim3){MAX_BLOCK_THREADS, MAX_BLOCK_THREADS, MAX_BLOCK_DEPTH}) &&
+           dim3_volume(block) <= MAX_BLOCK_THREADS;
+}
+
 static Status check_shape(const Function *function, const KernelNodeParameters *launch) {
     const Dim3 grid = launch->grid, block = launch->block;
-    if (!is_within(grid, (Dim3){INT32_MAX, MAX_GRID_HEIGHT, MAX_GRID_HEIGHT}) ||
-        !is_within(block, (Dim3){MAX_BLOCK_THREADS, MAX_BLOCK_THREADS, MAX_BLOCK_DEPTH}) ||
-        dim3_volume(block) > MAX_BLOCK_THREADS)
-        return context_reject(STATUS_INVALID_CONFIGURATION,
+    if (!is_legal_shape(grid, block))
+        return context_reject(STATUS_INVALID_VALUE,
                               "kernel %s was not launched: a grid of (%u, %u, %u) blocks of (%u, "
                               "%u, %u) threads is beyond CUDA's limits",
                               title_of(function->name).text, grid.x, grid.y, grid.z, block.x,
@@ -212,6 +216,15 @@ API Status cudaLaunchKernel(const void *function, Dim3 grid, Dim3 block, void **
     return cudaLaunchKernelExC(&config, function, arguments);
 }
 ALIAS(__cudaLaunchKernel, cudaLaunchKernel);
+
+// Until CUDA 13, a bad shape had an error of its own.
+API Status cudaLaunchKernel_12(const void *function, Dim3 grid, Dim3 block, void **arguments,
+                               size_t shared_bytes, Stream *stream) {
+    const Status status = cudaLaunchKernel(function, grid, block, arguments, shared_bytes, stream);
+    const bool misshapen = status == STATUS_INVALID_VALUE && !is_legal_shape(grid, block);
+    return misshapen ? fail(STATUS_INVALID_CONFIGURATION) : status;
+}
+ALIAS(__cudaLaunchKernel_12, cudaLaunchKernel_12);
 
 API Status cudaLaunchCooperativeKernel(const void *function, Dim3 grid, Dim3 block,
                                        void **arguments, size_t shared_bytes, Stream *stream) {

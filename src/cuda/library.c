@@ -214,7 +214,8 @@ Status function_resolve(const void *handle, Function **function) {
     Function *found = handle_is(handle, HANDLE_FUNCTION)
                           ? (Function *)handle
                           : table_get(&cuda.functions, (uintptr_t)handle);
-    REQUIRE(*function = found, INVALID_DEVICE_FUNCTION);
+    REQUIRE(handle, INVALID_DEVICE_FUNCTION);
+    REQUIRE(*function = found, INVALID_HANDLE);
     if (found->kernel) return STATUS_OK;
     TRY(library_require(found->library, "kernel", found->name));
     Error error;

@@ -12,6 +12,8 @@ typedef struct Capture {
     uint64_t id;
     Graph *graph;
     bool owns_graph, invalidated;
+    int mode;
+    pthread_t thread;
     VEC(Stream *) streams;  // The one that began it, and those that joined through events.
 } Capture;
 
@@ -46,6 +48,10 @@ Status capture_add(Stream *stream, Work *work);
 Status capture_record_event(Stream *stream, CudaEvent *event);
 // Spoils the capture, and fails with `status`.
 Status capture_invalidate(Stream *stream, Status status);
+// Spoils the captures that `forbids` picks, or all if it is NULL. Fails with `status` if any was.
+Status captures_spoil(bool (*forbids)(const Capture *capture), Status status);
+// Fails if the mode of a capture forbids calls such as cudaMalloc, which no graph would repeat.
+Status captures_allow_unsafe_call(void);
 // Makes any stream wait for an event that was recorded in a capture.
 Status capture_join(Stream *stream, const CudaEvent *event);
 // Takes a stream out of its capture, if it is in one.

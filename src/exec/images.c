@@ -108,9 +108,9 @@ static uint32_t answer(const ImageObject *object, ImageQuery query, uint32_t lev
     const Image *image = &object->levels[level];
     const uint32_t layers = image->size[2] / (object->cubemap ? CUBE_FACES : 1);
     switch (query) {
-        case QUERY_WIDTH:
-        case QUERY_HEIGHT: return image->size[query];
-        case QUERY_DEPTH: return layers;
+        case QUERY_WIDTH: return image->size[0];
+        case QUERY_HEIGHT: return object->dimensions > 1 ? image->size[1] : 0;
+        case QUERY_DEPTH: return object->dimensions > 2 || object->layered ? layers : 0;
         case QUERY_LAYERS: return object->layered ? layers : 0;
         case QUERY_LEVELS: return object->level_count;
         case QUERY_SAMPLES: return 0;

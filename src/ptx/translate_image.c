@@ -112,7 +112,7 @@ static void emit_lookup(Translator *translator, const ImageInstruction *image,
     for (size_t i = 0; halves && i < results.count; i++) {
         IrValue *const *sources =
             pairs ? SOURCES(words[2 * i + 1], words[2 * i]) : SOURCES(words[i]);
-        emit_into(translator, pairs ? "cvt.rz.f16x2.f32" : "cvt.rz.f16.f32", destinations[i],
+        emit_into(translator, pairs ? "cvt.rn.f16x2.f32" : "cvt.rn.f16.f32", destinations[i],
                   sources)
             ->cost = (Cost){0};
     }

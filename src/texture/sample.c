@@ -4,6 +4,8 @@
 
 // Positions between texels and between levels, and so all weights, have eight bits of fraction.
 enum { WHOLE = 256, HALF = WHOLE / 2 };
+// The nearest texel is found from a normalised coordinate that is cut to this precision.
+enum { NORMALIZED_STEPS = 1 << 21 };
 
 // A look-up in one level, once a cubemap's face has been chosen.
 typedef struct Sampling {
@@ -118,10 +120,14 @@ static Texel read_addressed(const Sampling *sampling, S64 x, S64 y, S64 z) {
 // In 256ths of a texel, rounded down after adding `bias` of them. A NaN is at zero.
 static S64 position(const Sampling *sampling, unsigned axis, double bias) {
     const Lookup *lookup = sampling->lookup;
-    if (axis >= lookup->dimensions) return 0;
-    const bool normalized = sampling->object->sampler.normalized_coordinates || lookup->cube;
+    // A look-up in one dimension is made at y = 0, so a linear filter takes half from the border.
+    if (axis >= lookup->dimensions) return axis == 1 ? (S64)floor(bias) : 0;
+    const Sampler *sampler = &sampling->object->sampler;
+    const bool normalized = sampler->normalized_coordinates || lookup->cube;
+    double at = sampling->at[axis];
+    if (normalized && bias == 0) at = floor(at * NORMALIZED_STEPS) / NORMALIZED_STEPS;
     const double scale = normalized ? (double)extent_of(sampling, axis) : 1, limit = 0x1p56;
-    const double exact = sampling->at[axis] * scale * WHOLE;
+    const double exact = at * scale * WHOLE;
     const double bounded = exact > -limit ? LESSER(exact, limit) : exact == exact ? -limit : 0;
     return (S64)floor(bounded + bias) + (S64)lookup->offset[axis] * WHOLE;
 }
@@ -180,15 +186,20 @@ static float rough_length(const float v[3]) {
     return longest + (x + y + z - longest - shortest) * (11.0F / 32) + shortest / 4;
 }
 
-// How far a gradient moves along an axis of the base level, in texels.
+static float longest_part(const float v[3]) {
+    return fmaxf(fabsf(v[0]), fmaxf(fabsf(v[1]), fabsf(v[2])));
+}
+
+// How far a gradient moves along an axis of the base level, in texels. On a cubemap that is a step
+// between two points of the cube, which is only an estimate if they are on different faces.
 static float texel_step(const Sampling *sampling, const float gradient[3], unsigned axis) {
     const Lookup *lookup = sampling->lookup;
-    if (axis >= lookup->dimensions) return 0;
-    const float size = (float)extent_of(sampling, axis);
-    if (!lookup->cube) return gradient[axis] * size;
-    const unsigned major = faces[sampling->face].major, minor = faces[sampling->face].axes[axis];
-    const float change = gradient[minor] - lookup->at[minor] * gradient[major] / lookup->at[major];
-    return change / fabsf(lookup->at[major]) / 2 * size;
+    if (!lookup->cube)
+        return axis < lookup->dimensions ? gradient[axis] * (float)extent_of(sampling, axis) : 0;
+    const float *from = lookup->at;
+    const float to[3] = {from[0] + gradient[0], from[1] + gradient[1], from[2] + gradient[2]};
+    const float step = to[axis] / longest_part(to) - from[axis] / longest_part(from);
+    return step / 2 * (float)extent_of(sampling, 0);
 }
 
 // From the longest of a pixel's sides and diagonals.

@@ -48,20 +48,18 @@ CASE(every_thread_launches) {
     EQUAL(fetch(sum), 2 * (0 + 1 + 2 + 3 + 4) * 6);
 }
 
-__global__ void release(void *memory) { cudaFree(memory); }
-
-__global__ void fill_and_copy(int *out) {
+__global__ void use_memory_calls(int *out) {
     void *scratch;
-    if (cudaMalloc(&scratch, 8) != cudaSuccess) return;
-    cudaMemsetAsync(scratch, 1, 8);
-    cudaMemcpyAsync(out, scratch, 8, cudaMemcpyDeviceToDevice);
-    release<<<1, 1>>>(scratch);
+    out[4] = cudaMalloc(&scratch, 8) == cudaSuccess && scratch && cudaFree(scratch) == cudaSuccess;
+    cudaMemsetAsync(out, 1, 8);
+    cudaMemcpyAsync(out + 2, out, 8, cudaMemcpyDeviceToDevice);
 }
 
 CASE(memory_calls_in_a_kernel) {
-    int *out = device_ints(2);
-    fill_and_copy<<<1, 1>>>(out);
-    EQUAL(fetch(out + 1), 0x01010101);
+    int *out = device_ints(5);
+    use_memory_calls<<<1, 1>>>(out);
+    EQUAL(fetch(out + 3), 0x01010101);
+    EQUAL(fetch(out + 4), 1);
 }
 
 #if CUDART_VERSION >= 12080

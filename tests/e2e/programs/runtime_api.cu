@@ -282,6 +282,8 @@ CASE(other_ways_to_launch) {
     OK(cudaLaunchCooperativeKernel(add, 2, 32, arguments));
     FAILS(cudaLaunchCooperativeKernel(add, 1 << 20, 32, arguments),
           cudaErrorCooperativeLaunchTooLarge);
+    FAILS(cudaLaunchKernel(add, 0, 32, arguments),
+          CUDART_VERSION >= 13000 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration);
     const cudaLaunchConfig_t config = {2, 32};
     OK(cudaLaunchKernelEx(&config, add, values, 1));
     EQUAL(fetch(values + 63), 7);
@@ -323,6 +325,14 @@ CASE(capture) {
 
     OK(cudaStreamBeginCapture(side, cudaStreamCaptureModeGlobal));
     FAILS(cudaStreamSynchronize(side), cudaErrorStreamCaptureUnsupported);
+    FAILS(cudaStreamEndCapture(side, &graph), cudaErrorStreamCaptureInvalidated);
+
+    OK(cudaStreamBeginCapture(side, cudaStreamCaptureModeGlobal));
+    FAILS(cudaMalloc(&scratch, 4), cudaErrorStreamCaptureUnsupported);
+    FAILS(cudaStreamEndCapture(side, &graph), cudaErrorStreamCaptureInvalidated);
+    OK(cudaStreamBeginCapture(side, cudaStreamCaptureModeRelaxed));
+    OK(cudaMalloc(&scratch, 4));
+    FAILS(cudaDeviceSynchronize(), cudaErrorStreamCaptureUnsupported);
     FAILS(cudaStreamEndCapture(side, &graph), cudaErrorStreamCaptureInvalidated);
 
     OK(cudaStreamBeginCapture(origin, cudaStreamCaptureModeGlobal));

@@ -1,4 +1,4 @@
-// Reads and writes surfaces, and copies to and from arrays. surfaces.expected holds what an H200
+// Reads and writes surfaces, and copies to and from arrays. surfaces.expected holds what an H100
 // prints.
 #include "images.cuh"
 
