@@ -76,10 +76,7 @@ static void warn(void *context, const char *message) {
     device_warn(((Replay *)context)->device, message);
 }
 
-static bool interrupted(void *context) {
-    (void)context;
-    return interrupt_signal();
-}
+static bool interrupted(void) { return interrupt_signal(); }
 
 static const char *name_buffer(void *context, uint32_t id, uint64_t *bytes) {
     const TraceBuffer *buffer = &((Replay *)context)->recorder.buffers.all.items[id - 1];

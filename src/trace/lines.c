@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <lzma.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,11 +12,12 @@
 #include "base/printable.h"
 #include "trace/words.h"
 
-enum { TEXT_BYTES = 4 * MAX_LINE_BYTES, INPUT_BYTES = 64 << 10, XZ_MEMORY_MIB = 256 };
+enum { TEXT_BYTES = 4 * MAX_LINE_BYTES, INPUT_BYTES = 64 << 10, XZ_MEMORY_MIB = 256, WAIT_MS = 100 };
 
 struct Lines {
     const char *path;
     int file;
+    bool (*interrupted)(void);
     uint64_t number;
     char *latest;
     bool repeats, input_ended, text_ended, is_xz;
@@ -26,10 +28,17 @@ struct Lines {
     uint8_t input[INPUT_BYTES];
 };
 
+static bool may_go_on(Lines *lines) {
+    return !lines->interrupted || !lines->interrupted() ||
+           error_set(&lines->error, ERROR_STOPPED, "interrupted");
+}
+
 // A pipe gives what it has, and the first bytes must be enough to tell what the file is.
 static bool read_input(Lines *lines) {
     size_t filled = 0;
     while (filled < sizeof(uint64_t) && !lines->input_ended) {
+        if (!may_go_on(lines)) return false;
+        if (poll(&(struct pollfd){.fd = lines->file, .events = POLLIN}, 1, WAIT_MS) <= 0) continue;
         const ssize_t got = read(lines->file, lines->input + filled, INPUT_BYTES - filled);
         if (got < 0 && errno != EINTR)
             return error_set(&lines->error, ERROR_SYSTEM, "%s", strerror(errno));
@@ -63,13 +72,14 @@ static bool recognise(Lines *lines) {
            error_no_memory(&lines->error);
 }
 
-Lines *lines_open(const char *path, Error *error) {
+Lines *lines_open(const char *path, bool (*interrupted)(void), Error *error) {
     const bool is_stdin = strcmp(path, "-") == 0;
     Lines *lines = calloc(1, sizeof *lines);
     if (!lines) {
         (void)error_no_memory(error);
         return NULL;
     }
+    lines->interrupted = interrupted;
     lines->path = is_stdin ? "<stdin>" : path;
     lines->file = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (lines->file < 0) error_format(&lines->error, ERROR_SYSTEM, "%s", strerror(errno));
@@ -108,7 +118,7 @@ static bool read_more(Lines *lines) {
     lines->end -= lines->start;
     lines->start = 0;
     if (!lines->stream.avail_in && !read_input(lines)) return false;
-    if (lines->is_xz) return decompress(lines);
+    if (lines->is_xz) return may_go_on(lines) && decompress(lines);
     memcpy(lines->text + lines->end, lines->input, lines->stream.avail_in);
     lines->end += lines->stream.avail_in;
     lines->text_ended = lines->input_ended;
@@ -154,8 +164,8 @@ char *lines_next(Lines *lines) {
 
 void lines_put_back(Lines *lines) { lines->repeats = true; }
 
-bool lines_check(const Lines *lines, Error *error) {
-    if (lines->error.code == ERROR_NONE) return true;
+bool lines_check(Lines *lines, Error *error) {
+    if (lines->error.code == ERROR_NONE && may_go_on(lines)) return true;
     *error = lines->error;
     return false;
 }

@@ -9,8 +9,9 @@ enum { MAX_LINE_BYTES = 64 << 10 };
 
 typedef struct Lines Lines;
 
-// "-" is standard input. `path` must outlive the lines.
-Lines *lines_open(const char *path, Error *error);
+// "-" is standard input. `path` must outlive the lines. Reading fails once `interrupted`, which may
+// be NULL, says so.
+Lines *lines_open(const char *path, bool (*interrupted)(void), Error *error);
 void lines_close(Lines *lines);
 
 // The next line without the blanks around it, which the caller may change. NULL at the end, and
@@ -18,8 +19,8 @@ void lines_close(Lines *lines);
 char *lines_next(Lines *lines);
 // Has lines_next give the same line once more.
 void lines_put_back(Lines *lines);
-// False if lines_next has failed.
-bool lines_check(const Lines *lines, Error *error);
+// False if lines_next has failed, or reading was interrupted.
+bool lines_check(Lines *lines, Error *error);
 
 const char *lines_path(const Lines *lines);
 // Of the latest line, from 1.

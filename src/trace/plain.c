@@ -27,11 +27,10 @@ typedef struct Statement {
 // The place of `word` among `names`, which end with NULL.
 static bool choose(const char *word, const char *const *names, const char *what, unsigned *chosen,
                    Error *error) {
-    Suggestion suggestion = {.typed = word};
-    for (*chosen = 0; names[*chosen]; ++*chosen) {
+    for (*chosen = 0; names[*chosen]; ++*chosen)
         if (strcasecmp(word, names[*chosen]) == 0) return true;
-        suggestion_consider(&suggestion, names[*chosen]);
-    }
+    Suggestion suggestion = {.typed = word};
+    for (; *names; names++) suggestion_consider(&suggestion, *names);
     return error_set(error, ERROR_INPUT, "unknown %s '%.60s'; did you mean '%s'?", what, word,
                      suggestion.nearest);
 }
@@ -180,6 +179,19 @@ static bool spread_lanes(Lanes *lanes, uint64_t *addresses, Error *error) {
     return true;
 }
 
+static void describe_number(Statement *statement, const char *option, uint64_t value) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRId64, (int64_t)value);
+    extend_text(statement, option, digits);
+}
+
+static void describe_lanes(Statement *statement, const Lanes *lanes) {
+    if (lanes->count > 1) extend_text(statement, " ", "...");
+    if (lanes->width != USUAL_WIDTH) describe_number(statement, " width=", lanes->width);
+    if (lanes->has_stride) describe_number(statement, " stride=", lanes->stride);
+    if (lanes->name) extend_text(statement, " name=", lanes->name);
+}
+
 static bool read_access(Statement *statement, AccessOp kind) {
     Reader *reader = statement->reader;
     uint64_t addresses[WARP_LANES];
@@ -188,10 +200,7 @@ static bool read_access(Statement *statement, AccessOp kind) {
     if (!read_access_modifiers(statement, &access) || !read_lanes(statement, &lanes) ||
         !spread_lanes(&lanes, addresses, reader->error))
         return false;
-    char width[24];
-    snprintf(width, sizeof width, "%" PRIu64, lanes.width);
-    if (lanes.width != USUAL_WIDTH) extend_text(statement, " width=", width);
-    if (lanes.name) extend_text(statement, " name=", lanes.name);
+    describe_lanes(statement, &lanes);
     access.width = (uint8_t)lanes.width;
     const TraceOp *op = NULL;
     if (!find_op(statement, meaning_of_access(access), &op)) return false;

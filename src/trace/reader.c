@@ -10,26 +10,13 @@
 
 #include "trace/sass.h"
 
-enum { LINES_BETWEEN_CHECKS = 4096 };
-
-static bool is_interrupted(const Reader *reader) {
-    const TraceHost *host = reader->host;
-    return host->interrupted && host->interrupted(host->context);
-}
-
 char *reader_next(Reader *reader) {
-    for (;;) {
-        char *line = lines_next(reader->lines);
-        if (lines_number(reader->lines) % LINES_BETWEEN_CHECKS == 0 && is_interrupted(reader))
-            return NULL;
-        if (!line || *line) return line;
-    }
+    char *line = lines_next(reader->lines);
+    while (line && !*line) line = lines_next(reader->lines);
+    return line;
 }
 
-bool reader_at_end(Reader *reader) {
-    if (is_interrupted(reader)) return error_set(reader->error, ERROR_STOPPED, "interrupted");
-    return lines_check(reader->lines, reader->error);
-}
+bool reader_at_end(Reader *reader) { return lines_check(reader->lines, reader->error); }
 
 bool reader_end_launch(Reader *reader) {
     if (!reader->in_launch) return true;
@@ -83,7 +70,7 @@ bool reader_include(Reader *outer, const char *path, FormatReader *read) {
     if (is_binary_trace(path))
         return error_set(reader.error, ERROR_UNSUPPORTED,
                          "%s is binary; Accel-Sim's traceDsm turns it into text", path);
-    if (!(reader.lines = lines_open(path, reader.error))) return false;
+    if (!(reader.lines = lines_open(path, outer->host->interrupted, reader.error))) return false;
     const char *name = basename(lines_path(reader.lines));
     snprintf(reader.label, sizeof reader.label, *name == '<' ? "%.200s" : "<%.200s>", name);
     const bool ok = read(&reader) && reader_at_end(&reader) && reader_end_launch(&reader);
@@ -123,6 +110,10 @@ static bool read_any(Reader *reader) {
     return looks_like_plain(line) ? read_plain(reader) : read_nvbit(reader);
 }
 
+static bool is_list(const char *path) {
+    return strncmp(basename(path), "kernelslist", strlen("kernelslist")) == 0;
+}
+
 static bool find_list(const char *folder, char path[PATH_MAX], Error *error) {
     snprintf(path, PATH_MAX, "%s/kernelslist.g", folder);
     if (access(path, F_OK) != 0) snprintf(path, PATH_MAX, "%s/kernelslist", folder);
@@ -139,6 +130,7 @@ bool trace_read(const char *path, TraceFormat format, Recorder *recorder, const 
                                             [TRACE_PLAIN] = read_plain};
     Reader outer = {.recorder = recorder, .host = host, .error = error};
     struct stat status;
+    if (format == TRACE_ANY && is_list(path)) format = TRACE_ACCELSIM;
     if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
         return reader_include(&outer, path, readers[format]);
     char list[PATH_MAX];

@@ -17,7 +17,7 @@ typedef struct TraceHost {
     // The recorder has the launch's kernel and shape.
     bool (*launch)(void *context, Workload *workload, Error *error);
     void (*warn)(void *context, const char *message);
-    bool (*interrupted)(void *context);
+    bool (*interrupted)(void);
     void *context;
     const char *source_file;  // What the line numbers of an Accel-Sim trace refer to.
 } TraceHost;
