@@ -5,6 +5,8 @@ PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
 BENCH_FLAGS ?=
+FUZZERS ?= $(notdir $(wildcard fuzz/seeds/*))
+FUZZ_SECONDS ?= 600
 # PACKAGES=no leaves the system's packages alone.
 PACKAGES ?= yes
 
@@ -20,7 +22,7 @@ configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $
 export PATH := $(PATH):/usr/local/cuda/bin:$(CURDIR)/$(TOOLS)/cuda/bin
 
 .NOTPARALLEL:
-.PHONY: all demo bench test test-python test-tools lint lint-tools format nvcc examples docs install package clean help
+.PHONY: all demo bench test test-python test-arm fuzz test-tools lint lint-tools format nvcc examples docs install package clean help
 
 all: ## Build build/waystation
 	@$(call need,build)
@@ -38,6 +40,24 @@ test: test-tools ## Run the unit and end-to-end tests
 
 test-python: all $(TOOLS)/frameworks/installed ## Test PyTorch, Triton and Numba (fetches several GB)
 	@WAYSTATION=$(WAYSTATION) $(TOOLS)/frameworks/bin/python -m pytest -m heavy $(PYTEST_FLAGS)
+
+test-arm: $(TOOLS)/arm64/installed ## Cross-compile the unit tests for aarch64, and run them under QEMU
+	@$(call need,build arm)
+	@cmake -S . -B build-arm -G Ninja -DWAYSTATION_TESTS=ON $(CMAKE_FLAGS) \
+	    -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake >/dev/null
+	@cmake --build build-arm
+	@cd build-arm && ctest --parallel $(JOBS) --output-on-failure
+
+fuzz: ## Fuzz each of FUZZERS for FUZZ_SECONDS, with libFuzzer under ASan and UBSan
+	@$(call need,build fuzz)
+	@CC=clang cmake -S . -B build-fuzz -G Ninja -DWAYSTATION_FUZZ=ON \
+	    -DWAYSTATION_SANITIZE=address,undefined >/dev/null
+	@cmake --build build-fuzz --target fuzzers
+	@for name in $(FUZZERS); do \
+	    mkdir -p build-fuzz/corpus/$$name && \
+	    build-fuzz/fuzz/fuzz_$$name -max_total_time=$(FUZZ_SECONDS) -timeout=20 \
+	        -artifact_prefix=build-fuzz/$$name- build-fuzz/corpus/$$name fuzz/seeds/$$name || exit; \
+	done
 
 bench: all nvcc ## Measure speed and memory against the targets (BENCH_FLAGS=--help)
 	@$(PYTHON) bench/speed.py $(WAYSTATION) $(BENCH_FLAGS)
@@ -83,6 +103,10 @@ test-tools:
 lint-tools:
 	@$(call need,build nvcc test lint)
 	@$(MAKE) --no-print-directory $(VENV)/installed
+
+$(TOOLS)/arm64/installed: scripts/fetch-arm64.sh
+	@scripts/fetch-arm64.sh $(@D)
+	@touch $@
 
 $(VENV)/installed: scripts/requirements.txt
 $(TOOLS)/frameworks/installed: scripts/requirements-frameworks.txt

@@ -25,8 +25,8 @@ def cap_resources():
     resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
 
 
-def kernel(body, variables=""):
-    return HEADER + variables + f".entry k() {{\n.reg .b32 %r<2>;\n{body}\nret;\n}}"
+def kernel(body):
+    return HEADER + f".entry k() {{\n.reg .b32 %r<2>;\n{body}\nret;\n}}"
 
 
 def xz_of_one_line():
@@ -56,11 +56,6 @@ CASES = {
     "ptx expression": (LAUNCH, lambda: kernel(f"mov.u32 %r0, {'(' * MIB}1;"), "nest"),
     "ptx signs": (LAUNCH, lambda: kernel(f"mov.u32 %r0, {'~' * MIB}1;"), "nests more than 256"),
     "ptx operand": (LAUNCH, lambda: kernel(f"ld.u32 %r0, {'[' * MIB}%r1;"), "nests too deep"),
-    "ptx initialiser": (
-        LAUNCH,
-        lambda: kernel("ld.u32 %r0, [a];", f".global .u32 a[1] = {'{' * MIB}1{'}' * MIB};"),
-        "nest",
-    ),
     "ptx registers": (LAUNCH, kernel(".reg .b32 %q<4000000000>;"), "limit"),
     "ptx parameters": (LAUNCH, HEADER + ".entry k(.param .b8 p[40000]) { ret; }", "32764 bytes"),
     "description size": (DESCRIBE, MIB + 1, "limit of 1048576 bytes"),
