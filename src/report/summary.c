@@ -95,7 +95,7 @@ static void charge_sites(Summary *summary) {
 }
 
 static uint64_t line_key(const SourcePlace *place, uint32_t site) {
-    uint64_t key = place ? 0 : mix_bits(site + 1);
+    uint64_t key = place ? 1 : mix_bits(site + 1);
     for (; place; place = place->inlined_at) {
         for (const char *at = place->file; *at; at++) key = key * 131 + (uint8_t)*at;
         key = mix_bits(mix_bits(key) + place->line);
@@ -119,6 +119,7 @@ static bool charge_lines(Summary *summary, Map *places) {
                 return false;
             *slot = summary->lines.count;
         }
+        summary->site_lines[site] = (uint32_t)*slot - 1;
         LineCharge *line = &summary->lines.items[*slot - 1];
         if (summary->sites[site].cost > summary->sites[line->site].cost) line->site = site;
         charge_add(&line->charge, &summary->sites[site]);
@@ -126,16 +127,16 @@ static bool charge_lines(Summary *summary, Map *places) {
     return true;
 }
 
-static void rank_lines(Summary *summary, const Map *places) {
-    if (summary->lines.count == 0) return;
-    qsort(summary->lines.items, summary->lines.count, sizeof(LineCharge), compare_lines);
-    for (size_t i = 0; i < summary->lines.count; i++)
-        *map_find(places, line_key(summary->lines.items[i].place, summary->lines.items[i].site)) =
-            i;
-    for (uint32_t site = 0; site < summary->kernel->site_count; site++) {
-        const uint64_t key = line_key(site_place(&summary->kernel->sites[site]), site);
-        summary->site_lines[site] = (uint32_t)*map_find(places, key);
-    }
+static bool rank_lines(Summary *summary) {
+    const size_t count = summary->lines.count;
+    uint32_t *ranks = arena_new(&summary->arena, uint32_t, count);
+    if (!ranks) return false;
+    if (count) qsort(summary->lines.items, count, sizeof(LineCharge), compare_lines);
+    for (uint32_t i = 0; i < count; i++)
+        ranks[summary->site_lines[summary->lines.items[i].site]] = i;
+    for (uint32_t site = 0; site < summary->kernel->site_count; site++)
+        summary->site_lines[site] = ranks[summary->site_lines[site]];
+    return true;
 }
 
 bool summary_build(Summary *summary, const Profile *profile, uint32_t kernel) {
@@ -153,8 +154,7 @@ bool summary_build(Summary *summary, const Profile *profile, uint32_t kernel) {
         return false;
     charge_sites(summary);
     Map places = {0};
-    const bool charged = charge_lines(summary, &places);
-    if (charged) rank_lines(summary, &places);
+    const bool charged = charge_lines(summary, &places) && rank_lines(summary);
     map_free(&places);
     return charged;
 }
