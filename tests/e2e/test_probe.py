@@ -111,3 +111,11 @@ def test_mistakes_get_one_clear_message(probe, arguments, message):
     errors = probe(*arguments, status=2).stderr
     assert message in errors
     assert errors.count("\n") == 1
+
+
+def test_the_h200s_description_is_what_its_measurements_give(probe, tmp_path):
+    probe("--from", MEASUREMENTS / "h200/probes.txt", "--gpu", "h100", "-o", "card.ini")
+    derived = measured_values((tmp_path / "card.ini").read_text())
+    committed = measured_values((ROOT / "gpus/h200.ini").read_text())
+    assert len(committed) > 10
+    assert committed.items() <= derived.items()
