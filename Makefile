@@ -84,7 +84,7 @@ docs: all nvcc ## Run the examples of the README and docs/ again, and paste in t
 
 install: all ## Install under PREFIX, as a tree that can be moved
 	@cmake --build $(BUILD)
-	@cmake --install $(BUILD) --prefix "$(PREFIX)" --strip
+	@cmake --install $(BUILD) --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))" --strip
 
 package: all ## Make a .deb and a tarball in build/
 	@$(call need,package)
@@ -97,7 +97,7 @@ help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
 
 test-tools:
-	@$(call need,build nvcc test)
+	@$(call need,build nvcc test package)
 	@$(MAKE) --no-print-directory nvcc
 
 lint-tools:

@@ -56,8 +56,7 @@ bool text_to_bytes(const char *text, uint64_t *bytes) {
     return false;
 }
 
-// Levenshtein's distance, ignoring case.
-static size_t edit_distance(const char *a, const char *b) {
+size_t text_distance(const char *a, const char *b) {
     const size_t a_length = strnlen(a, LONGEST_COMPARED), b_length = strnlen(b, LONGEST_COMPARED);
     size_t row[LONGEST_COMPARED + 1];
     for (size_t j = 0; j <= b_length; j++) row[j] = j;
@@ -74,7 +73,10 @@ static size_t edit_distance(const char *a, const char *b) {
 }
 
 void suggestion_consider(Suggestion *suggestion, const char *candidate) {
-    const size_t distance = edit_distance(suggestion->typed, candidate);
+    size_t distance = 2 * text_distance(suggestion->typed, candidate);
+    // A part of a name, such as "4090", is nearer to it than two slips of the hand are to another.
+    if (distance > 3 && strlen(suggestion->typed) > 2 && strcasestr(candidate, suggestion->typed))
+        distance = 3;
     if (suggestion->nearest && distance >= suggestion->distance) return;
     suggestion->nearest = candidate;
     suggestion->distance = distance;

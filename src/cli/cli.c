@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
 #include "base/bits.h"
 
@@ -37,6 +39,11 @@ int cli_misuse(const char *command, const char *format, ...) {
     va_end(arguments);
     cli_note("%s (see `waystation %s%s--help`)", text, command, *command ? " " : "");
     return STATUS_ERROR;
+}
+
+bool cli_has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
 }
 
 // A build tree has it beside the command, and an installed one beside the command's folder.

@@ -32,5 +32,7 @@ int cli_fail_no_memory(void);
 // It also points to the command's --help.
 int cli_misuse(const char *command, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+// `extension` includes its dot, and may differ in case.
+bool cli_has_extension(const char *path, const char *extension);
 // Finds something that was built or installed with the command, such as "lib/waystation".
 bool cli_find_installed(const char *name, char path[PATH_MAX], Error *error);

@@ -150,8 +150,7 @@ static int explain_kernel(LaunchOptions *launch, SessionOptions *options, Output
     Error error;
     if (!target_parse(&options->settings.observe.target, &target, &error))
         return cli_misuse("explain", "%s", error.message);
-    const char *extension = strrchr(argv[0], '.');
-    if (!launch->grid && !launch->block && !(extension && strcmp(extension, ".ptx") == 0))
+    if (!launch->grid && !launch->block && !cli_has_extension(argv[0], ".ptx"))
         return run_operands(options, outputs, argv);
     launch->kernel = options->settings.kernel_filter;
     options->settings.kernel_filter = NULL;

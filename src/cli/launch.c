@@ -180,6 +180,11 @@ int launch_operands(const LaunchOptions *launch, SessionOptions *options, Output
                     char **operands) {
     Job job = {.options = *launch, .path = operands[0], .words = operands + 1};
     Error error;
+    if (cli_has_extension(job.path, ".cu"))
+        return cli_misuse("launch",
+                          "%s is not PTX: compile it with `nvcc -ptx -lineinfo`, or give a whole "
+                          "program to `waystation run`",
+                          job.path);
     if (!parse_config(launch, &job.config, &error))
         return cli_misuse("launch", "%s", error.message);
     if (!outputs_check(outputs, job.path, &error)) return cli_fail(&error);

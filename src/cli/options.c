@@ -49,8 +49,6 @@ static bool find_long(const Syntax *syntax, const char *name, Match *match, Erro
     FOR_EACH_OPTION (syntax, group, option) {
         *match = (Match){option, (char *)group->target + option->offset};
         if (strcmp(option->name, name) == 0) return true;
-        if (strncmp(option->name, name, strlen(name)) == 0 && strlen(name) > 2)
-            suggestion = (Suggestion){.typed = name, .nearest = option->name};
         suggestion_consider(&suggestion, option->name);
     }
     return error_set(error, ERROR_INPUT, "unknown option '--%s'; did you mean '--%s'?", name,

@@ -170,14 +170,14 @@ static void explain_empty_run(const Profile *profile, const char *filter) {
         if (name) suggestion_consider(&suggestion, name);
         skipped += kernel->skipped_launches;
     }
-    const Figure launches = figure_counted(skipped, "launch", "launches");
+    const Figure launches = figure_count(skipped);
     if (skipped == 0)
         cli_note("no kernel was launched");
     else if (filter && suggestion.nearest && suggestion.distance > 0)
-        cli_note("-k %s chose none of the %s; did you mean '%s'?", filter, launches.text,
+        cli_note("-k %s chose no launch, out of %s; did you mean '%s'?", filter, launches.text,
                  suggestion.nearest);
     else
-        cli_note("the options chose none of the %s", launches.text);
+        cli_note("the options chose no launch, out of %s", launches.text);
     arena_free(&arena);
 }
 

@@ -3,6 +3,24 @@
 #include "cli/cli.h"
 #include "cli/operands.h"
 
+// These let a command line that was written for ncu work as it is.
+typedef struct Ignored {
+    unsigned choice;
+    bool flag;
+} Ignored;
+
+static const Option ncu_options[] = {
+    {"clock-control", 0, OPTION_CHOICE, offsetof(Ignored, choice), "none",
+     "The clocks are the description's"},
+    {"target-processes", 0, OPTION_CHOICE, offsetof(Ignored, choice), "all",
+     "Child processes are always followed"},
+    {"replay-mode", 0, OPTION_CHOICE, offsetof(Ignored, choice), "kernel|application",
+     "One pass counts everything"},
+    {"force-overwrite", 'f', OPTION_FLAG, offsetof(Ignored, flag), NULL,
+     "Outputs always replace old files"},
+    {0},
+};
+
 static int run_program(Session *session, const Outputs *outputs, char **command) {
     char *const typed = command[0];
     Error error;
@@ -32,9 +50,13 @@ int run_main(int argc, char **argv) {
     SessionOptions options = {0};
     Outputs outputs = {0};
     const OptionGroup groups[] = {
-        {"The GPU", gpu_options, &options},           {NULL, model_options, &options},
-        {"The program", selection_options, &options}, {NULL, program_options, &options},
-        {"The report", output_options, &outputs},     {NULL, analysis_options, &options},
+        {"The GPU", gpu_options, &options},
+        {NULL, model_options, &options},
+        {"The program", selection_options, &options},
+        {NULL, program_options, &options},
+        {"The report", output_options, &outputs},
+        {NULL, analysis_options, &options},
+        {"Accepted from ncu's command lines, and not needed", ncu_options, &(Ignored){0}},
     };
     const Syntax syntax = {
         .usage = "run [options] PROGRAM [ARGS...]",

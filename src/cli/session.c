@@ -114,11 +114,6 @@ void session_close(Session *session) {
     arena_free(&session->arena);
 }
 
-static bool has_extension(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
-}
-
 static bool compile(Session *session, uint32_t arch, char **argv, Error *error) {
     const char *name = basename(argv[0]);
     char *program = arena_format(&session->arena, "%s/%.*s.out", session->folder,
@@ -135,15 +130,15 @@ bool session_prepare(Session *session, char **argv, Error *error) {
 
 bool session_prepare_for(Session *session, uint32_t arch, char **argv, Error *error) {
     const char *program = argv[0];
-    if (has_extension(program, ".cu")) return compile(session, arch, argv, error);
+    if (cli_has_extension(program, ".cu")) return compile(session, arch, argv, error);
     if (session->options->nvcc_flags)
         return error_set(error, ERROR_INPUT, "--nvcc-flags is for a .cu file, and %s is not one",
                          program);
     const bool here = access(program, F_OK) == 0;
-    if (here && has_extension(program, ".ptx"))
+    if (here && cli_has_extension(program, ".ptx"))
         return error_set(error, ERROR_INPUT,
                          "%s has no host code; `waystation launch` runs its kernels", program);
-    if (here && has_extension(program, ".py") && access(program, X_OK) != 0)
+    if (here && cli_has_extension(program, ".py") && access(program, X_OK) != 0)
         return error_set(error, ERROR_INPUT, "%s is not executable; run `python3 %s` instead",
                          program, program);
     if (!here || strchr(program, '/') || process_on_path(program)) return true;

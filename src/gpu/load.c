@@ -54,7 +54,8 @@ static const EmbeddedFile *find_builtin(const char *name, Error *error) {
         if (strcasecmp(name, file->name) == 0) return file;
         suggestion_consider(&suggestion, file->name);
     }
-    error_format(error, ERROR_INPUT, "unknown GPU '%s'; did you mean '%s'?", name,
+    error_format(error, ERROR_INPUT,
+                 "unknown GPU '%s'; did you mean '%s'? `waystation gpus` lists them all", name,
                  suggestion.nearest);
     return NULL;
 }

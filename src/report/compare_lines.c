@@ -53,12 +53,6 @@ static bool gather(Lines *lines, const Profile *profile, const char *kernel, Are
     return gathered;
 }
 
-static size_t text_distance(const char *a, const char *b) {
-    Suggestion measure = {.typed = a};
-    suggestion_consider(&measure, b);
-    return measure.distance;
-}
-
 // Among lines of the same text, the first of one side goes with the first of the other.
 static size_t first_same(const Lines *lines, const char *text) {
     size_t first = lines->count;

@@ -45,6 +45,10 @@ def test_every_option_is_in_the_docs(waystation):
         ("run -gpu h100 true", "did you mean '--gpu'?"),
         ("run --gpu", "--gpu needs a value"),
         ("run --gpu rtx4900 true", "did you mean 'rtx4090'?"),
+        ("run --gpu 4090 true", "did you mean 'rtx4090'?"),
+        ("run --cache true", "did you mean '--cache-control'?"),
+        ("run --clock-control base true", "takes none, not 'base'"),
+        ("launch --grid 1 --block 1 kernel.cu", "nvcc -ptx"),
         ("run --gpu mine.ini true", "mine.ini: No such file"),
         ("run --with l2.way=8 true", "did you mean 'l2.ways'?"),
         ("run --with l2.ways true", "expected KEY=VALUE"),
@@ -140,6 +144,10 @@ def test_the_man_page_has_every_option(waystation, tmp_path):
 
 
 def test_links_in_the_docs_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-        assert [target for target in targets if not (page.parent / target).exists()] == [], page
+    dead = {
+        f"{page.name}: {target}"
+        for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+        for target in re.findall(r"\]\((?!http)([\w./-]+)[)#]", page.read_text())
+        if not (page.parent / target).exists()
+    }
+    assert not dead, "\n".join(sorted(dead))

@@ -92,6 +92,7 @@ def test_csv_has_the_layout_of_ncu(waystation, program):
     real = (ROOT / "measurements/h100/vadd.cold.csv").read_text().splitlines()
     names = ",".join(name for name in real[0].replace('"', "").split(",") if "__" in name)
     options = ["--csv", "--page", "raw", "--print-units", "base", "--metrics", names]
+    options += ["--clock-control", "none", "--target-processes", "all", "-f"]
     output = waystation("run", *options, "--log-file", "stdout", program).stdout.splitlines()
     assert output[:3] == ["1", *real[:2]]
     assert output[3].startswith('"0","fill(float *)","(128, 1, 1)","(32, 1, 1)",')
