@@ -159,6 +159,12 @@ void limit_prices(const Limit *limit, const ProfileLaunch *total, Prices *prices
         price_work(&station_work[i], total->counts.totals, limit->running * working * share,
                    prices);
     }
+    // What others left dirty has no store in this kernel, so it costs the access that pushes it
+    // out.
+    const double foreign = (double)total->inherited_sectors + (double)total->copied_sectors;
+    prices->counts[COUNT_DRAM_WRITE_SECTORS] =
+        prices->written_back *
+        share_of(foreign, (double)total->counts.totals[COUNT_DRAM_WRITE_SECTORS]);
     prices->counts[COUNT_STALL_CYCLES] =
         share_of(limit->running * (1 - working), (double)total->counts.totals[COUNT_STALL_CYCLES]);
 }

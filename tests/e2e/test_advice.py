@@ -61,6 +61,8 @@ def test_write_backs_are_charged_to_the_kernel_that_left_the_lines_dirty(waystat
     report = waystation("run", *small_l2, "-o", "saved.json", nvcc(SOURCE), "dirty").stderr
     assert findings_by_kernel(report)["dirty_reader"][INHERITED] == line_of(SOURCE, "// reader")
     assert line_of(SOURCE, "// writer") in report.split(INHERITED)[1]
+    reader_cost = re.search(rf"{line_of(SOURCE, '// reader')} +(\d+)%", report)[1]
+    assert int(reader_cost) > 70
     writer = json.loads((waystation.folder / "saved.json").read_text())["kernels"][0]
     [store] = [site for site in writer["sites"] if "written_back_later_sectors" in site]
     assert store["ptx"].startswith("st.global")
