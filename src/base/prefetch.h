@@ -6,10 +6,13 @@
 
 enum { HOST_CACHE_LINE = 64 };
 
+static inline void prefetch_line(const void *at) {
+    __builtin_prefetch(at);
+    __asm__ volatile("");  // Or the compiler drops a loop that has no effect it knows of.
+}
+
 // `start` is at the start of a line.
 static inline void prefetch_bytes(const void *start, size_t bytes) {
-    for (size_t offset = 0; offset < bytes; offset += HOST_CACHE_LINE) {
-        __builtin_prefetch((const char *)start + offset);
-        __asm__ volatile("");  // Or the compiler drops a loop that has no effect it knows of.
-    }
+    for (size_t offset = 0; offset < bytes; offset += HOST_CACHE_LINE)
+        prefetch_line((const char *)start + offset);
 }

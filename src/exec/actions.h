@@ -20,8 +20,11 @@ Action action_texture, action_image;
 Action action_service;
 
 // access.simd.c
+typedef enum AccessVariant { IN_ANY_SPACE, IN_GLOBAL, IN_SHARED, ACCESS_VARIANTS } AccessVariant;
+
 typedef struct AccessActions {
-    Action *load, *store, *atomic, *prefetch, *copy;
+    Action *loads[ACCESS_VARIANTS], *stores[ACCESS_VARIANTS], *atomic, *prefetch, *copy;
+    void (*finish_loads)(struct ExecSm *sm);
 } AccessActions;
 
 extern const AccessActions SIMD_VARIANTS(access_actions);

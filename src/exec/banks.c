@@ -2,39 +2,51 @@
 
 #include "base/bits.h"
 
-enum { VECTOR_ALIGNMENT = 64, MAX_BANK_BYTES = 1 << 26 };
+enum { MAX_BANK_BYTES = 1 << 26 };
 
 static const uint32_t value_bytes[IR_WIDTH_COUNT] = {
     sizeof(LaneMask), WARP_LANES * sizeof(uint32_t), WARP_LANES * sizeof(uint64_t)};
 
-static Operand operand_in(IrLevel bank, uint32_t offset) {
+static Operand operand_in(unsigned bank, uint32_t offset) {
     return (Operand)bank << OPERAND_OFFSET_BITS | offset;
+}
+
+static void lay_out_registers(Banks *banks, const PtxKernel *kernel, unsigned bank) {
+    uint32_t used = 0;
+    for (unsigned width = IR_WIDTH_COUNT; width-- > 0;) {
+        uint32_t most = 0;
+        VEC_FOR_EACH (function, &kernel->functions)
+            most = max_u32(most, (bank == BANK_TRANSIENT ? (*function)->transient_slots
+                                                         : (*function)->slots)[width]);
+        banks->starts[bank][width] = used;
+        used += most * value_bytes[width];
+    }
+    banks->program->bank_bytes[bank] = (uint32_t)round_up(used, VECTOR_ALIGNMENT);
 }
 
 void banks_start(Banks *banks, const PtxKernel *kernel) {
     Program *program = banks->program;
-    uint32_t bytes[IR_WIDTH_COUNT] = {0};
-    VEC_FOR_EACH (function, &kernel->functions) {
-        for (unsigned width = 0; width < IR_WIDTH_COUNT; width++)
-            bytes[width] = max_u32(bytes[width], (*function)->slots[width] * value_bytes[width]);
-        program->scoreboard_count = max_u32(program->scoreboard_count, (*function)->scoreboard_count);
-    }
-    program->words_offset = bytes[IR_64];
-    program->predicates_offset = program->words_offset + bytes[IR_32];
-    program->bank_bytes[LEVEL_VARYING] =
-        (uint32_t)round_up(program->predicates_offset + bytes[IR_PREDICATE], VECTOR_ALIGNMENT);
+    lay_out_registers(banks, kernel, LEVEL_VARYING);
+    lay_out_registers(banks, kernel, BANK_TRANSIENT);
+    program->words_offset = banks->starts[LEVEL_VARYING][IR_32];
+    program->predicates_offset = banks->starts[LEVEL_VARYING][IR_PREDICATE];
+    VEC_FOR_EACH (function, &kernel->functions)
+        program->scoreboard_count =
+            max_u32(program->scoreboard_count, (*function)->scoreboard_count);
 }
 
 static Operand take_place(Banks *banks, const IrValue *value) {
     uint32_t *used = &banks->program->bank_bytes[value->level];
     const Operand operand = operand_in(value->level, *used);
     *used += max_u32(value_bytes[value->width], VECTOR_ALIGNMENT);
-    if (*used > MAX_BANK_BYTES) ptx_unsupported(banks->context, "the kernel has too many constants");
+    if (*used > MAX_BANK_BYTES)
+        ptx_unsupported(banks->context, "the kernel has too many constants");
     return operand;
 }
 
 static Operand add_input(Banks *banks, const IrValue *value) {
-    Input input = {.kind = value->kind, .width = value->width, .bits = value->bits, .lanes = value->lanes};
+    Input input = {
+        .kind = value->kind, .width = value->width, .bits = value->bits, .lanes = value->lanes};
     if (value->kind == IR_FRAME_BYTES) {
         input.kind = IR_IMMEDIATE;
         input.bits = banks->function->frame_bytes;
@@ -56,13 +68,13 @@ static Operand constant_operand(Banks *banks, const IrValue *value) {
 }
 
 static Operand place_value(Banks *banks, IrValue *value) {
-    const Program *program = banks->program;
     if (value->kind != IR_REGISTER) return constant_operand(banks, value);
     if (value->level != LEVEL_VARYING)
         return ir_is_move(value->definition) ? banks_operand(banks, value->definition->sources[0])
                                              : take_place(banks, value);
-    const uint32_t starts[IR_WIDTH_COUNT] = {program->predicates_offset, program->words_offset, 0};
-    return operand_in(LEVEL_VARYING, starts[value->width] + value->slot * value_bytes[value->width]);
+    const unsigned bank = value->transient ? BANK_TRANSIENT : LEVEL_VARYING;
+    return operand_in(bank,
+                      banks->starts[bank][value->width] + value->slot * value_bytes[value->width]);
 }
 
 Operand banks_operand(Banks *banks, IrValue *value) {

@@ -6,7 +6,8 @@
 typedef struct Banks {
     PtxContext *context;
     Program *program;
-    const IrFunction *function;  // Whose values are being placed.
+    const IrFunction *function;                   // Whose values are being placed.
+    uint32_t starts[BANK_COUNT][IR_WIDTH_COUNT];  // Of the registers of each width.
     VEC(Input) inputs[LEVEL_VARYING];
     Map constants[IR_WIDTH_COUNT], specials;  // To operands, plus one.
 } Banks;

@@ -20,8 +20,8 @@ static void check_barrier(ExecWarp *warp, Barrier *barrier) {
 void barriers_leave(ExecWarp *warp) {
     ExecBlock *block = warp->block;
     block->live &= ~(1U << warp->index);
-    if (!warp->sm->launch->program->uses_barriers || !block->live) return;
-    for (Barrier *barrier = block->barriers; barrier < block->barriers + NAMED_BARRIERS; barrier++)
+    const uint32_t count = block->live ? warp->sm->launch->program->barrier_count : 0;
+    for (Barrier *barrier = block->barriers; barrier < block->barriers + count; barrier++)
         if (barrier->waiting) check_barrier(warp, barrier);
 }
 
@@ -41,7 +41,7 @@ static void arrive(ExecWarp *warp, const Op *op, unsigned lane, unsigned votes) 
     barrier->votes += votes;
     barrier->arrived |= own;
     if (op->mode == 0) barrier->waiting |= own;
-    warp->barrier_op = op;
+
     check_barrier(warp, barrier);
     if (barrier->waiting & own) effect->outcome = OUTCOME_BLOCKED;
     effect->wake &= ~own;

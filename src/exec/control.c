@@ -63,8 +63,7 @@ bool action_active_mask(ExecWarp *warp, const Op *op, LaneMask lanes) {
 }
 
 bool action_warp_id(ExecWarp *warp, const Op *op, LaneMask lanes) {
-    set_words(warp_operand(warp, op, 0), lanes,
-              warp->block->slot * warp->sm->launch->block_warps + warp->index);
+    set_words(warp_operand(warp, op, 0), lanes, warp->number);
     return true;
 }
 

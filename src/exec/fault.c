@@ -72,13 +72,13 @@ bool warp_bad_address(ExecWarp *warp, const Op *op, unsigned lane, PtxSpace spac
 // The barrier that the warp waits at, or NULL.
 static const Barrier *awaited_barrier(const ExecWarp *warp) {
     const Barrier *barriers = warp->block->barriers;
-    for (unsigned i = 0; warp->sm->launch->program->uses_barriers && i < NAMED_BARRIERS; i++)
+    for (unsigned i = 0; i < warp->sm->launch->program->barrier_count; i++)
         if (barriers[i].waiting >> warp->index & 1) return &barriers[i];
     return NULL;
 }
 
 const Op *warp_position(const ExecWarp *warp) {
-    if (awaited_barrier(warp)) return warp->barrier_op;
+    if (awaited_barrier(warp)) return warp->pc - 1;
     const Op *op = warp->pc;
     while (op->kind == IR_NOTE) op++;
     return op;

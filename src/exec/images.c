@@ -98,8 +98,8 @@ bool action_texture(ExecWarp *warp, const Op *op, LaneMask lanes) {
                               "a texture's memory at 0x%" PRIx64 " has been freed", reader.missing);
         give_words(&lane, 0, texel.bits, TEXEL_CHANNELS);
     }
-    sm->effect->access_count =
-        texel_set_accesses(&reader.texels, reader.allocation, sm->accesses, sm->addresses);
+    sm->effect->access_count = texel_set_accesses(&reader.texels, reader.allocation,
+                                                  sm->desk->accesses, sm->desk->addresses);
     return true;
 }
 

@@ -7,7 +7,7 @@
 
 #include "exec/state.h"
 
-#if defined(__AVX512F__)
+#if defined(__AVX2__)
 #include <immintrin.h>
 #endif
 
@@ -29,6 +29,13 @@ LANES_INLINE LaneMask lanes_nonzero(const uint32_t *words) {
         const __m512i part = _mm512_loadu_si512(words + i);
         mask |= (LaneMask)_mm512_test_epi32_mask(part, part) << i;
     }
+#elif defined(__AVX2__)
+    for (unsigned i = 0; i < WARP_LANES; i += 8) {
+        const __m256i zeros = _mm256_cmpeq_epi32(_mm256_loadu_si256((const __m256i *)(words + i)),
+                                                 _mm256_setzero_si256());
+        mask |= (LaneMask)_mm256_movemask_ps(_mm256_castsi256_ps(zeros)) << i;
+    }
+    mask = ~mask;
 #else
     EACH_LANE mask |= lane_bits[lane] & -(LaneMask)(words[lane] != 0);
 #endif
@@ -50,7 +57,7 @@ LANES_INLINE void lanes_blend_wide(uint64_t *restrict to, const uint64_t *restri
     if (LIKELY(lanes == ALL_LANES))
         memcpy(to, from, WARP_LANES * sizeof *to);
     else
-        FOR_EACH_BIT (lane, lanes) to[lane] = from[lane];
+        EACH_LANE to[lane] ^= (to[lane] ^ from[lane]) & -(uint64_t)((lanes & lane_bits[lane]) != 0);
 }
 
 LANES_INLINE uint32_t narrow_element(const char *at, unsigned bytes, bool is_signed) {
@@ -149,14 +156,19 @@ LANES_INLINE void pack_quads(uint32_t *restrict row, const uint32_t *restrict a,
 LANES_INLINE void lanes_pack(const ExecWarp *warp, const Op *op, unsigned first, char *row) {
     const unsigned bytes = op->memory.element_bytes, count = op->memory.count;
     switch (SHAPE(bytes, count)) {
-        case SHAPE(4, 1): memcpy(row, warp_source(warp, op, first), WARP_LANES * sizeof(uint32_t)); break;
-        case SHAPE(8, 1): memcpy(row, warp_source(warp, op, first), WARP_LANES * sizeof(uint64_t)); break;
+        case SHAPE(4, 1):
+            memcpy(row, warp_source(warp, op, first), WARP_LANES * sizeof(uint32_t));
+            break;
+        case SHAPE(8, 1):
+            memcpy(row, warp_source(warp, op, first), WARP_LANES * sizeof(uint64_t));
+            break;
         case SHAPE(4, 2): pack_shape(warp, op, first, row, 4, 2); break;
         case SHAPE(2, 1): pack_shape(warp, op, first, row, 2, 1); break;
         case SHAPE(1, 1): pack_shape(warp, op, first, row, 1, 1); break;
         case SHAPE(4, 4):
-            pack_quads((uint32_t *)row, warp_words(warp, op, first), warp_words(warp, op, first + 1),
-                       warp_words(warp, op, first + 2), warp_words(warp, op, first + 3));
+            pack_quads((uint32_t *)row, warp_words(warp, op, first),
+                       warp_words(warp, op, first + 1), warp_words(warp, op, first + 2),
+                       warp_words(warp, op, first + 3));
             break;
         case SHAPE(16, 1):
             for (size_t i = 0; i < op->memory.matrices; i++)
@@ -191,8 +203,8 @@ LANES_INLINE void lanes_move(const Places *places, LaneMask lanes, char *row, un
     } else if (places->interleaved && width > 4) {
         FOR_EACH_BIT (lane, lanes) {
             for (size_t word = 0; word < width / 4; word++)
-                move_bytes(row + lane * width + word * 4, places->hosts[lane] + word * LINE_BYTES, 4,
-                           stores);
+                move_bytes(row + lane * width + word * 4, places->hosts[lane] + word * LINE_BYTES,
+                           4, stores);
         }
     } else {
         switch (width) {

@@ -35,8 +35,8 @@ void executor_destroy(Executor *executor) {
     memory_free(executor->memory, executor->workspace);
     for (unsigned i = 0; i < executor->sm_count; i++) free(executor->sms[i].log.entries);
     free(executor->sms);
-    Storage *const all[] = {&executor->control, &executor->extras, &executor->data,
-                            &executor->banks, &executor->local};
+    Storage *const all[] = {&executor->control, &executor->extras, &executor->desks,
+                            &executor->data,    &executor->banks,  &executor->local};
     for (size_t i = 0; i < COUNT_OF(all); i++) storage_free(all[i]);
     free(executor);
 }
@@ -51,6 +51,7 @@ static void start_block(Workload *workload, unsigned sm, unsigned slot, uint64_t
                         void **warps, const Step **first_steps) {
     Launch *launch = (Launch *)workload;
     ExecBlock *block = resident_start(launch, sm, slot, index);
+    block_prefetch(block);
     for (unsigned i = 0; i < launch->block_warps; i++) {
         warps[i] = &block->warps[i];
         first_steps[i] = launch->program->ops->first_step;
@@ -60,9 +61,12 @@ static void start_block(Workload *workload, unsigned sm, unsigned slot, uint64_t
 static void advance(void *handle, uint64_t cycle, Effect *effect) {
     ExecWarp *warp = handle;
     ExecSm *sm = warp->sm;
-    *effect = (Effect){.accesses = sm->accesses};
+    *effect = (Effect){.accesses = sm->desk->accesses};
     sm->effect = effect;
     sm->cycle = cycle;
+    warp->banks[BANK_TRANSIENT] = sm->desk->transients;
+    if (UNLIKELY(warp->keeps_transients)) warp_restore_transients(warp);
+    if (warp->loading & warp->pc->touched) sm->launch->program->finish_loads(sm);
     // Timing holds back what reads an atomic's result, but not all that merely moves it.
     if (UNLIKELY(warp->awaited) && warp->awaited & warp->pc->touched)
         warp_retry(warp, warp->pc);
@@ -72,8 +76,22 @@ static void advance(void *handle, uint64_t cycle, Effect *effect) {
         UNLIKELY(effect->outcome == OUTCOME_RETRY) ? warp->pc->last_step : warp->pc->first_step;
 }
 
+static void enter(Workload *workload, unsigned index, unsigned thread) {
+    const Launch *launch = (Launch *)workload;
+    ExecSm *sm = &launch->executor->sms[index];
+    prefetch_bytes(sm, offsetof(ExecSm, fault));
+    sm->desk = resident_desk(launch, thread);
+    sm->log.lines = sm->desk->written_lines;
+}
+
+static void leave(Workload *workload, unsigned index) {
+    const Launch *launch = (Launch *)workload;
+    launch->program->finish_loads(&launch->executor->sms[index]);
+}
+
 static bool commit(Workload *workload, const uint16_t *sms, unsigned count, Error *error) {
     (void)error;
+
     log_commit((Launch *)workload, sms, count);
     return true;
 }
@@ -128,6 +146,9 @@ Launch *launch_create(Executor *executor, const Kernel *kernel, const LaunchConf
     static const WorkloadOps ops = {.prepare = prepare,
                                     .start_block = start_block,
                                     .advance = advance,
+                                    .enter = enter,
+                                    .leave = leave,
+                                    .prefetch = warp_prefetch,
                                     .commit = commit,
                                     .fault = describe};
     const Program *program = kernel->program;

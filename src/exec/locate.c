@@ -7,7 +7,7 @@ static char *host_of(const ExecWarp *warp, unsigned lane, unsigned width, uint64
     if (target->space != PTX_GLOBAL) {
         const Window window = window_of(warp, target->space);
         if (*address + width > window.bytes) return NULL;
-        target->places.interleaved = !window.host;
+        target->places->interleaved = !window.host;
         return window.host ? window.host + *address : warp_local(warp, lane, *address);
     }
     const Region *region = region_find(warp->sm->bounds.memory, address, width);
@@ -20,10 +20,10 @@ static char *host_of(const ExecWarp *warp, unsigned lane, unsigned width, uint64
 
 bool locate_each_lane(ExecWarp *warp, const Op *op, unsigned width, uint64_t *addresses,
                       Target *target) {
-    target->access->pattern = target->places.pattern = PATTERN_SCATTERED;
+    target->access->pattern = target->places->pattern = PATTERN_SCATTERED;
     FOR_EACH_BIT (lane, target->lanes) {
-        target->places.hosts[lane] = host_of(warp, lane, width, &addresses[lane], target);
-        if (!target->places.hosts[lane])
+        target->places->hosts[lane] = host_of(warp, lane, width, &addresses[lane], target);
+        if (!target->places->hosts[lane])
             return warp_bad_address(warp, op, lane, target->space, addresses[lane], width);
     }
     return true;

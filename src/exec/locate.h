@@ -8,7 +8,7 @@
 #include "ptx/addresses.h"
 
 typedef struct Target {
-    Places places;
+    Places *places;  // The caller provides them.
     LaneMask lanes;
     PtxSpace space;
     uint64_t regions;  // Their filter bits.
@@ -62,6 +62,21 @@ LANES_INLINE bool all_fit(const uint32_t *offsets, LaneMask lanes, unsigned widt
     return bytes >= width && !(lanes_nonzero(bad) & lanes);
 }
 
+LANES_INLINE LaneMask joins_of(const uint32_t *offsets, unsigned width) {
+    _Alignas(64) uint32_t before[WARP_LANES], apart[WARP_LANES];
+#if defined(__AVX512F__)
+    const __m512i low = _mm512_loadu_si512(offsets), high = _mm512_loadu_si512(offsets + 16);
+    _mm512_store_si512(before, _mm512_alignr_epi32(low, low, 15));
+    _mm512_store_si512(before + 16, _mm512_alignr_epi32(high, low, 15));
+#else
+    before[0] = 0;
+    memcpy(before + 1, offsets, sizeof before - sizeof *before);
+#endif
+    EACH_LANE apart[lane] =
+        ((offsets[lane] - before[lane]) & ~width) | (offsets[lane] ^ before[lane]) / LINE_BYTES;
+    return ~lanes_nonzero(apart) & ~1U;
+}
+
 LANES_INLINE void place_in_local(const ExecWarp *warp, const uint32_t *restrict offsets,
                                  unsigned width, Places *restrict places, uint32_t leading) {
     places->interleaved = true;
@@ -70,7 +85,7 @@ LANES_INLINE void place_in_local(const ExecWarp *warp, const uint32_t *restrict 
         places->base = warp_local(warp, 0, leading);
         return;
     }
-    const uintptr_t local = (uintptr_t)warp->local;
+    const uintptr_t local = (uintptr_t)warp_local(warp, 0, 0);
     places->pattern = PATTERN_SCATTERED;
     EACH_LANE places->hosts[lane] = (char *)(local + (uint64_t)(offsets[lane] & ~3U) * WARP_LANES +
                                              (offsets[lane] & 3) + lane * 4);
@@ -90,15 +105,17 @@ LANES_INLINE bool place_in_window(const ExecWarp *warp, const uint32_t *restrict
         if (!all_fit(offsets, target->lanes, width, window.bytes)) return false;
         pattern = PATTERN_SCATTERED;
         EACH_LANE addresses[lane] = window.address + offsets[lane];
+        target->access->joins = target->places->joins = joins_of(offsets, width) & target->lanes
+                                                                                       << 1;
     }
-    target->access->pattern = (uint8_t)(target->places.pattern = pattern);
+    target->access->pattern = (uint8_t)(target->places->pattern = pattern);
     target->access->base = window.address + start;
     if (UNLIKELY(!window.host))
-        place_in_local(warp, offsets, width, &target->places, start);
+        place_in_local(warp, offsets, width, target->places, start);
     else if (pattern == PATTERN_SCATTERED)
-        EACH_LANE target->places.hosts[lane] = (char *)((uintptr_t)window.host + offsets[lane]);
+        EACH_LANE target->places->hosts[lane] = (char *)((uintptr_t)window.host + offsets[lane]);
     else
-        target->places.base = window.host + start;
+        target->places->base = window.host + start;
     return true;
 }
 
@@ -117,7 +134,7 @@ LANES_INLINE bool locate_global(ExecWarp *warp, const Op *op, const uint64_t *ba
                                 uint64_t *addresses, Target *target) {
     const uint64_t leading = bases[lowest_bit(target->lanes)] + (uint64_t)op->offset;
     const Region *region = region_near(warp->sm->bounds.memory, leading);
-    if (LIKELY(region_holds(region, leading, width) && region->address % SECTOR_BYTES == 0)) {
+    if (LIKELY(region_holds(region, leading, width) && region->address % LINE_BYTES == 0)) {
         // Of a very large region, only the part around the leading lane.
         const uint64_t into = leading - region->address;
         const uint64_t skipped = into < 2 * GIB ? 0 : (into - GIB) & ~(GIB - 1);
@@ -135,9 +152,10 @@ LANES_INLINE bool locate_global(ExecWarp *warp, const Op *op, const uint64_t *ba
     return locate_each_lane(warp, op, width, addresses, target);
 }
 
-LANES_INLINE bool locate_offsets(ExecWarp *warp, const Op *op, const uint32_t *offsets,
-                                 unsigned width, uint64_t *addresses, Target *target) {
-    const Window window = window_of(warp, target->space);
+LANES_INLINE bool locate_offsets(ExecWarp *warp, const Op *op, PtxSpace space,
+                                 const uint32_t *offsets, unsigned width, uint64_t *addresses,
+                                 Target *target) {
+    const Window window = window_of(warp, space);
     if (LIKELY(place_in_window(warp, offsets, width, window, addresses, target))) return true;
     EACH_LANE addresses[lane] = offsets[lane];
     return locate_each_lane(warp, op, width, addresses, target);
@@ -167,23 +185,25 @@ LANES_INLINE bool locate(ExecWarp *warp, const Op *op, PtxSpace space, unsigned 
                                           SPACE_CONSTANT, SPACE_CONSTANT, SPACE_LOCAL};
     const unsigned width = ir_access_bytes(&op->memory);
     const void *bases = warp_source(warp, op, source);
-    uint64_t *addresses = warp->sm->addresses[warp->sm->effect->access_count];
+    uint64_t *addresses = warp->sm->desk->addresses[warp->sm->effect->access_count];
     _Alignas(64) uint32_t offsets[WARP_LANES];
     target->lanes = lanes;
     target->space = space;
     target->regions = 0;
-    target->places.interleaved = false;
-    if (UNLIKELY(space == PTX_GENERIC))
+    target->places->interleaved = false;
+    target->places->joins = 0;
+    if (UNLIKELY(space == PTX_GENERIC)) {
         split_generic(bases, offset, offsets, target);
-    else if (space != PTX_GLOBAL)
+        space = target->space;
+    } else if (space != PTX_GLOBAL) {
         EACH_LANE offsets[lane] = ((const uint32_t *)bases)[lane] + (uint32_t)offset;
+    }
     target->access = warp_new_access(warp);
-    *target->access = (Access){.space = path_spaces[target->space],
+    *target->access = (Access){.space = path_spaces[space],
                                .width = (uint8_t)width,
                                .policy = op->memory.policy,
                                .lanes = target->lanes,
                                .addresses = addresses};
-    return target->space == PTX_GLOBAL
-               ? locate_global(warp, op, bases, width, addresses, target)
-               : locate_offsets(warp, op, offsets, width, addresses, target);
+    return space == PTX_GLOBAL ? locate_global(warp, op, bases, width, addresses, target)
+                               : locate_offsets(warp, op, space, offsets, width, addresses, target);
 }

@@ -38,27 +38,39 @@ static char **entry_hosts(const LogEntry *entry) {
     return (char **)(log_data(entry) + entry->data_bytes);
 }
 
-// The commit will write these lines, so the host starts fetching them now.
-static void note_places(Log *log, LogEntry *entry, const Places *places) {
-    if (entry->base) {
-        const char *end = entry->base + (size_t)WARP_LANES * entry->width;
-        for (const char *at = entry->base; at < end; at += LINE_BYTES / 2) {
-            mark_line(log, at);
-            __builtin_prefetch(at, 1, 2);
-        }
-        mark_line(log, end - 1);
+static void mark_entry(Log *log, const LogEntry *entry) {
+    if (entry->kind == ENTRY_SERVICE) return;
+    if (!entry->base) {
+        FOR_EACH_BIT (lane, entry->lanes) mark_line(log, entry_hosts(entry)[lane]);
         return;
     }
-    char **hosts = entry_hosts(entry);
-    FOR_EACH_BIT (lane, entry->lanes) {
-        hosts[lane] = places_host(places, lane, entry->width);
-        mark_line(log, hosts[lane]);
-        __builtin_prefetch(hosts[lane], 1, 2);
+    const char *end = entry->base + (size_t)WARP_LANES * entry->width;
+    for (const char *at = entry->base; at < end; at += LINE_BYTES) mark_line(log, at);
+    mark_line(log, end - 1);
+}
+
+static void mark_entries(Log *log) {
+    if (log->marked == 0) memset(log->lines, 0, LOG_FILTER_WORDS * sizeof *log->lines);
+    while (log->marked < log->used) {
+        const LogEntry *entry = (const LogEntry *)(log->entries + log->marked);
+        mark_entry(log, entry);
+        log->marked += entry->bytes;
     }
 }
 
-LogEntry *log_add(ExecWarp *warp, const Op *op, EntryKind kind, const Places *places, LaneMask lanes,
-                  unsigned width, unsigned data_bytes) {
+// The commit will write these lines, so the host starts fetching them now.
+static void note_places(LogEntry *entry, const Places *places) {
+    places_prefetch(places, entry->lanes, entry->width);
+    if (entry->base) return;
+    if (places->pattern == PATTERN_SCATTERED)
+        memcpy(entry_hosts(entry), places->hosts, sizeof places->hosts);
+    else
+        FOR_EACH_BIT (lane, entry->lanes)
+            entry_hosts(entry)[lane] = places_host(places, lane, entry->width);
+}
+
+LogEntry *log_add(ExecWarp *warp, const Op *op, EntryKind kind, const Places *places,
+                  LaneMask lanes, unsigned width, unsigned data_bytes) {
     Log *log = &warp->sm->log;
     const bool contiguous = kind == ENTRY_STORE && places->pattern == PATTERN_CONTIGUOUS;
     const uint32_t bytes = (uint32_t)round_up(
@@ -80,18 +92,22 @@ LogEntry *log_add(ExecWarp *warp, const Op *op, EntryKind kind, const Places *pl
                         .lanes = lanes,
                         .kind = (uint8_t)kind,
                         .width = (uint8_t)width};
-    if (places) note_places(log, entry, places);
+    if (places) note_places(entry, places);
+    prefetch_bytes(log->entries + log->used, min_u32(bytes, log->capacity - log->used));
     return entry;
 }
 
-LaneMask log_suspects(const Log *log, const Places *places, LaneMask lanes, unsigned width) {
+LaneMask log_suspects(Log *log, const Places *places, LaneMask lanes, unsigned width) {
+    mark_entries(log);
     if (places->pattern == PATTERN_SCATTERED) {
         LaneMask suspects = 0;
-        FOR_EACH_BIT (lane, lanes) suspects |= (LaneMask)is_marked(log, places->hosts[lane]) << lane;
+        FOR_EACH_BIT (lane, lanes)
+            suspects |= (LaneMask)is_marked(log, places->hosts[lane]) << lane;
         return suspects;
     }
     const char *last = places_host(places, highest_bit(lanes), width);
-    for (const char *at = places_host(places, lowest_bit(lanes), width); at < last; at += LINE_BYTES)
+    for (const char *at = places_host(places, lowest_bit(lanes), width); at < last;
+         at += LINE_BYTES)
         if (is_marked(log, at)) return lanes;
     return is_marked(log, last) ? lanes : 0;
 }
@@ -102,7 +118,8 @@ static LaneMask lanes_near(const LogEntry *entry, const char *host, unsigned wid
     const intptr_t start = (intptr_t)host - (intptr_t)entry->base, end = start + (intptr_t)width;
     if (end <= 0 || start >= (intptr_t)WARP_LANES * entry->width) return 0;
     const unsigned first = start < 0 ? 0 : (unsigned)start / entry->width;
-    return entry->lanes & (LaneMask)(low_mask((unsigned)(end - 1) / entry->width + 1) & ~low_mask(first));
+    return entry->lanes &
+           (LaneMask)(low_mask((unsigned)(end - 1) / entry->width + 1) & ~low_mask(first));
 }
 
 // Gives whether the entry overlaps the lane's bytes.
@@ -143,17 +160,30 @@ bool log_forward(const ExecWarp *warp, const Places *places, LaneMask lanes, uns
 static void deliver(ExecWarp *warp, const Op *op, unsigned lane, const char *old) {
     const size_t bytes = op->memory.element_bytes;
     for (unsigned i = 0; i < op->destination_count; i++) {
-        uint64_t value = 0;
-        memcpy(&value, old + i * bytes, bytes);
         if (bytes == sizeof(uint64_t))
-            ((uint64_t *)warp_operand(warp, op, i))[lane] = value;
+            ((uint64_t *)warp_operand(warp, op, i))[lane] = ((const uint64_t *)old)[i];
         else
-            ((uint32_t *)warp_operand(warp, op, i))[lane] = (uint32_t)value;
+            ((uint32_t *)warp_operand(warp, op, i))[lane] =
+                bytes == sizeof(uint32_t) ? ((const uint32_t *)old)[i] : ((const uint16_t *)old)[i];
+    }
+}
+
+static void add_words(ExecWarp *warp, const Op *op, char *const *hosts, LaneMask lanes,
+                      const uint32_t *terms) {
+    uint32_t unread[WARP_LANES], *old = op->destination_count ? warp_operand(warp, op, 0) : unread;
+    FOR_EACH_BIT (lane, lanes) {
+        uint32_t *word = (uint32_t *)hosts[lane];
+        old[lane] = *word;
+        *word += terms[lane];
     }
 }
 
 void atomic_apply(ExecWarp *warp, const Op *op, AtomicOp *operation, char *const *hosts,
                   LaneMask lanes, const char *operands) {
+    if (op->adds_word) {
+        add_words(warp, op, hosts, lanes, (const uint32_t *)operands);
+        return;
+    }
     const size_t width = ir_access_bytes(&op->memory);
     const bool compares = op->source_count - op->memory.has_policy > 1 + op->memory.count;
     const char *second = compares ? operands + WARP_LANES * width : operands;
@@ -186,8 +216,8 @@ static void apply(const LogEntry *entry) {
     switch ((EntryKind)entry->kind) {
         case ENTRY_STORE: apply_store(entry); break;
         case ENTRY_ATOMIC:
-            atomic_apply(entry->warp, entry->op, entry->op->memory.global_atomic, entry_hosts(entry),
-                         entry->lanes, log_data(entry));
+            atomic_apply(entry->warp, entry->op, entry->op->memory.global_atomic,
+                         entry_hosts(entry), entry->lanes, log_data(entry));
             if (entry->op->destination_count) entry->warp->awaited = 0;
             break;
         case ENTRY_SERVICE: service_perform(entry->warp, entry->op, entry->lanes); break;
@@ -195,8 +225,7 @@ static void apply(const LogEntry *entry) {
 }
 
 void log_clear(Log *log) {
-    if (log->used) memset(log->lines, 0, sizeof log->lines);
-    log->used = log->published = log->committed = 0;
+    log->used = log->published = log->committed = log->marked = 0;
     log->regions = log->latest_cycle = 0;
 }
 
@@ -210,6 +239,8 @@ static void commit_from(ExecSm *all, const uint16_t *sms, unsigned count, uint64
     uint64_t filled[BUCKET_CYCLES / 64] = {0};
     for (unsigned i = 0; i < count; i++) {
         Log *log = &all[sms[i]].log;
+        const Log *later = &all[sms[min_u32(i + 2, count - 1)]].log;
+        prefetch_bytes(later->entries, later->used);
         for (LogEntry *entry; (entry = next_entry(log)) && entry->cycle - start < BUCKET_CYCLES;) {
             const uint64_t bucket = entry->cycle - start, bit = 1ULL << bucket % 64;
             *(filled[bucket / 64] & bit ? &last[bucket]->later : &first[bucket]) = entry;
@@ -228,6 +259,7 @@ static void commit_from(ExecSm *all, const uint16_t *sms, unsigned count, uint64
 
 void log_commit(Launch *launch, const uint16_t *sms, unsigned count) {
     ExecSm *all = launch->executor->sms;
+    for (unsigned i = 0; i < count; i++) prefetch_line(&all[sms[i]].log);
     for (;;) {
         uint64_t start = UINT64_MAX;
         for (unsigned i = 0; i < count; i++) {

@@ -65,11 +65,15 @@ static const struct {
 };
 
 static Action *action_of(const Builder *builder, const IrInstruction *instruction) {
+    const PtxSpace space = instruction->memory.matrices ? PTX_GENERIC : instruction->memory.space;
+    const AccessVariant variant = space == PTX_GLOBAL   ? IN_GLOBAL
+                                  : space == PTX_SHARED ? IN_SHARED
+                                                        : IN_ANY_SPACE;
     switch (instruction->kind) {
         case IR_COMPUTE:
             return instruction->member_mask || instruction->whole_warp ? action_collective : NULL;
-        case IR_LOAD: return builder->access->load;
-        case IR_STORE: return builder->access->store;
+        case IR_LOAD: return builder->access->loads[variant];
+        case IR_STORE: return builder->access->stores[variant];
         case IR_ATOMIC: return builder->access->atomic;
         case IR_PREFETCH: return builder->access->prefetch;
         case IR_COPY: return builder->access->copy;
@@ -85,30 +89,16 @@ static StepKind step_kind_of(const IrInstruction *instruction) {
     return kinds[instruction->kind].step;
 }
 
-static unsigned list_timed(uint16_t *registers, unsigned count, const IrValue *value) {
-    if (!ir_is_timed(value)) return count;
-    registers[count] = (uint16_t)value->scoreboard;
-    return count + 1;
-}
-
-static void add_step(Builder *builder, IrInstruction *instruction) {
-    uint16_t *registers = ptx_keep(builder->context, uint16_t,
-                                   ir_input_count(instruction) + instruction->destination_count);
-    unsigned reads = 0;
-    for (unsigned i = 0; i < ir_input_count(instruction); i++)
-        reads = list_timed(registers, reads, *ir_input(instruction, i));
-    unsigned count = reads;
-    for (unsigned i = 0; i < instruction->destination_count; i++)
-        count = list_timed(registers, count, instruction->destinations[i]);
+static void add_step(Builder *builder, const IrInstruction *instruction) {
     const bool takes_mode = instruction->kind == IR_FENCE || instruction->kind == IR_COPY_WAIT;
     const Step step = {
         .cost = instruction->cost,
         .kind = (uint8_t)step_kind_of(instruction),
         .argument = takes_mode ? (uint8_t)instruction->mode : instruction->memory.order,
-        .read_count = (uint8_t)reads,
-        .write_count = (uint8_t)(count - reads),
+        .read_count = instruction->timed_reads,
+        .write_count = instruction->timed_writes,
         .site = instruction->site,
-        .registers = registers};
+        .registers = instruction->scoreboard};
     if (step.kind != STEP_COMPUTE || step.cost.issues > 0 || step.write_count > 0)
         ptx_push(builder->context, &builder->steps, step);
 }
@@ -132,6 +122,14 @@ static const uint32_t *widths_of(Builder *builder, const IrInstruction *instruct
     return widths;
 }
 
+// Computing every lane saves blending.
+static LaneMask spare_lanes_of(const IrInstruction *instruction) {
+    const bool is_spare = ir_is_pure(instruction) && ir_is_cheap(instruction) &&
+                          instruction->destination_count == 1 &&
+                          instruction->destinations[0]->transient;
+    return is_spare ? ALL_LANES : 0;
+}
+
 static Op op_of(Builder *builder, const IrInstruction *instruction) {
     Op op = {
         .compute = instruction->handler,
@@ -141,6 +139,7 @@ static Op op_of(Builder *builder, const IrInstruction *instruction) {
         .mode = instruction->mode,
         .guard = instruction->guard ? banks_operand(&builder->banks, instruction->guard) : 0,
         .flip = instruction->negated ? ALL_LANES : 0,
+        .spare_lanes = spare_lanes_of(instruction),
         .guarded = instruction->guard != NULL,
         .ends_run = step_kind_of(instruction) != STEP_COMPUTE,
         .destination_count = instruction->destination_count,
@@ -150,6 +149,9 @@ static Op op_of(Builder *builder, const IrInstruction *instruction) {
         .site = instruction->site,
         .kind = (uint8_t)instruction->kind,
         .has_member_mask = instruction->member_mask || instruction->kind == IR_WARP_SYNC,
+        .adds_word = instruction->kind == IR_ATOMIC && instruction->memory.count == 1 &&
+                     instruction->memory.global_atomic ==
+                         op_bind_atomic("add.u32", false, builder->context->error),
         .message = instruction->message};
     for (unsigned i = 0; i < (unsigned)op.destination_count + op.source_count; i++)
         op.touched |= register_bit(op.operands[i]);
@@ -183,14 +185,21 @@ static void add_hoisted(Builder *builder, const IrInstruction *instruction) {
     }
 }
 
+static uint32_t barriers_reached(const IrInstruction *barrier) {
+    const IrValue *index = barrier->sources[0];
+    return ir_is_immediate(index) && index->bits < NAMED_BARRIERS ? (uint32_t)index->bits + 1
+                                                                  : NAMED_BARRIERS;
+}
+
 // NULL if warps do not execute it.
 static Draft *add_instruction(Builder *builder, IrInstruction *instruction) {
     Program *program = builder->program;
-    program->uses_barriers |= instruction->kind == IR_BARRIER;
+    if (instruction->kind == IR_BARRIER)
+        program->barrier_count = max_u32(program->barrier_count, barriers_reached(instruction));
     program->uses_heap |=
         instruction->kind == IR_SERVICE &&
         (instruction->mode == SERVICE_MALLOC || instruction->mode == SERVICE_ALIGNED_MALLOC);
-    add_step(builder, instruction);
+    if (!instruction->untimed) add_step(builder, instruction);
     if (instruction->hoisted) add_hoisted(builder, instruction);
     if (instruction->hoisted || instruction->kind == IR_NOTE) return NULL;
     return add_draft(builder, op_of(builder, instruction));
@@ -248,7 +257,7 @@ static void link_targets(Builder *builder, const Draft *draft, Op *ops, Op *op) 
 }
 
 // Works backwards, since a run that starts at one op is that op and the run from the next.
-static const Op *finish_ops(Builder *builder) {
+static Op *finish_ops(Builder *builder) {
     const Step *steps = ptx_keep_list(builder->context, &builder->steps);
     Op *ops = ptx_keep(builder->context, Op, builder->drafts.count);
     const Step *step = steps + builder->steps.count, *last_step = NULL;
@@ -281,8 +290,10 @@ static void build(void *argument) {
         builder->entries[function->source->index] = (uint32_t)builder->drafts.count;
         VEC_FOR_EACH (block, &function->blocks) add_block(builder, function, *block);
     }
-    program->ops = finish_ops(builder);
+    Op *ops = finish_ops(builder);
+    program->ops = ops;
     program->op_count = (uint32_t)builder->drafts.count;
+    program_find_footprints(program, ops);
     for (unsigned level = 0; level < LEVEL_VARYING; level++)
         program->preambles[level] =
             (Preamble){ptx_keep_list(builder->context, &builder->banks.inputs[level]),
@@ -310,7 +321,8 @@ Program *program_build(PtxContext *context, const PtxKernel *kernel, SimdLevel s
     *program = (Program){.entries = builder.entries,
                          .entry_count = (uint32_t)function_count,
                          .stack_bytes = kernel->stack_bytes,
-                         .unbounded_stack = kernel->unbounded};
+                         .unbounded_stack = kernel->unbounded,
+                         .finish_loads = access[simd]->finish_loads};
     const bool built = ptx_try(context, build, &builder);
     banks_free(&builder.banks);
     if (!built) longjmp(*context->escape, 1);

@@ -1,18 +1,32 @@
 // A kernel as warps execute it, and as timing sees it.
 //
-// Operands lie in four banks, numbered by IrLevel: one for the launch, one for each warp index of a
-// block, one for each resident block, and each warp's own registers.
+// Operands lie in five banks. Four are numbered by IrLevel: one for the launch, one for each warp
+// index of a block, one for each resident block, and each warp's own registers. The fifth is a
+// host thread's, for transient values.
 #pragma once
 
 #include "exec/memory.h"
 #include "ptx/compile.h"
 #include "timing/workload.h"
 
+enum { NAMED_BARRIERS = 16, VECTOR_ALIGNMENT = 64 };
+enum { BANK_TRANSIENT = LEVEL_COUNT, BANK_COUNT };
+
+struct ExecSm;
 typedef struct ExecWarp ExecWarp;
 typedef struct Op Op;
 
 // False if it has set the warp's next op itself, which ends the run. `lanes` may be none.
 typedef bool Action(ExecWarp *warp, const Op *op, LaneMask lanes);
+
+// What is worth prefetching. A bit stands for an equal part of a bank, of FOOTPRINT_BYTES at least.
+typedef struct Footprint {
+    uint64_t registers;
+    uint32_t block_values;
+    bool shared, barriers;
+} Footprint;
+
+enum { FOOTPRINT_BYTES = 128 };
 
 // The operands of an op are its IR instruction's destinations and then its sources.
 struct Op {
@@ -21,7 +35,8 @@ struct Op {
     const Operand *operands;
     uint32_t mode;
     Operand guard;
-    LaneMask flip;  // Of the guard.
+    LaneMask flip;         // Of the guard.
+    LaneMask spare_lanes;  // Idle ones that it may as well write.
     bool guarded, ends_run;
     uint8_t destination_count, source_count;
     int64_t offset;
@@ -33,11 +48,13 @@ struct Op {
     uint32_t impatience;  // If a loop starts here.
     uint64_t touched;     // The register_bit of each register that it uses.
     const Step *last_step;
+    Footprint upcoming;  // Of the next few runs.
 
     IrMemory memory;
     uint32_t site;
     uint8_t kind;  // IrKind.
     bool has_member_mask;
+    bool adds_word;  // It is the commonest atomic.
     uint32_t list_count;
     // A switch's targets, the operands that a call saves, or the widths of a collective's operands.
     const uint32_t *list;
@@ -67,20 +84,27 @@ typedef struct Program {
     const Op *ops;
     uint32_t op_count;
     Preamble preambles[LEVEL_VARYING];
-    uint32_t bank_bytes[LEVEL_COUNT];
+    uint32_t bank_bytes[BANK_COUNT];
+    uint32_t footprint_bytes;  // For a bit of Footprint.registers.
     // In a warp's bank, the 64-bit registers come first, then the 32-bit ones, then predicates.
     uint32_t words_offset, predicates_offset;
     uint32_t scoreboard_count;
     const uint32_t *entries;  // The first op of each of the module's functions, or 0.
     uint32_t entry_count;
     uint32_t stack_bytes;
-    bool unbounded_stack, uses_heap, uses_barriers;
+    uint32_t barrier_count;  // It uses none from this index on.
+    bool unbounded_stack, uses_heap;
     const Allocation *constants;
+    // Completes the SM's waiting loads.
+    void (*finish_loads)(struct ExecSm *sm);
 } Program;
 
 // It lives in the context's lasting arena.
 Program *program_build(PtxContext *context, const PtxKernel *kernel, SimdLevel simd,
                        size_t function_count);
+
+// prefetch.c: sets each op's `upcoming`.
+void program_find_footprints(Program *program, Op *ops);
 
 static inline uint32_t operand_offset(Operand operand) {
     return operand & ((1U << OPERAND_OFFSET_BITS) - 1);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "exec/state.h"
+#include "ptx/addresses.h"
 
 void storage_free(Storage *storage) {
     host_pages_unmap(storage->bytes, storage->size);
@@ -111,8 +112,22 @@ static bool reserve_sms(Executor *executor, unsigned count) {
     return true;
 }
 
+static size_t extras_bytes(const Launch *launch) {
+    return sizeof(WarpExtras) + launch->program->bank_bytes[BANK_TRANSIENT];
+}
+
+static size_t desk_bytes(const Launch *launch) {
+    return sizeof(Desk) + launch->program->bank_bytes[BANK_TRANSIENT];
+}
+
+Desk *resident_desk(const Launch *launch, unsigned thread) {
+    return (Desk *)(launch->executor->desks.bytes + thread * desk_bytes(launch));
+}
+
 static size_t control_bytes(const Launch *launch) {
-    return round_up(sizeof(ExecBlock), _Alignof(ExecWarp)) + launch->block_warps * sizeof(ExecWarp);
+    const size_t block_bytes =
+        offsetof(ExecBlock, barriers) + launch->program->barrier_count * sizeof(Barrier);
+    return round_up(block_bytes, _Alignof(ExecWarp)) + launch->block_warps * sizeof(ExecWarp);
 }
 
 bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool direct,
@@ -123,12 +138,16 @@ bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool di
     // Huge pages are worth their clearing only if most of what is reserved will be used.
     const bool dense = !direct && 2 * launch->workload.block_count >= blocks;
     launch->sm_count = sm_count;
+    launch->shared_part = (uint32_t)round_up(
+        (launch->bounds.shared_bytes - FIRST_SHARED_ADDRESS) / launch->block_warps,
+        VECTOR_ALIGNMENT);
     launch->data_bytes = bank_bytes[LEVEL_BLOCK] +
                          (uint64_t)launch->block_warps * bank_bytes[LEVEL_VARYING] +
                          launch->bounds.shared_bytes;
     if (!reserve_sms(executor, sm_count) ||
         !storage_reserve(&executor->control, blocks * control_bytes(launch), dense) ||
-        !storage_reserve(&executor->extras, warps * sizeof(WarpExtras), false) ||
+        !storage_reserve(&executor->extras, warps * extras_bytes(launch), false) ||
+        !storage_reserve(&executor->desks, MAX_THREADS * desk_bytes(launch), false) ||
         !storage_reserve(&executor->data, blocks * launch->data_bytes, dense) ||
         !storage_reserve(&executor->local, warps * WARP_LANES * launch->bounds.local_bytes,
                          false) ||
@@ -144,6 +163,9 @@ bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool di
         sm->direct = direct;
         sm->index = i;
         sm->used_slots = 0;
+        sm->local = executor->local.bytes + (uint64_t)i * slots * launch->block_warps * WARP_LANES *
+                                                launch->bounds.local_bytes;
+        sm->desk = resident_desk(launch, 0);
         sm->faulted = NULL;
         log_clear(&sm->log);
     }
@@ -174,25 +196,26 @@ ExecBlock *resident_start(Launch *launch, unsigned sm, unsigned slot, uint64_t i
     block->index = block_index(launch->config.grid, index);
     block->live = (uint32_t)low_mask((unsigned)warp_count);
     block->warps = (ExecWarp *)block - warp_count;
-    block->slot = slot;
-    if (program->uses_barriers) memset(block->barriers, 0, sizeof block->barriers);
+    for (uint32_t i = 0; i < program->barrier_count; i++) block->barriers[i] = (Barrier){0};
     for (size_t i = 0; i < warp_count; i++) {
-        const size_t number = place * warp_count + i;
         const LaneMask lanes =
             (LaneMask)low_mask(launch->workload.block_threads - (unsigned)i * WARP_LANES);
-        block->warps[i] = (ExecWarp){
-            .banks = {executor->banks.bytes, thread_bank(launch, (unsigned)i), data,
-                      registers + i * program->bank_bytes[LEVEL_VARYING]},
-            .pc = program->ops,
-            .sm = &executor->sms[sm],
-            .active = lanes,
-            .live = lanes,
-            .shared = registers + warp_count * program->bank_bytes[LEVEL_VARYING],
-            .local = executor->local.bytes + number * WARP_LANES * launch->bounds.local_bytes,
-            .rival = program->ops + program->op_count,
-            .block = block,
-            .extras = (WarpExtras *)executor->extras.bytes + number,
-            .index = (uint8_t)i};
+        block->warps[i] =
+            (ExecWarp){.banks = {executor->banks.bytes, thread_bank(launch, (unsigned)i), data,
+                                 registers + i * program->bank_bytes[LEVEL_VARYING],
+                                 executor->sms[sm].desk->transients},
+                       .pc = program->ops,
+                       .sm = &executor->sms[sm],
+                       .active = lanes,
+                       .live = lanes,
+                       .shared = registers + warp_count * program->bank_bytes[LEVEL_VARYING],
+
+                       .rival = program->ops + program->op_count,
+                       .block = block,
+                       .extras = (WarpExtras *)(executor->extras.bytes +
+                                                (place * warp_count + i) * extras_bytes(launch)),
+                       .number = (uint16_t)(slot * warp_count + i),
+                       .index = (uint8_t)i};
     }
     fill_bank(launch, block->warps, LEVEL_BLOCK);
     return block;

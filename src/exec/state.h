@@ -6,7 +6,7 @@
 #include "exec/log.h"
 #include "exec/regions.h"
 
-enum { NAMED_BARRIERS = 16, MAX_STEP_ACCESSES = 2 * WARP_LANES, ADDRESS_LISTS = 16 };
+enum { WAITING_LOADS = 16, MAX_STEP_ACCESSES = 2 * WARP_LANES, ADDRESS_LISTS = 16 };
 
 typedef enum PathState {
     PATH_READY,
@@ -24,33 +24,36 @@ typedef struct Path {
 } Path;
 
 // What a warp seldom needs, kept apart so that the rest packs densely in the host's cache.
+// Room for a bank of transient values follows it.
 typedef struct WarpExtras {
-    Path paths[WARP_LANES];     // All but the running one.
-    uint32_t link[WARP_LANES];  // The frame that a call or a return hands on.
+    _Alignas(64) Path paths[WARP_LANES];  // All but the running one.
+    uint32_t link[WARP_LANES];            // The frame that a call or a return hands on.
 } WarpExtras;
 
 typedef enum ServiceState { SERVICE_IDLE, SERVICE_ASKED, SERVICE_DONE } ServiceState;
 
 typedef struct ExecBlock ExecBlock;
 
+// Two of the host's cache lines.
 struct ExecWarp {
-    _Alignas(64) char *banks[LEVEL_COUNT];
+    _Alignas(64) char *banks[BANK_COUNT];
     const Op *pc;
     struct ExecSm *sm;
     LaneMask active, live;
-    uint64_t awaited;  // The register_bit of each register that an uncommitted atomic will write.
 
+    // The register_bit of each register that an uncommitted atomic, or a waiting load, will write.
+    uint64_t awaited, loading;
     char *shared;
-    char *local;      // Words of the lanes alternate, as on the machine.
     const Op *rival;  // From this op on, another path may have the better claim to run.
     ExecBlock *block;
     WarpExtras *extras;
-    const Op *barrier_op;  // The last that it arrived at.
     uint32_t impatience, depth;
-    uint16_t votes;  // That its last barrier counted.
+    uint16_t number;  // Within its SM.
+    uint16_t votes;   // That its last barrier counted.
     uint8_t index, path_count;
     uint8_t service;  // ServiceState.
-    bool any_gave_way;
+    bool any_gave_way : 1;
+    bool keeps_transients : 1;  // In its extras, until it tries an op again.
 };
 
 typedef struct Barrier {
@@ -63,7 +66,6 @@ struct ExecBlock {
     Dim3 index;
     uint32_t live;  // Warps, a bit each.
     ExecWarp *warps;
-    uint32_t slot;
     Barrier barriers[NAMED_BARRIERS];
 };
 
@@ -73,18 +75,37 @@ typedef struct Bounds {
     uint32_t shared_bytes, local_bytes;
 } Bounds;
 
+// Global memory does not change during a window, so a load can wait for the host to fetch its data.
+typedef struct WaitingLoad {
+    ExecWarp *warp;
+    const Op *op;
+    LaneMask lanes;
+    Places places;
+} WaitingLoad;
+
+// What an SM needs only while it runs. Each thread has one, which stays in the host's cache.
+typedef struct Desk {
+    Access accesses[MAX_STEP_ACCESSES];
+    _Alignas(64) uint64_t addresses[ADDRESS_LISTS][WARP_LANES];
+    uint64_t written_lines[LOG_FILTER_WORDS];
+
+    WaitingLoad waiting[WAITING_LOADS];
+    _Alignas(64) char transients[];
+} Desk;
+
 typedef struct ExecSm {
     _Alignas(64) Effect *effect;
     uint64_t cycle;
     Launch *launch;
+    Desk *desk;
+    char *local;  // Words of a warp's lanes alternate, as on the machine.
     Bounds bounds;
-    bool direct;    // Stores and atomics take effect at once, with no log.
-    bool spinning;  // A warp has given way.
     uint32_t index;
-    uint32_t used_slots;  // In this launch. They are first used in rising order.
+    bool direct;                           // Stores and atomics take effect at once, with no log.
+    bool spinning;                         // A warp has given way.
+    uint8_t first_waiting, waiting_count;  // In the desk's ring of loads.
     Log log;
-    Access accesses[MAX_STEP_ACCESSES];
-    _Alignas(64) uint64_t addresses[ADDRESS_LISTS][WARP_LANES];
+    uint32_t used_slots;      // In this launch. They are first used in rising order.
     const ExecWarp *faulted;  // The first to, with `fault`.
     Error fault;
 } ExecSm;
@@ -106,7 +127,7 @@ struct Executor {
     unsigned sm_count;
     // What kernels can read is kept apart from the host's pointers, so that even stale contents
     // are the same in every run.
-    Storage control, extras, data, banks, local;
+    Storage control, extras, desks, data, banks, local;
 };
 
 struct Launch {
@@ -117,7 +138,8 @@ struct Launch {
     LaunchConfig config;
     Bounds bounds;
     unsigned block_warps, sm_count;
-    uint64_t data_bytes;  // For a block: its bank, its warps' registers, its shared memory.
+    uint32_t shared_part;  // The bytes of its block's shared memory that each warp prefetches.
+    uint64_t data_bytes;   // For a block: its bank, its warps' registers, its shared memory.
     _Alignas(64) char parameters[];
 };
 
@@ -126,10 +148,19 @@ bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool di
 ExecBlock *resident_start(Launch *launch, unsigned sm, unsigned slot, uint64_t index);
 // The block that was last started there.
 ExecBlock *resident_block(const Launch *launch, unsigned sm, unsigned slot);
+Desk *resident_desk(const Launch *launch, unsigned thread);
 void storage_free(Storage *storage);
 
 // interpreter.c: executes one run, and sets the outcome of sm->effect if it is not to continue.
 void warp_run(ExecWarp *warp);
+// The op needs a commit first. False, as an action is.
+bool warp_retry(ExecWarp *warp, const Op *op);
+// Before the op is tried again.
+void warp_restore_transients(ExecWarp *warp);
+
+// prefetch.c: has the host fetch what the warp's next runs will touch.
+void warp_prefetch(const void *handle);
+void block_prefetch(const ExecBlock *block);
 
 // fault.c. Both are false, as an action then is.
 bool warp_fault(ExecWarp *warp, const Op *op, unsigned lane, ErrorCode code, const char *format,
@@ -141,13 +172,6 @@ void warp_describe(const ExecWarp *warp, Error *error);
 // The op that a live warp waits at, or will run next.
 const Op *warp_position(const ExecWarp *warp);
 Dim3 warp_thread_index(const Launch *launch, unsigned warp, unsigned lane);
-
-// The op needs a commit first.
-static inline bool warp_retry(ExecWarp *warp, const Op *op) {
-    warp->pc = op;
-    warp->sm->effect->outcome = OUTCOME_RETRY;
-    return false;
-}
 
 static inline void *warp_operand(const ExecWarp *warp, const Op *op, unsigned index) {
     return operand_at(warp->banks, op->operands[index]);
@@ -171,10 +195,11 @@ static inline void set_predicate(LaneMask *predicate, LaneMask lanes, LaneMask v
 
 // The byte at this address of a lane's local memory. Its word is whole, but the next is not there.
 static inline char *warp_local(const ExecWarp *warp, unsigned lane, uint64_t address) {
-    return warp->local + (address / 4 * WARP_LANES + lane) * 4 + address % 4;
+    const uint64_t row = (uint64_t)warp->number * warp->sm->bounds.local_bytes + address / 4 * 4;
+    return warp->sm->local + row * WARP_LANES + (uint64_t)lane * 4 + address % 4;
 }
 
 // Adds an access to the step's effect.
 static inline Access *warp_new_access(const ExecWarp *warp) {
-    return &warp->sm->accesses[warp->sm->effect->access_count++];
+    return &warp->sm->desk->accesses[warp->sm->effect->access_count++];
 }

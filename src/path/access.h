@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "base/bits.h"
 #include "base/warp.h"
 
 typedef enum Space { SPACE_GLOBAL, SPACE_SHARED, SPACE_LOCAL, SPACE_CONSTANT } Space;
@@ -55,8 +56,11 @@ typedef struct Access {
     uint8_t pattern;  // Pattern. Scattered is always right; the others are faster.
     uint8_t width;    // Bytes a lane: 1, 2, 4, 8, 16 or 32.
     CachePolicy policy;
-    bool merges_lanes;    // Of a shared atomic: lanes at one address count as one.
-    LaneMask lanes;       // Never zero.
+    bool merges_lanes;  // Of a shared atomic: lanes at one address count as one.
+    LaneMask lanes;     // Never zero.
+    // If it is scattered, any lanes that are in the line of the lane before them, at its address
+    // or just after its bytes. None is always right; more is faster.
+    LaneMask joins;
     uint32_t allocation;  // The id of the one that the first active lane touches.
     uint32_t range_bytes;
     uint64_t base;
@@ -67,4 +71,20 @@ static inline uint64_t access_address(const Access *access, unsigned lane) {
     if (access->pattern == PATTERN_SCATTERED) return access->addresses[lane];
     return access->base +
            (access->pattern == PATTERN_CONTIGUOUS ? (uint64_t)lane * access->width : 0);
+}
+
+// Adjacent lanes that touch adjacent bytes of one line, from `start` up to `end`.
+typedef struct Stretch {
+    LaneMask lanes;
+    uint64_t start, end;
+} Stretch;
+
+// Takes the first stretch out of `lanes`, which are some of the access's.
+static inline Stretch access_take_stretch(const Access *access, LaneMask *lanes) {
+    const unsigned first = lowest_bit(*lanes);
+    const unsigned last = first + lowest_bit(~((uint64_t)(access->joins & *lanes) >> first >> 1));
+    const LaneMask taken = *lanes & ((2U << last) - 1);
+    *lanes ^= taken;
+    return (Stretch){taken, access_address(access, first),
+                     access_address(access, last) + access->width};
 }

@@ -7,12 +7,13 @@ enum { BANKS = 32 };
 // Lanes wider than a word go in groups that fill the banks once: half-warps at 8 bytes, quarters
 // at 16. A load's groups are twice as large when its lanes come in pairs with one address.
 static bool lanes_pair_up(const Access *access, unsigned distance) {
-    LaneMask unpaired = 0;
-    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
-        const bool differ = access_address(access, lane) != access_address(access, lane ^ distance);
-        unpaired |= ((LaneMask)differ & access->lanes >> (lane ^ distance)) << lane;
+    for (unsigned lane = 0; lane < WARP_LANES; lane += (lane + 1) & distance ? distance + 1 : 1) {
+        const LaneMask pair = (1U | 1U << distance) << lane;
+        if (access->addresses[lane] != access->addresses[lane + distance] &&
+            (access->lanes & pair) == pair)
+            return false;
     }
-    return (unpaired & access->lanes) == 0;
+    return true;
 }
 
 static unsigned group_lanes(const Access *access) {
@@ -23,19 +24,38 @@ static unsigned group_lanes(const Access *access) {
     return (BANKS * WORD_BYTES << paired) / access->width;
 }
 
+// True if the lanes lie in one row, or no two stretches of them meet in a bank.
+static bool is_one_wavefront(const Access *access, LaneMask lanes) {
+    const uint64_t leading = access_address(access, lowest_bit(lanes));
+    uint32_t taken = 0;
+    bool meet = false, one_row = true;
+    while (lanes && (one_row || !meet)) {
+        const Stretch stretch = access_take_stretch(access, &lanes);
+        const uint32_t banks = (2U << (stretch.end - 1) / WORD_BYTES % BANKS) -
+                               (1U << stretch.start / WORD_BYTES % BANKS);
+        meet |= (taken & banks) != 0;
+        one_row &= (stretch.start ^ leading) < LINE_BYTES;
+        taken |= banks;
+    }
+    return one_row || !meet;
+}
+
 // The most rows that any one bank must give. Aligned lanes that meet in one bank meet in their
 // first.
 static unsigned deepest_bank(const Access *access, LaneMask lanes) {
     const bool may_share =
         access->op == ACCESS_LOAD || access->op == ACCESS_STORE || access->merges_lanes;
-    uint32_t rows[BANKS][WARP_LANES];
+    if (may_share && is_one_wavefront(access, lanes)) return 1;
+    uint32_t rows[BANKS][WARP_LANES], highest = 0;
     uint8_t depth[BANKS] = {0};
     unsigned deepest = 0;
     FOR_EACH_BIT (lane, lanes) {
         const uint32_t word = (uint32_t)access_address(access, (unsigned)lane) / WORD_BYTES;
         const unsigned bank = word % BANKS;
         bool seen = false;
-        for (unsigned i = 0; may_share && i < depth[bank]; i++) seen |= rows[bank][i] == word;
+        for (unsigned i = 0; may_share && word <= highest && i < depth[bank]; i++)
+            seen |= rows[bank][i] == word;
+        highest = max_u32(highest, word);
         if (seen) continue;
         rows[bank][depth[bank]++] = word;
         deepest = max_u32(deepest, depth[bank]);

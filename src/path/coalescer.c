@@ -1,6 +1,6 @@
 #include "path/coalescer.h"
 
-#include "base/bits.h"
+#include <string.h>
 
 enum { TABLE_BITS = 7, TABLE_SLOTS = 1 << TABLE_BITS };
 
@@ -8,24 +8,23 @@ static unsigned table_slot(uint64_t key) {
     return (unsigned)(key * 0x9e3779b97f4a7c15ULL >> (64 - TABLE_BITS));
 }
 
-// The bytes from `start` up to `end`, as far as they lie in the line.
-static LineRequest line_of_span(uint64_t line, uint64_t start, uint64_t end) {
-    LineRequest request = {.address = line};
-    for (unsigned i = 0; i < LINE_SECTORS; i++) {
-        const uint64_t sector = line + i * SECTOR_BYTES;
-        const uint64_t from = min_u64(max_u64(start, sector) - sector, SECTOR_BYTES);
-        const uint64_t to = min_u64(max_u64(end, sector) - sector, SECTOR_BYTES);
-        request.bytes[i] = (uint32_t)((1ULL << to) - (1ULL << from));
-        request.sectors |= (uint8_t)((to > from) << i);
-    }
-    return request;
+// Adds the line's bytes from `from` up to `to`, which is greater.
+static inline void add_bytes(LineRequest *line, unsigned from, unsigned to) {
+    __uint128_t bytes;
+    memcpy(&bytes, line->bytes, sizeof bytes);
+    bytes |= ~(__uint128_t)0 >> (LINE_BYTES - (to - from)) << from;
+    memcpy(line->bytes, &bytes, sizeof bytes);
+    line->sectors |= (uint8_t)((2U << (to - 1) / SECTOR_BYTES) - (1U << from / SECTOR_BYTES));
 }
 
-static unsigned coalesce_span(uint64_t start, uint64_t end, LineRequest *lines) {
+static inline unsigned coalesce_span(uint64_t start, uint64_t end, LineRequest *lines) {
     unsigned count = 0;
     for (uint64_t line = start & ~(uint64_t)(LINE_BYTES - 1); line < end && count < WARP_LANES;
-         line += LINE_BYTES)
-        lines[count++] = line_of_span(line, start, end);
+         start = line += LINE_BYTES) {
+        LineRequest request = {.address = line};
+        add_bytes(&request, (unsigned)(start - line), (unsigned)min_u64(end - line, LINE_BYTES));
+        lines[count++] = request;
+    }
     return count;
 }
 
@@ -44,27 +43,59 @@ static unsigned coalesce_adjacent_lanes(const Access *access, LineRequest *lines
     return count;
 }
 
-static unsigned coalesce_any(const Access *access, LineRequest *lines) {
-    uint8_t table[TABLE_SLOTS] = {0};  // One more than an index into `lines`.
-    const uint32_t lane_bytes = (uint32_t)low_mask(access->width);
-    unsigned count = 0;
-    FOR_EACH_BIT (lane, access->lanes) {
-        const uint64_t address = access_address(access, (unsigned)lane);
-        const uint64_t line = address & ~(uint64_t)(LINE_BYTES - 1);
-        unsigned slot = table_slot(line);
-        while (table[slot] && lines[table[slot] - 1].address != line)
-            slot = (slot + 1) % TABLE_SLOTS;
-        if (!table[slot]) {
-            lines[count] = (LineRequest){.address = line};
-            table[slot] = (uint8_t)++count;
-        }
-        LineRequest *request = &lines[table[slot] - 1];
+// The lines so far. While they come in rising order none can come twice, so the table waits.
+typedef struct Gathered {
+    LineRequest *lines;
+    unsigned count, listed;
+    uint8_t table[TABLE_SLOTS];  // One more than an index into `lines`.
+} Gathered;
+
+static inline uint8_t *table_entry(Gathered *gathered, uint64_t line) {
+    unsigned slot = table_slot(line);
+    while (gathered->table[slot] && gathered->lines[gathered->table[slot] - 1].address != line)
+        slot = (slot + 1) % TABLE_SLOTS;
+    return &gathered->table[slot];
+}
+
+static inline LineRequest *request_for(Gathered *gathered, uint64_t line) {
+    LineRequest *lines = gathered->lines, *fresh = &lines[gathered->count];
+    if (fresh > lines && fresh[-1].address == line) return fresh - 1;
+    if (gathered->listed || (fresh > lines && line < fresh[-1].address)) {
+        if (!gathered->listed) memset(gathered->table, 0, sizeof gathered->table);
+        for (; gathered->listed < gathered->count; gathered->listed++)
+            *table_entry(gathered, lines[gathered->listed].address) =
+                (uint8_t)(gathered->listed + 1);
+        uint8_t *entry = table_entry(gathered, line);
+        if (*entry) return &lines[*entry - 1];
+        *entry = (uint8_t)++gathered->listed;
+    }
+    gathered->count++;
+    *fresh = (LineRequest){.address = line};
+    return fresh;
+}
+
+static unsigned coalesce_any(const Access *given, LineRequest *lines) {
+    const Access access = *given;
+    const uint32_t lane_bytes = (uint32_t)low_mask(access.width);
+    Gathered gathered;
+    gathered.lines = lines;
+    gathered.count = gathered.listed = 0;
+    for (LaneMask rest = access.joins ? access.lanes : 0; rest;) {
+        const Stretch stretch = access_take_stretch(&access, &rest);
+        const uint64_t line = stretch.start & ~(uint64_t)(LINE_BYTES - 1);
+        LineRequest *request = request_for(&gathered, line);
+        add_bytes(request, (unsigned)(stretch.start - line), (unsigned)(stretch.end - line));
+        request->lanes |= stretch.lanes;
+    }
+    FOR_EACH_BIT (lane, access.joins ? 0 : access.lanes) {
+        const uint64_t address = access_address(&access, (unsigned)lane);
+        LineRequest *request = request_for(&gathered, address & ~(uint64_t)(LINE_BYTES - 1));
         const unsigned sector = address / SECTOR_BYTES % LINE_SECTORS;
         request->bytes[sector] |= lane_bytes << address % SECTOR_BYTES;
         request->sectors |= (uint8_t)(1U << sector);
         request->lanes |= 1U << lane;
     }
-    return count;
+    return gathered.count;
 }
 
 static bool has_no_gaps(LaneMask lanes) { return (lanes & (lanes + (lanes & -lanes))) == 0; }
@@ -80,19 +111,24 @@ unsigned coalesce(const Access *access, LineRequest *lines) {
     return 1;
 }
 
+static uint64_t local_address(uint64_t frame, unsigned lane, uint64_t offset) {
+    return frame + offset / WORD_BYTES * LINE_BYTES + (uint64_t)lane * WORD_BYTES +
+           offset % WORD_BYTES;
+}
+
 unsigned coalesce_local(const Access *access, uint64_t frame, LineRequest *lines) {
+    const bool in_one_row = access->pattern == PATTERN_BROADCAST && access->width >= WORD_BYTES;
     uint64_t addresses[WARP_LANES];
-    const Access word = {.width = (uint8_t)min_u32(access->width, WORD_BYTES),
-                         .lanes = access->lanes,
-                         .addresses = addresses};
+    Access word = {.pattern = in_one_row ? PATTERN_CONTIGUOUS : PATTERN_SCATTERED,
+                   .width = (uint8_t)min_u32(access->width, WORD_BYTES),
+                   .lanes = access->lanes,
+                   .addresses = addresses};
     unsigned count = 0;
     for (unsigned done = 0; done < access->width; done += WORD_BYTES) {
-        for (unsigned lane = 0; lane < WARP_LANES; lane++) {
-            const uint64_t offset = access_address(access, lane) + done;
-            addresses[lane] =
-                frame + offset / WORD_BYTES * LINE_BYTES + lane * WORD_BYTES + offset % WORD_BYTES;
-        }
-        count += coalesce_any(&word, lines + count);
+        word.base = local_address(frame, 0, access->base + done);
+        for (unsigned lane = 0; !in_one_row && lane < WARP_LANES; lane++)
+            addresses[lane] = local_address(frame, lane, access_address(access, lane) + done);
+        count += coalesce(&word, lines + count);
     }
     return count;
 }

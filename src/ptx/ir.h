@@ -57,7 +57,8 @@ typedef struct IrValue {
     uint32_t live_index;        // In the blocks' sets, or NOT_LIVE if no block hands it on.
 
     bool divergent;           // Lanes of a warp may hold different values.
-    uint32_t slot;            // Among the registers of its width, if it is LEVEL_VARYING.
+    bool transient;           // It is set and read within one run of its warp.
+    uint32_t slot;            // Among the registers of its width and kind, if it is LEVEL_VARYING.
     uint32_t scoreboard;      // What timing knows it by.
     struct IrValue *renamed;  // For a pass's own use, which leaves it NULL.
     uint32_t mark;            // For a pass's own use. ir_analyze clears it.
@@ -170,6 +171,11 @@ struct IrInstruction {
     const Error *message;
     bool fused;    // Its machine instruction also does the work of another.
     bool hoisted;  // It runs once for a launch or a block. Warps only spend its time.
+    bool untimed;  // A note elsewhere stands for it.
+
+    // From pass_allocate_scoreboard: the entries that it reads, and then those that it writes.
+    const uint16_t *scoreboard;
+    uint8_t timed_reads, timed_writes;
 };
 
 typedef VEC(IrBlock *) IrBlocks;
@@ -213,7 +219,9 @@ typedef struct IrFunction {
     bool grows_stack;         // By alloca.
     // From pass_allocate_registers.
     uint32_t frame_bytes;
-    uint32_t slots[IR_WIDTH_COUNT], scoreboard_count;
+    uint32_t slots[IR_WIDTH_COUNT], transient_slots[IR_WIDTH_COUNT];
+    // From pass_allocate_scoreboard.
+    uint32_t scoreboard_count;
     uint32_t machine_registers;  // The most that are live at once, in 32-bit words.
 } IrFunction;
 
@@ -273,6 +281,12 @@ bool ir_is_move(const IrInstruction *instruction);
 static inline bool ir_is_pure(const IrInstruction *instruction) {
     return instruction->kind == IR_COMPUTE && !instruction->cross_lane &&
            !instruction->member_mask && !instruction->whole_warp;
+}
+// Executing it takes the host a few vector instructions, whichever lanes are active.
+static inline bool ir_is_cheap(const IrInstruction *instruction) {
+    const Pipe pipe = instruction->cost.pipe;
+    return instruction->cost.issues <= 3 &&
+           (pipe == PIPE_ALU || pipe == PIPE_FMA || pipe == PIPE_IMAD);
 }
 static inline bool ir_is_plain_load(const IrInstruction *instruction) {
     return instruction->kind == IR_LOAD && !instruction->memory.strong;

@@ -1,4 +1,4 @@
-// Linear scan, twice over: for the slots that hold values, and for the scoreboard's entries.
+// Linear scan, twice over: for the scoreboard's entries, and for the slots that hold values.
 //
 // Liveness is that of one thread, and writes touch only active lanes, so diverged lanes can share a
 // slot. That needs their lanes to lie alike, so each width has slots of its own.
@@ -23,8 +23,9 @@ typedef struct Pool {
 typedef struct Allocator {
     IrFunction *function;
     Interval *intervals;  // By a value's mark.
-    Pool slots[IR_WIDTH_COUNT], scoreboard;
-    uint32_t machine_words, saved_bytes;
+    bool for_timing;
+    Pool slots[IR_WIDTH_COUNT], transient_slots[IR_WIDTH_COUNT], scoreboard;
+    uint32_t machine_words, most_machine_words, saved_bytes;
 } Allocator;
 
 static void extend(Allocator *allocator, IrValue *value, uint32_t time) {
@@ -38,7 +39,7 @@ static void extend(Allocator *allocator, IrValue *value, uint32_t time) {
 static void extend_set(Allocator *allocator, const uint64_t *set, uint32_t time) {
     const IrValues *values = &allocator->function->live_values;
     for (size_t word = 0; word * 64 < values->count; word++)
-        FOR_EACH_BIT(bit, set[word]) extend(allocator, values->items[word * 64 + bit], time);
+        FOR_EACH_BIT (bit, set[word]) extend(allocator, values->items[word * 64 + bit], time);
 }
 
 // What costs no instruction and waits for nothing is always ready.
@@ -55,12 +56,12 @@ static void mark_always_ready(IrInstruction *instruction) {
 // Gives the number of times.
 static uint32_t find_intervals(Allocator *allocator) {
     uint32_t time = 0;
-    VEC_FOR_EACH(block, &allocator->function->blocks) {
+    VEC_FOR_EACH (block, &allocator->function->blocks) {
         extend_set(allocator, (*block)->live_in, time);
         FOR_EACH_INSTRUCTION(instruction, *block) {
             // Only an operation of ops may write over one of its own sources.
             const uint32_t read_time = time + (instruction->kind != IR_COMPUTE);
-            mark_always_ready(instruction);
+            if (allocator->for_timing) mark_always_ready(instruction);
             for (unsigned i = 0; i < ir_input_count(instruction); i++)
                 extend(allocator, *ir_input(instruction, i), read_time);
             for (unsigned i = 0; i < instruction->destination_count; i++)
@@ -94,33 +95,40 @@ static uint32_t machine_words(const IrValue *value) {
     return value->level & LEVEL_THREAD && ir_is_timed(value) ? (uint32_t)value->width : 0;
 }
 
-static void start_interval(Allocator *allocator, IrValue *value) {
-    IrFunction *function = allocator->function;
-    if (value->level == LEVEL_VARYING)
-        value->slot = pool_take(function->context, &allocator->slots[value->width], value);
-    if (ir_is_timed(value))
-        value->scoreboard = pool_take(function->context, &allocator->scoreboard, value);
-    allocator->machine_words += machine_words(value);
-    function->machine_registers = max_u32(function->machine_registers, allocator->machine_words);
+// NULL if the value needs no number.
+static Pool *pool_of(Allocator *allocator, const IrValue *value) {
+    if (allocator->for_timing) return ir_is_timed(value) ? &allocator->scoreboard : NULL;
+    if (value->level != LEVEL_VARYING) return NULL;
+    return &(value->transient ? allocator->transient_slots : allocator->slots)[value->width];
 }
 
-static void end_interval(Allocator *allocator, const IrValue *value) {
-    PtxContext *context = allocator->function->context;
-    if (value->level == LEVEL_VARYING)
-        pool_give_back(context, &allocator->slots[value->width], value->slot);
-    if (ir_is_timed(value)) pool_give_back(context, &allocator->scoreboard, value->scoreboard);
+static uint32_t *number_of(const Allocator *allocator, IrValue *value) {
+    return allocator->for_timing ? &value->scoreboard : &value->slot;
+}
+
+static void start_interval(Allocator *allocator, IrValue *value) {
+    Pool *pool = pool_of(allocator, value);
+    if (pool) *number_of(allocator, value) = pool_take(allocator->function->context, pool, value);
+    allocator->machine_words += machine_words(value);
+    allocator->most_machine_words =
+        max_u32(allocator->most_machine_words, allocator->machine_words);
+}
+
+static void end_interval(Allocator *allocator, IrValue *value) {
+    Pool *pool = pool_of(allocator, value);
+    if (pool) pool_give_back(allocator->function->context, pool, *number_of(allocator, value));
     allocator->machine_words -= machine_words(value);
 }
 
 // A callee uses the same slots, so the caller keeps in its frame whatever it needs afterwards.
 static void save_across(Allocator *allocator, IrInstruction *call) {
     for (unsigned width = 0; width < IR_WIDTH_COUNT; width++) {
-        VEC_FOR_EACH(holder, &allocator->slots[width].holders) {
+        VEC_FOR_EACH (holder, &allocator->slots[width].holders) {
             if (*holder) ptx_push(allocator->function->context, &call->saved, *holder);
         }
     }
     uint32_t bytes = 0;
-    VEC_FOR_EACH(value, &call->saved) bytes += (*value)->width == IR_64 ? 8 : 4;
+    VEC_FOR_EACH (value, &call->saved) bytes += (*value)->width == IR_64 ? 8 : 4;
     allocator->saved_bytes = max_u32(allocator->saved_bytes, bytes);
 }
 
@@ -140,7 +148,7 @@ static Moment *list_moments(Allocator *allocator, uint32_t count) {
         moments[interval->start].starting = moments[interval->end].ending = interval;
     }
     uint32_t time = 1;
-    VEC_FOR_EACH(block, &function->blocks) {
+    VEC_FOR_EACH (block, &function->blocks) {
         FOR_EACH_INSTRUCTION(instruction, *block) {
             if (instruction->kind == IR_CALL) moments[time].call = instruction;
             time += 2;
@@ -149,25 +157,55 @@ static Moment *list_moments(Allocator *allocator, uint32_t count) {
     return moments;
 }
 
-void pass_allocate_registers(IrFunction *function) {
+static void scan(Allocator *allocator) {
+    IrFunction *function = allocator->function;
     ir_analyze(function);
-    Allocator allocator = {
-        .function = function,
-        .intervals = ptx_new(function->context, Interval, function->registers.count)};
+    allocator->intervals = ptx_new(function->context, Interval, function->registers.count);
     for (size_t i = 0; i < function->registers.count; i++)
         function->registers.items[i]->mark = (uint32_t)i;
-    const uint32_t count = find_intervals(&allocator);
-    const Moment *moments = list_moments(&allocator, count);
+    const uint32_t count = find_intervals(allocator);
+    const Moment *moments = list_moments(allocator, count);
     for (const Moment *moment = moments; moment < moments + count; moment++) {
         for (const Interval *at = moment->starting; at; at = at->next_starting)
-            start_interval(&allocator, at->value);
+            start_interval(allocator, at->value);
         for (const Interval *at = moment->ending; at; at = at->next_ending)
-            end_interval(&allocator, at->value);
-        if (moment->call) save_across(&allocator, moment->call);
+            end_interval(allocator, at->value);
+        if (moment->call) save_across(allocator, moment->call);
     }
-    for (unsigned width = 0; width < IR_WIDTH_COUNT; width++)
-        function->slots[width] = (uint32_t)allocator.slots[width].holders.count;
+}
+
+static void list_timed(uint16_t *entries, uint8_t *count, const IrValue *value) {
+    if (ir_is_timed(value)) entries[(*count)++] = (uint16_t)value->scoreboard;
+}
+
+static void list_scoreboard(PtxContext *context, IrInstruction *instruction) {
+    uint16_t *entries =
+        ptx_keep(context, uint16_t, ir_input_count(instruction) + instruction->destination_count);
+    for (unsigned i = 0; i < ir_input_count(instruction); i++)
+        list_timed(entries, &instruction->timed_reads, *ir_input(instruction, i));
+    for (unsigned i = 0; i < instruction->destination_count; i++)
+        list_timed(entries + instruction->timed_reads, &instruction->timed_writes,
+                   instruction->destinations[i]);
+    instruction->scoreboard = entries;
+}
+
+void pass_allocate_scoreboard(IrFunction *function) {
+    Allocator allocator = {.function = function, .for_timing = true};
+    scan(&allocator);
     function->scoreboard_count = (uint32_t)allocator.scoreboard.holders.count;
+    function->machine_registers = allocator.most_machine_words;
+    VEC_FOR_EACH (block, &function->blocks) {
+        FOR_EACH_INSTRUCTION(instruction, *block) list_scoreboard(function->context, instruction);
+    }
+}
+
+void pass_allocate_registers(IrFunction *function) {
+    Allocator allocator = {.function = function};
+    scan(&allocator);
+    for (unsigned width = 0; width < IR_WIDTH_COUNT; width++) {
+        function->slots[width] = (uint32_t)allocator.slots[width].holders.count;
+        function->transient_slots[width] = (uint32_t)allocator.transient_slots[width].holders.count;
+    }
     function->local_bytes = (uint32_t)round_up(function->local_bytes, FRAME_ALIGNMENT);
     function->frame_bytes =
         function->local_bytes + (uint32_t)round_up(allocator.saved_bytes, FRAME_ALIGNMENT);

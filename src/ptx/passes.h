@@ -37,4 +37,7 @@ typedef struct HoistBudget {
 // Marks what gives the same result in every warp or every block, so is worked out only once.
 void pass_hoist_invariants(IrFunction *function, HoistBudget *budget);
 
+// Fixes what timing sees. The passes after it only change how the same results are worked out.
+void pass_allocate_scoreboard(IrFunction *function);
+void pass_shorten_lives(IrFunction *function);
 void pass_allocate_registers(IrFunction *function);

@@ -17,7 +17,8 @@ static bool build(Engine *engine, const Gpu *gpu, Error *error) {
     const size_t group_bytes = engine->group_count * sizeof(Group),
                  partition_bytes = (model->partition_count + 1) * sizeof(Partition);
     engine->memory_bytes = worker_bytes + sm_bytes + group_bytes + partition_bytes +
-                           gpu->sm.count * sm_storage_bytes(gpu) + gpu->l2.slices * l2_storage_bytes(gpu);
+                           gpu->sm.count * sm_storage_bytes(gpu) +
+                           gpu->l2.slices * l2_storage_bytes(gpu);
     char *next = engine->memory = host_pages_allocate(engine->memory_bytes);
     if (!next) return error_no_memory(error);
     engine->workers = carve(&next, worker_bytes);
@@ -25,10 +26,15 @@ static bool build(Engine *engine, const Gpu *gpu, Error *error) {
     engine->groups = carve(&next, group_bytes);
     engine->partitions = carve(&next, partition_bytes);
 
-    for (unsigned i = 0; i < engine->threads; i++)
-        if (!vec_reserve(&engine->workers[i].wheel.next, SM_WHEEL_IDS)) return error_no_memory(error);
+    _Static_assert((int)MAX_GROUPS <= MAX_THREADS, "there are no more threads than groups");
+    for (unsigned i = 0; i < engine->threads; i++) {
+        engine->workers[i].index = i;
+        if (!vec_reserve(&engine->workers[i].wheel.next, SM_WHEEL_IDS))
+            return error_no_memory(error);
+    }
     for (unsigned i = 0; i < gpu->sm.count; i++)
-        sm_init(&engine->sms[i], model, &engine->groups[i / GROUP_SMS], i, carve(&next, sm_storage_bytes(gpu)));
+        sm_init(&engine->sms[i], model, &engine->groups[i / GROUP_SMS], i,
+                carve(&next, sm_storage_bytes(gpu)));
     for (unsigned i = 0; i <= model->partition_count; i++)
         if (!partition_init(&engine->partitions[i], model, i, next)) return error_no_memory(error);
     return true;

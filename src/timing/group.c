@@ -57,13 +57,17 @@ static void prefetch_registers(const Sm *sm) {
 
 void group_run(Group *group, Sm *sms, Worker *worker) {
     const uint64_t end = sms->model->window_end;
+    Workload *workload = sms->model->workload;
     unsigned active = 0;
     for (unsigned i = 0; i < GROUP_SMS; i++) active |= (unsigned)(group->sm_due[i] < end) << i;
     group->active_sms = (uint8_t)active;
     group->receivers = 0;
 
     FOR_EACH_BIT (i, active) prefetch_bytes(&sms[i], offsetof(Sm, schedulers));
-    FOR_EACH_BIT (i, active) prefetch_answers(&sms[i]);
+    FOR_EACH_BIT (i, active) {
+        prefetch_answers(&sms[i]);
+        if (workload->ops->enter) workload->ops->enter(workload, sms[i].index, worker->index);
+    }
     FOR_EACH_BIT (i, active) {
         sm_begin_window(&sms[i], worker);
         prefetch_warps(&sms[i], sms[i].due_warps);
@@ -72,6 +76,7 @@ void group_run(Group *group, Sm *sms, Worker *worker) {
     FOR_EACH_BIT (i, active) {
         prefetch_registers(&sms[i]);
         group->sm_due[i] = sm_run(&sms[i]);
+        if (workload->ops->leave) workload->ops->leave(workload, sms[i].index);
     }
     group->due = NEVER;
     for (unsigned i = 0; i < GROUP_SMS; i++) group->due = min_u64(group->due, group->sm_due[i]);

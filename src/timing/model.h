@@ -106,6 +106,7 @@ typedef struct Worker {
     alignas(HOST_CACHE_LINE) Tally tally;
     Wheel wheel;
     VEC(Request *) mail, arrivals;  // A partition's requests: as they came, and in order of time.
+    unsigned index;
     uint64_t work;  // Events so far, to judge whether a window is worth sharing out.
     LineRequest lines[MAX_ACCESS_LINES];
 } Worker;

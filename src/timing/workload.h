@@ -28,7 +28,7 @@ typedef enum Scope { SCOPE_BLOCK, SCOPE_GPU, SCOPE_SYSTEM, SCOPE_MASK = 3 } Scop
 // A step of kind STEP_MEMORY takes a Scope and FENCE_ACQUIRE too, as ld.acquire does.
 enum { FENCE_RELEASE = 4, FENCE_ACQUIRE = 8 };
 
-enum { MAX_SITES = 1 << 20, MAX_STEP_WRITES = 8, BLOCK_TOKENS = 32 };
+enum { MAX_SITES = 1 << 20, MAX_STEP_WRITES = 8, BLOCK_TOKENS = 32, MAX_THREADS = 64 };
 
 typedef struct Step {
     Cost cost;
@@ -70,6 +70,9 @@ typedef struct WorkloadOps {
     // Executes the warp's run and fills in the whole of `effect`. Within an SM `cycle` never
     // falls, except that a STEP_CONTROL may run ahead of the others.
     void (*advance)(void *warp, uint64_t cycle, Effect *effect);
+    // Optional: the SM is about to have its window, on this of the MAX_THREADS, and has had it.
+    void (*enter)(Workload *workload, unsigned sm, unsigned thread);
+    void (*leave)(Workload *workload, unsigned sm);
     // Optional: the warp runs soon. The first 128 bytes at its handle have been prefetched.
     void (*prefetch)(const void *warp);
     // Alone, when a window ends: makes the stores and atomics of these SMs, given in rising order,

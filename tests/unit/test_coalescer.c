@@ -21,6 +21,14 @@ static Access random_access(uint64_t *seed, uint64_t *addresses) {
                     .addresses = addresses};
 }
 
+static void join_lanes(uint64_t *seed, Access *access, uint64_t *addresses) {
+    const LaneMask joined = (LaneMask)(random_next(seed) | random_next(seed)) & ~1U;
+    FOR_EACH_BIT (lane, joined) {
+        addresses[lane] = addresses[lane - 1] + random_next(seed) % 2 * access->width;
+        access->joins |= (LaneMask)(addresses[lane] / 128 == addresses[lane - 1] / 128) << lane;
+    }
+}
+
 static unsigned coalesce_byte_by_byte(const Access *access, LineRequest *lines) {
     unsigned count = 0;
     FOR_EACH_BIT (lane, access->lanes) {
@@ -51,7 +59,8 @@ static unsigned deepest_bank_of(const LineRequest *lines, unsigned count) {
 TEST(every_pattern_agrees_with_a_walk_over_bytes) {
     uint64_t seed = 1, addresses[WARP_LANES];
     for (int round = 0; round < 20000; round++) {
-        const Access access = random_access(&seed, addresses);
+        Access access = random_access(&seed, addresses);
+        if (round % 2 && access.pattern == PATTERN_SCATTERED) join_lanes(&seed, &access, addresses);
         LineRequest got[WARP_LANES], expected[WARP_LANES];
         const unsigned count = coalesce_byte_by_byte(&access, expected);
         assert_int_equal(coalesce(&access, got), count);
