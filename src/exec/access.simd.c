@@ -205,9 +205,9 @@ static void apply_to_local(ExecWarp *warp, const Op *op, Target *target, const c
     const unsigned width = target->access->width;
     char *hosts[WARP_LANES];
     EACH_LANE hosts[lane] = row + lane * width;
-    lanes_move(&target->places, target->lanes, row, width, false);
+    lanes_move(target->places, target->lanes, row, width, false);
     atomic_apply(warp, op, op->memory.shared_atomic, hosts, target->lanes, operands);
-    lanes_move(&target->places, target->lanes, row, width, true);
+    lanes_move(target->places, target->lanes, row, width, true);
     target->access->op = ACCESS_STORE;
     target->access->policy = (CachePolicy){0};
 }
