@@ -42,7 +42,7 @@ typedef struct Gpu {
         double block_interval, warp_interval;
     } launch;
     struct {
-        uint32_t count, schedulers, max_warps, max_blocks, registers, clusters, barrier_latency;
+        uint32_t count, schedulers, max_warps, max_blocks, registers, clusters, barrier_latency, fair_turn;
         double barrier_interval;
     } sm;
     struct {
@@ -56,7 +56,7 @@ typedef struct Gpu {
         double atomic_interval;
     } shared;
     struct {
-        uint32_t sets, ways, latency, lines_per_cycle, max_writes;
+        uint32_t sets, ways, latency, lines_per_cycle, max_writes, merge_requests, merge_cycles;
         GpuList set_masks;
         uint64_t reserved_bytes;
         double load_interval, store_interval, miss_interval, read_share;
@@ -77,7 +77,7 @@ typedef struct Gpu {
         uint32_t slices, sets, ways, slice_function, set_function;
         uint64_t interleave_bytes, fetch_bytes;
         uint32_t latency, latency_spread, read_sectors, write_sectors, max_misses;
-        double interval, atomic_interval, atomic_sector_interval;
+        double interval, atomic_interval, atomic_sector_interval, float_atomic_interval;
         uint32_t atomic_latency;
         char policy[GPU_NAME_BYTES];
         uint32_t store_hit_promotes, fifo_fills, dirty_limit, partial_limit;

@@ -45,6 +45,7 @@ const GpuKey gpu_keys[] = {
     KEY(COUNT, sm.clusters, 1, 64, "GPCs, which take pairs of SMs in turn"),
     KEY(COUNT, sm.barrier_latency, 1, LONGEST, "Cycles from the last arrival to going on"),
     KEY(REAL, sm.barrier_interval, 0, 1000, "Cycles between the warps that a barrier lets go"),
+    KEY(COUNT, sm.fair_turn, 1, 1000, "Of so many turns at a busy L1, one ignores warps' ages"),
 
     PIPES(PIPE_KEYS)
 
@@ -64,9 +65,11 @@ const GpuKey gpu_keys[] = {
     KEY(COUNT, l1.lines_per_cycle, 1, 32, "Tags looked up in a cycle"),
     KEY(REAL, l1.load_interval, 0, 1000, "Cycles between one warp's loads"),
     KEY(REAL, l1.store_interval, 0, 1000, "Cycles between one warp's stores"),
-    KEY(REAL, l1.miss_interval, 0, 1000, "The fewest cycles for which a load that misses holds L1"),
+    KEY(REAL, l1.miss_interval, 0, 1000, "The fewest cycles between loads that miss"),
     KEY(REAL, l1.read_share, 0.001, 1, "The share of its lines that reads in flight can take"),
     KEY(COUNT, l1.max_writes, 1, 8192, "Line writes that can await acknowledgement"),
+    KEY(COUNT, l1.merge_requests, 0, 64, "Latest requests that one for the same line can join"),
+    KEY(COUNT, l1.merge_cycles, 0, 512, "For which one that could leave stays open"),
 
     KEY(COUNT, tlb.entries, 1, 1024, "Entries of each SM's fully associative LRU TLB"),
     KEY(BYTES, tlb.entry_bytes, 4 * KIB, GIB, "Device memory that one entry covers"),
@@ -95,10 +98,11 @@ const GpuKey gpu_keys[] = {
     KEY(COUNT, l2.latency, 32, LONGEST, "Cycles for a load that misses L1 and hits here"),
     KEY(COUNT, l2.latency_spread, 0, LONGEST, "Cycles between the nearest and farthest slice"),
     KEY(REAL, l2.interval, 0.01, 1000, "SM cycles in one cycle of a slice"),
-    KEY(COUNT, l2.read_sectors, 1, 4, "Sectors of a line that a slice reads in its cycle"),
-    KEY(COUNT, l2.write_sectors, 1, 4, "Sectors of a line that a slice writes in its cycle"),
+    KEY(COUNT, l2.read_sectors, 1, 4, "Sectors of a line that its array moves in a cycle"),
+    KEY(COUNT, l2.write_sectors, 1, 4, "Sectors that it takes from the crossbar in a cycle"),
     KEY(REAL, l2.atomic_interval, 0, 1000, "Cycles for which an atomic request holds it"),
     KEY(REAL, l2.atomic_sector_interval, 0.01, 1000, "And for each of its sectors"),
+    KEY(REAL, l2.float_atomic_interval, 0, 1000, "The fewest between float sums to one line"),
     KEY(COUNT, l2.atomic_latency, 0, LONGEST, "Cycles that an atomic takes beyond a load"),
     KEY(COUNT, l2.max_misses, 1, 32768, "Fetches that a slice can have in flight"),
     CHOICE(TEXT, l2.policy, policies, "Replacement"),

@@ -124,7 +124,7 @@ static unsigned allocate(const Visit *visit, const L2Request *request, L2Touch t
 
 static L2Touch touch_of(const L2Request *request, L2Touch usual) {
     if (request->eviction == EVICT_FIRST || request->eviction == EVICT_NO_ALLOCATE)
-        return TOUCH_EVICT_FIRST;
+        return usual == TOUCH_STORE ? TOUCH_STORE_EVICT_FIRST : TOUCH_EVICT_FIRST;
     return request->eviction == EVICT_LAST ? TOUCH_EVICT_LAST : usual;
 }
 
@@ -171,7 +171,9 @@ static void merge_bytes(const Visit *visit, unsigned way, const L2Request *reque
     L2Way *line = &visit->ways[way];
     visit->result->hit =
         (uint8_t)(request->sectors & (line->valid | line->partial | line->pending));
-    unsigned valid = line->valid | whole_sectors(request->bytes);
+    const unsigned whole = whole_sectors(request->bytes);
+    visit->result->merged = (uint8_t)(request->sectors & ~whole & line->valid);
+    unsigned valid = line->valid | whole;
     FOR_EACH_BIT (sector, request->sectors & ~valid) {
         uint32_t *bytes = &visit->l2->partial_bytes[visit->first_line + way][sector];
         *bytes = request->bytes[sector] | (line->partial >> sector & 1 ? *bytes : 0);
@@ -242,14 +244,15 @@ void l2_clean(L2 *l2, unsigned set, WriteBackRule rule, L2Result *result) {
     if (visit.ways[result->way].dirty) write_back(&visit, result->way, rule);
 }
 
-void l2_discard(L2 *l2, unsigned set, uint64_t physical) {
+bool l2_discard(L2 *l2, unsigned set, uint64_t physical) {
     L2Result ignored;
     const Visit visit = visit_set(l2, set, &ignored);
     const unsigned found = find(&visit, tag_of(physical));
-    if (!found) return;
+    if (!found) return false;
     start_result(&ignored);
     if (visit.ways[found - 1].dirty) make_clean(&visit, found - 1);
     evict(&visit, found - 1);
+    return true;
 }
 
 bool l2_flush_next(L2 *l2, L2Result *result) {

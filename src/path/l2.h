@@ -55,6 +55,7 @@ typedef struct L2Result {
     uint8_t way;
     uint8_t hit, pending;  // Of the sectors asked for. A store hits what held anything.
     uint8_t fetch;         // May have more than were asked for.
+    uint8_t merged;  // Whole sectors that a store changed a part of.
     bool had_pending;      // The line had a fetch in flight, named by `pending_ticket`.
     uint16_t pending_ticket;
     uint64_t evicted;  // Or L2_NO_LINE.
@@ -75,8 +76,8 @@ void l2_fill(L2 *l2, unsigned set, unsigned way, uint16_t ticket);
 
 // Adds the write-back of the way that `result` names, if it is dirty.
 void l2_clean(L2 *l2, unsigned set, WriteBackRule rule, L2Result *result);
-// Drops the line, if it is there, with whatever is dirty in it.
-void l2_discard(L2 *l2, unsigned set, uint64_t physical);
+// Drops the line, if it is there, with whatever is dirty in it. Returns whether it was.
+bool l2_discard(L2 *l2, unsigned set, uint64_t physical);
 // Empties one set that has been used. Returns false when none is left.
 bool l2_flush_next(L2 *l2, L2Result *result);
 

@@ -36,7 +36,7 @@ typedef struct L2Set {
     uint32_t tags[];  // The ways follow them.
 } L2Set;
 
-typedef enum L2Touch { TOUCH_LOAD, TOUCH_STORE, TOUCH_EVICT_FIRST, TOUCH_EVICT_LAST } L2Touch;
+typedef enum L2Touch { TOUCH_LOAD, TOUCH_STORE, TOUCH_EVICT_FIRST, TOUCH_STORE_EVICT_FIRST, TOUCH_EVICT_LAST } L2Touch;
 
 // The cache keeps `by_use` itself. A policy is told of each hit and fill, and picks victims.
 typedef struct L2Policy {

@@ -154,6 +154,7 @@ static void bind_atomic(Translator *translator, IrMemory *memory, const PtxType 
     }
     memory->global_atomic = op_bind_atomic(operation, false, context->error);
     memory->shared_atomic = op_bind_atomic(operation, true, context->error);
+    memory->policy.is_float = type->is_float;
     if (!memory->global_atomic || !memory->shared_atomic) translate_refuse(translator);
     memory->strong = true;
     memory->policy.bypass_l1 = true;

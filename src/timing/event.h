@@ -12,6 +12,7 @@ typedef enum EventKind {
     EVENT_SHARED,    // It passes the shared-memory banks: `wavefronts`.
     EVENT_L1,        // One line request: `line`, `set`, `way`, the sector masks, `evicted`.
     EVENT_TLB,       // `address` becomes `physical`; `hit` says whether it was there.
+    EVENT_MERGE,     // It becomes part of the request of the access `merged_into`, and ends here.
     EVENT_EXIT,      // The SM's port to the crossbar.
     EVENT_CROSSBAR,  // To `slice`.
     EVENT_L2,        // `slice`, `set`, `way`, the sector masks, `evicted`, `l2_before`, `l2_after`.
@@ -43,6 +44,7 @@ typedef struct Event {
     uint64_t block;
     uint32_t warp, warp_slot;  // Within its block, and among the warps of its SM.
     uint32_t wavefronts;
+    uint64_t merged_into;
 
     const LineRequest *line;
     uint64_t address, physical;  // Of the line. From EVENT_L2 on there is only `physical`.

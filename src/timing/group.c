@@ -39,9 +39,9 @@ static void prefetch_answers(const Sm *sm) {
 }
 
 static void prefetch_handles(const Sm *sm) {
-    if (!sm->due_warps) return;
+    if (!sm->expected) return;
     prefetch_bytes(sm->schedulers, sm->model->gpu->sm.schedulers * sizeof(Scheduler));
-    FOR_EACH_BIT (index, sm->due_warps) {
+    FOR_EACH_BIT (index, sm->expected) {
         prefetch_bytes(sm->warps[index].handle, HANDLE_BYTES);
         __builtin_prefetch(&sm->blocks[sm->warps[index].block]);
     }
@@ -52,7 +52,7 @@ static void prefetch_handles(const Sm *sm) {
 static void prefetch_registers(const Sm *sm) {
     void (*const prefetch)(const void *) = sm->model->workload->ops->prefetch;
     if (!prefetch) return;
-    FOR_EACH_BIT (index, sm->due_warps) prefetch(sm->warps[index].handle);
+    FOR_EACH_BIT (index, sm->expected) prefetch(sm->warps[index].handle);
 }
 
 void group_run(Group *group, Sm *sms, Worker *worker) {
@@ -70,7 +70,7 @@ void group_run(Group *group, Sm *sms, Worker *worker) {
     }
     FOR_EACH_BIT (i, active) {
         sm_begin_window(&sms[i], worker);
-        prefetch_warps(&sms[i], sms[i].due_warps);
+        prefetch_warps(&sms[i], sms[i].expected);
     }
     FOR_EACH_BIT (i, active) prefetch_handles(&sms[i]);
     FOR_EACH_BIT (i, active) {

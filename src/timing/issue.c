@@ -118,9 +118,8 @@ void sm_recheck(Sm *sm, Warp *warp) {
                 sm_resume(sm, warp, tokens->ready[warp->awaited]);
             break;
         case WAIT_RETIRE:
-            if (warp->loads + warp->stores == 0) 
-                sm_retire(sm, warp,
-                          max_u64(warp->time, max_u64(warp->last_result, warp->last_acknowledgement)));
+            if (warp->loads == 0)
+                sm_retire(sm, warp, max_u64(warp->time, max_u64(warp->last_result, warp->last_store)));
             break;
         default: break;
     }
@@ -165,6 +164,20 @@ static void follow_kind(Sm *sm, Warp *warp, const Step *step, const Effect *effe
     }
 }
 
+static bool uses_lsu(const Step *step) {
+    return step->kind == STEP_MEMORY || step->kind == STEP_ASYNC_COPY;
+}
+
+// A load or a store whose lanes are all switched off still takes its turn in L1.
+static void finish_without_access(Sm *sm, Warp *warp, const Step *step, uint64_t issued) {
+    uint64_t ready = result_time(sm, step, issued);
+    if (uses_lsu(step) && step->cost.issues) {
+        ready = port_take(&sm->l1_port, sm->now, TICKS_PER_CYCLE) + sm->model->gpu->shared.latency;
+        gate_update(sm);
+    }
+    mark_written(step, warp->scoreboard, ready_at(ready, step->site));
+}
+
 // Executes the run. Returns whether the warp can go straight on.
 static bool finish_run(Sm *sm, Warp *warp) {
     const Model *model = sm->model;
@@ -189,7 +202,7 @@ static bool finish_run(Sm *sm, Warp *warp) {
     if (effect.access_count)
         lsu_issue(sm, warp, step, &effect);
     else
-        mark_written(step, warp->scoreboard, ready_at(result_time(sm, step, issued), step->site));
+        finish_without_access(sm, warp, step, issued);
     if (UNLIKELY(effect.sleep)) warp->time += (uint64_t)gpu_cycles_of_ns(model->gpu, effect.sleep);
     follow_kind(sm, warp, step, &effect, issued);
     if (effect.wake)
@@ -197,7 +210,6 @@ static bool finish_run(Sm *sm, Warp *warp) {
 
     if (effect.outcome != OUTCOME_CONTINUE)
         warp->wait = effect.outcome == OUTCOME_BLOCKED ? WAIT_BARRIER : WAIT_RETIRE;
-    if (warp->wait == WAIT_NONE && effect.access_count) traffic_throttle(sm, warp);
     if (warp->wait == WAIT_NONE) return true;
     sm_recheck(sm, warp);
     return false;
@@ -216,5 +228,16 @@ void sm_issue(Sm *sm, Warp *warp) {
             sm_wake(sm, warp, warp->time);
             return;
         }
+        if ((sm->gate.waiting || sm->gate.opens > sm->now) && uses_lsu(warp->step)) {
+            sm->gate.waiting |= 1ULL << warp->index;
+            gate_arm(sm);
+            return;
+        }
     } while (finish_run(sm, warp));
+}
+
+void sm_issue_access(Sm *sm, Warp *warp) {
+    sm->worker->tally.sites.items[warp->step->site].stall_cycles += sm->now - warp->time;
+    warp->time = sm->now;
+    if (finish_run(sm, warp)) sm_issue(sm, warp);
 }

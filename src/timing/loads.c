@@ -68,9 +68,9 @@ static void complete(Sm *sm, Load *load, uint64_t position) {
         load->ready = max_u64(load->ready, flights_done(&sm->reads, ticket));
     }
     Warp *warp = &sm->warps[load->warp];
+    load->ready = loads_read_out(warp, load->ready, load->wavefronts);
     mark_written(load->step, warp->scoreboard, ready_at(load->ready, load->step->site));
     warp->loads--;
-    warp->last_result = max_u64(warp->last_result, load->ready);
     if (UNLIKELY(sm->model->observers)) tell_complete(sm, load);
     if (load->step->kind == STEP_ASYNC_COPY) finish_async_copy(sm, warp, load);
     if (warp->wait == WAIT_LOAD) {

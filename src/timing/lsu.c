@@ -4,8 +4,7 @@
 #include "path/banks.h"
 #include "timing/sm.h"
 
-// A warp goes on once its instruction is this near the front of L1's queue.
-enum { QUEUE_CYCLES = 32, REQUESTS_AHEAD = 8 };
+enum { REQUESTS_AHEAD = 8 };
 
 // One instruction, while its accesses are being issued.
 typedef struct Issue {
@@ -15,8 +14,9 @@ typedef struct Issue {
     const Access *access;
     uint64_t *counts;
     uint64_t arrival, start;
+    uint64_t leaves;  // When its requests are ready to, once one has been made.
     Load load;     // Its `ready` is of the parts whose time is known already.
-    bool missed;   // It waits for data from beyond L1.
+    bool missed;   // It waits for a read that has been answered.
 } Issue;
 
 typedef struct L1Counters {
@@ -91,10 +91,7 @@ static void tell_l1(const Issue *issue, const LineRequest *line, unsigned set, L
 // Returns the cycle of the last wavefront.
 static uint64_t take_l1(Issue *issue, Ticks service) {
     issue->start = port_take(&issue->sm->l1_port, issue->arrival, service);
-    const uint64_t last = max_u64(issue->start + 1, port_free_cycle(&issue->sm->l1_port)) - 1;
-    if (issue->start > issue->warp->time + QUEUE_CYCLES)
-        issue->warp->time = issue->start - QUEUE_CYCLES;
-    return last;
+    return max_u64(issue->start + 1, port_free_cycle(&issue->sm->l1_port)) - 1;
 }
 
 static void issue_shared(Issue *issue) {
@@ -145,15 +142,16 @@ static void await_answer(Issue *issue, uint64_t ticket) {
     *queued = ticket;
     issue->load.ticket_count++;
     issue->load.newest_ticket = max_u64(issue->load.newest_ticket, ticket);
-    issue->missed = true;
 }
 
-static void send(Issue *issue, const LineRequest *line, unsigned sectors, AccessOp op) {
+// Returns false if it has joined the latest request for its line.
+static bool send(Issue *issue, const LineRequest *line, unsigned sectors, AccessOp op,
+                 bool may_merge) {
     Sm *sm = issue->sm;
     Request *request = ring_push(&sm->requests);
-    if (!worker_check(sm->worker, request)) return;
+    if (!worker_check(sm->worker, request)) return true;
     __builtin_prefetch(ring_item(&sm->requests, sm->requests.at.tail + REQUESTS_AHEAD), 1);
-    *request = (Request){.cycle = issue->start + sm->model->l1_out,
+    *request = (Request){.cycle = max_u64(issue->start, issue->leaves) + sm->model->l1_out,
                          .id = issue->load.id,
                          .site = issue->step->site,
                          .allocation = issue->access->allocation,
@@ -164,30 +162,39 @@ static void send(Issue *issue, const LineRequest *line, unsigned sectors, Access
                          .sectors = (uint8_t)sectors,
                          .cluster = (uint8_t)sm->cluster};
     memcpy(request->bytes, line->bytes, sizeof request->bytes);
+    if (!traffic_route(sm, request, line->address, may_merge, issue->counts)) return false;
     issue->warp->stores += !returns_data(op);
-    traffic_route(sm, request, line->address, issue->counts);
+    return true;
+}
+
+// A line keeps only the low bits.
+static uint64_t ticket_of_line(const Sm *sm, uint32_t slot) {
+    return sm->reads.issued - (uint32_t)(sm->reads.issued - sm->l1.lines[slot].ticket);
 }
 
 static void fetch(Issue *issue, const LineRequest *line, L1Result result) {
     Sm *sm = issue->sm;
-    const uint64_t ticket = sm->reads.issued++;
-    if (result.slot != L1_NO_SLOT) sm->l1.lines[result.slot].ticket = (uint32_t)ticket;
-    await_answer(issue, ticket);
+    if (!issue->leaves)
+        issue->leaves = port_take(&sm->miss_port, issue->start, sm->model->miss_interval);
     issue->counts[COUNT_L1_FILL_SECTORS] += bit_count(result.fetch);
-    send(issue, line, result.fetch,
-         issue->access->op == ACCESS_ATOMIC ? ACCESS_ATOMIC : ACCESS_LOAD);
+    const AccessOp op = issue->access->op == ACCESS_ATOMIC ? ACCESS_ATOMIC : ACCESS_LOAD;
+    if (!send(issue, line, result.fetch, op, result.earlier)) {
+        await_answer(issue, ticket_of_line(sm, result.slot));
+        return;
+    }
+    if (result.slot != L1_NO_SLOT) sm->l1.lines[result.slot].ticket = (uint32_t)sm->reads.issued;
+    await_answer(issue, sm->reads.issued++);
 
     const unsigned line_pair_sectors = 2 * LINE_SECTORS;
     if (LIKELY(issue->access->policy.l2_prefetch_sectors < line_pair_sectors)) return;
     const LineRequest other = {.address = line->address ^ LINE_BYTES};
-    send(issue, &other, (unsigned)low_mask(LINE_SECTORS), ACCESS_PREFETCH);
+    send(issue, &other, (unsigned)low_mask(LINE_SECTORS), ACCESS_PREFETCH, false);
 }
 
 // Data does not visit its line when it arrives. The next load of the line finds out whether it has.
 static void meet_earlier_fetch(Issue *issue, L1Result *result) {
     Sm *sm = issue->sm;
-    const L1Line *line = &sm->l1.lines[result->slot];
-    const uint64_t ticket = sm->reads.issued - (uint32_t)(sm->reads.issued - line->ticket);
+    const uint64_t ticket = ticket_of_line(sm, result->slot);
     if (ticket >= sm->reads.answered) {
         if (result->pending) await_answer(issue, ticket);
         return;
@@ -196,7 +203,7 @@ static void meet_earlier_fetch(Issue *issue, L1Result *result) {
     if (done <= issue->start + sm->model->l1_back) {
         l1_fill(&sm->l1, result->slot, result->earlier);
         result->hit |= result->pending;
-        result->pending = 0;
+        result->pending = result->earlier = 0;
     } else if (result->pending && issue->access->op != ACCESS_PREFETCH) {
         issue->load.ready = max_u64(issue->load.ready, done);
         issue->missed = true;
@@ -227,7 +234,8 @@ static unsigned issue_line(Issue *issue, const LineRequest *line, unsigned set) 
     if (result.fetch)
         fetch(issue, line, result);
     else if (!stays_in_l1)
-        send(issue, line, line->sectors, access->op);
+        send(issue, line, line->sectors, access->op,
+             access->op == ACCESS_STORE && !access->policy.bypass_l1);
     return result.hit | result.pending;
 }
 
@@ -269,8 +277,9 @@ static void issue_lines(Issue *issue, const L1Counters *counters, const LineRequ
         count == 1 ? 1
                    : (count + model->gpu->l1.lines_per_cycle - 1) / model->gpu->l1.lines_per_cycle;
     const unsigned passes = max_u32(register_passes(issue->access), lookups);
-    const Ticks service = (Ticks)max_u32(passes, banks_of_lines(lines, count)) * TICKS_PER_CYCLE;
-    const uint64_t last = take_l1(issue, service);
+    const unsigned wavefronts = max_u32(passes, banks_of_lines(lines, count));
+    const uint64_t last = take_l1(issue, (Ticks)wavefronts * TICKS_PER_CYCLE);
+    issue->load.wavefronts = (uint16_t)wavefronts;
     issue->load.ready = max_u64(issue->load.ready, last + model->gpu->l1.latency);
     if (carries_data(issue->access->op))
         issue->warp->last_store = max_u64(issue->warp->last_store, last);
@@ -278,8 +287,6 @@ static void issue_lines(Issue *issue, const L1Counters *counters, const LineRequ
     unsigned hits = 0;
     for (unsigned i = 0; i < count; i++)
         hits += bit_count(issue_line(issue, &lines[i], sets[i]));
-    if (issue->missed && service < model->miss_interval)
-        port_take(&issue->sm->l1_port, last, model->miss_interval - service);
     if (counters) count_lines(issue, counters, lines, count, hits);
 }
 
@@ -372,10 +379,13 @@ void lsu_issue(Sm *sm, Warp *warp, const Step *step, const Effect *effect) {
     if (issue.load.ticket_count) {
         loads_add(sm, warp, &issue.load, effect->token);
     } else {
+        if (issue.missed)
+            issue.load.ready = loads_read_out(warp, issue.load.ready, issue.load.wavefronts);
         mark_written(step, warp->scoreboard, ready_at(issue.load.ready, step->site));
         if (step->kind == STEP_ASYNC_COPY) note_async_copy(sm, warp, effect->token, issue.load.ready);
         if (UNLIKELY(sm->model->observers) && returns_data(issue.load.op))
             tell(EVENT_COMPLETE, &issue, issue.arrival, issue.load.ready, 0);
     }
     if (sm->departed != sm->requests.at.tail) traffic_drain(sm);
+    gate_update(sm);
 }

@@ -32,14 +32,16 @@ static void work_out_rates(Model *model, const Gpu *gpu) {
                                                   bytes / gpu->crossbar.store_bytes_per_cycle));
         model->return_port[sectors] = ticks_of(
             fmax(1 / gpu->crossbar.replies_per_cycle, bytes / gpu->crossbar.load_bytes_per_cycle));
-        model->slice_read[sectors] =
+        model->slice_array[sectors] =
             ticks_of(gpu->l2.interval) * max_u64(divide_up(sectors, gpu->l2.read_sectors), 1);
-        model->slice_write[sectors] =
-            ticks_of(gpu->l2.interval) * divide_up(sectors, gpu->l2.write_sectors);
+        model->slice_entry[sectors] =
+            ticks_of(gpu->l2.interval) * max_u64(divide_up(sectors, gpu->l2.write_sectors), 1);
         model->slice_atomic[sectors] =
             ticks_of(gpu->l2.atomic_interval + sectors * gpu->l2.atomic_sector_interval);
     }
     model->mask = ticks_of(gpu->crossbar.mask_bytes / gpu->crossbar.store_bytes_per_cycle);
+    model->slice_mask = model->slice_entry[1] * gpu->crossbar.mask_bytes / SECTOR_BYTES;
+    model->float_atomic = ticks_of(gpu->l2.float_atomic_interval);
     model->fabric_sector = sector_ticks(gpu, gpu->fabric.gb_per_s / model->partition_count);
     model->host_sector = sector_ticks(gpu, gpu->host.gb_per_s);
 }
@@ -67,6 +69,8 @@ bool model_init(Model *model, const Gpu *gpu, Error *error) {
         model->routes[slice].partition = (uint8_t)(slice / model->controller_slices);
         model->routes[slice].slice = (uint8_t)(slice % model->controller_slices);
     }
+    for (unsigned warp = 0; warp < 64; warp += gpu->sm.schedulers)
+        model->first_scheduler_warps |= 1ULL << warp;
     work_out_legs(model, gpu);
     work_out_rates(model, gpu);
     work_out_dram(model, gpu);

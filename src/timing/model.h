@@ -38,13 +38,15 @@ typedef struct Model {
         uint8_t partition, slice;
     } routes[512];  // By L2Place.slice.
 
+    uint64_t first_scheduler_warps;  // Of an SM, a bit each.
+
     Ticks pipe_intervals[PIPE_COUNT];
     Ticks miss_interval, load_interval, store_interval, shared_atomic, barrier_interval;
     // By the number of sectors that move.
     Ticks exit_port[LINE_SECTORS + 1], return_port[LINE_SECTORS + 1];
-    Ticks slice_read[LINE_SECTORS + 1], slice_write[LINE_SECTORS + 1];
+    Ticks slice_array[LINE_SECTORS + 1], slice_entry[LINE_SECTORS + 1];
     Ticks slice_atomic[LINE_SECTORS + 1];
-    Ticks mask, fabric_sector, host_sector;
+    Ticks float_atomic, mask, slice_mask, fabric_sector, host_sector;
     struct {
         Ticks sector, row, activate, turnaround, write_sector;
         uint32_t refresh, refresh_period, backlog;

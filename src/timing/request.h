@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "path/access.h"
+#include "path/coalescer.h"
 
 typedef struct Request {
     uint64_t cycle;  // When it is ready to leave the SM and, once it has, when it arrives.
@@ -20,6 +20,11 @@ typedef struct Request {
     uint8_t op;           // AccessOp.
     uint8_t sectors, cluster;
 } Request;
+
+// A store that leaves a sector partly written sends its byte masks along.
+static inline bool request_has_masks(const Request *request) {
+    return request->op == ACCESS_STORE && whole_sectors(request->bytes) != request->sectors;
+}
 
 typedef struct Mail {
     Request *request;

@@ -10,6 +10,7 @@ typedef struct Journey {
     const Request *request;
     Tally *tally;
     uint64_t *counts;
+    uint64_t entered;  // When the crossbar had delivered it.
 } Journey;
 
 bool slice_init(Slice *slice, const Model *model, uint32_t number, void *storage) {
@@ -68,10 +69,11 @@ static void await_oldest_fetch(Slice *slice, SliceAccess *access) {
     fill_set(slice, access->request.set);
 }
 
-static void begin(Slice *slice, SliceAccess *access, const Request *request, unsigned sectors,
+static void begin(Slice *slice, SliceAccess *access, const Journey *journey, unsigned sectors,
                   uint64_t arrival, Ticks service) {
+    const Request *request = journey->request;
     access->arrival = arrival;
-    access->start = max_u64(port_take(&slice->port, request->cycle, service), arrival);
+    access->start = max_u64(port_take(&slice->port, request->cycle, service), max_u64(arrival, journey->entered));
     access->request = (L2Request){.physical = request->physical,
                                   .set = request->set,
                                   .sectors = (uint8_t)sectors,
@@ -120,8 +122,8 @@ static uint64_t read_from_home(Slice *near, const Journey *journey, unsigned sec
     const Model *model = near->model;
     const uint64_t crossing = cross_fabric(near, journey, near->twin->fabric_out, sectors, cycle);
     SliceAccess access;
-    begin(near->twin, &access, journey->request, sectors, cycle,
-          model->slice_read[bit_count(sectors)]);
+    begin(near->twin, &access, journey, sectors, cycle,
+          model->slice_array[bit_count(sectors)]);
     const uint64_t ready = read_line(near->twin, journey, &access, true);
     journey->counts[COUNT_L2_FABRIC_HITS] += bit_count(access.result.hit | access.result.pending);
     return max_u64(ready, crossing + model->slice_latency) + model->gpu->fabric.latency;
@@ -153,6 +155,9 @@ static uint64_t read_line(Slice *slice, const Journey *journey, SliceAccess *acc
 static uint64_t write_line(Slice *slice, const Journey *journey, SliceAccess *access) {
     while (!l2_store(&slice->cache, &access->request, &access->result))
         await_oldest_fetch(slice, access);
+    // Under ECC, changing part of a sector means reading the rest of it first.
+    if (!slice->cache.masks_writes && access->result.merged)
+        port_take(&slice->port, journey->request->cycle, slice->model->slice_array[0]);
     if (journey->request->policy.write_through)
         l2_clean(&slice->cache, access->request.set, WRITE_BACK_THROUGH, &access->result);
     if (UNLIKELY(slice->model->observers)) slice_tell_access(slice, journey->request, access);
@@ -160,13 +165,20 @@ static uint64_t write_line(Slice *slice, const Journey *journey, SliceAccess *ac
     return looked_up(slice, access);
 }
 
-static void drop_line(Slice *slice, const Request *request) {
-    l2_discard(&slice->cache, request->set, request->physical);
+static bool drop_line(Slice *slice, const Request *request) {
+    const bool was_there = l2_discard(&slice->cache, request->set, request->physical);
     if (UNLIKELY(slice->model->observers)) slice_tell_update(slice, request, NO_WAY);
+    return was_there;
 }
 
-static void drop_copy(Slice *home, const Request *request) {
-    if (home->twin) drop_line(home->twin, request);
+// The home knows whether the other half has a copy, and only then sends word to drop it.
+static void drop_copy(Slice *home, const Journey *journey) {
+    const Request *request = journey->request;
+    if (!home->twin || !drop_line(home->twin, request)) return;
+    port_take(home->fabric_out, request->cycle, home->model->fabric_sector);
+    port_take(&home->twin->port, request->cycle, home->model->slice_array[0]);
+    journey->counts[COUNT_L2_FABRIC_SECTORS]++;
+    journey->counts[COUNT_L2_FABRIC_HITS]++;
 }
 
 static unsigned with_prefetch(const Request *request) {
@@ -178,8 +190,8 @@ static uint64_t serve_read(Slice *slice, const Journey *journey) {
     const Request *request = journey->request;
     const unsigned count = bit_count(request->sectors);
     SliceAccess access;
-    begin(slice, &access, request, request->sectors, request->cycle,
-          slice->model->slice_read[count]);
+    begin(slice, &access, journey, request->sectors, request->cycle,
+          slice->model->slice_array[count]);
     access.request.sectors = (uint8_t)with_prefetch(request);
     const uint64_t ready = read_line(slice, journey, &access, is_home(request));
     journey->counts[COUNT_L2_READ_REQUESTS]++;
@@ -194,23 +206,33 @@ static uint64_t serve_write(Slice *slice, const Journey *journey) {
     const Request *request = journey->request;
     const unsigned count = bit_count(request->sectors);
     SliceAccess access;
-    begin(slice, &access, request, request->sectors, request->cycle, model->slice_write[count]);
+    begin(slice, &access, journey, request->sectors, request->cycle, model->slice_array[count]);
     access.request.stays_clean = !is_home(request);
     const uint64_t written = write_line(slice, journey, &access);
     journey->counts[COUNT_L2_WRITE_REQUESTS]++;
     journey->counts[COUNT_L2_WRITE_SECTORS] += count;
     journey->counts[COUNT_L2_WRITE_HITS] += count;  // As ncu counts: no store waits for a read.
     if (is_home(request)) {
-        drop_copy(slice, request);
+        drop_copy(slice, journey);
         return written;
     }
 
     const uint64_t crossing =
         cross_fabric(slice, journey, slice->fabric_out, request->sectors, access.start);
-    begin(slice->twin, &access, request, request->sectors, access.start, model->slice_write[count]);
+    begin(slice->twin, &access, journey, request->sectors, access.start, model->slice_array[count]);
     const uint64_t written_home = write_line(slice->twin, journey, &access);
     journey->counts[COUNT_L2_FABRIC_HITS] += count;
     return max_u64(written_home, crossing + model->slice_latency) + model->gpu->fabric.latency;
+}
+
+// A floating-point sum must be finished before the next one to its line can start.
+static Ticks take_atomic_unit(Slice *home, const Request *request) {
+    Ticks service = home->model->slice_atomic[bit_count(request->sectors)];
+    if (request->policy.is_float && request->physical == home->last_atomic_line)
+        service = max_u64(service, home->model->float_atomic);
+    home->last_atomic_line = request->physical;
+    home->atomic_busy += service;
+    return service;
 }
 
 // A load and then a store, always at the line's home.
@@ -221,14 +243,13 @@ static uint64_t serve_atomic(Slice *slice, const Journey *journey) {
     Slice *home = is_home(request) ? slice : slice->twin;
     uint64_t arrival = request->cycle, crossing = 0;
     if (home != slice) {
-        arrival = port_take(&slice->port, arrival, model->slice_write[count]);
+        arrival = max_u64(port_take(&slice->port, arrival, model->slice_array[0]), journey->entered);
         slice->sectors += count;
         crossing = cross_fabric(slice, journey, slice->fabric_out, request->sectors, arrival);
     }
 
     SliceAccess access;
-    begin(home, &access, request, request->sectors, arrival, model->slice_atomic[count]);
-    home->atomic_busy += model->slice_atomic[count];
+    begin(home, &access, journey, request->sectors, arrival, take_atomic_unit(home, request));
     journey->counts[COUNT_L2_ATOMIC_WAIT_CYCLES] += access.start - request->cycle;
     const uint64_t ready = read_line(home, journey, &access, true);
     const unsigned hits = bit_count(access.result.hit | access.result.pending);
@@ -241,21 +262,29 @@ static uint64_t serve_atomic(Slice *slice, const Journey *journey) {
     l2_store(&home->cache, &access.request, &access.result);
     if (UNLIKELY(model->observers)) slice_tell_update(home, request, access.result.way);
     send_write_backs(home, journey, &access);
-    drop_copy(home, request);
+    drop_copy(home, journey);
     return max_u64(ready, crossing) + model->gpu->l2.atomic_latency +
            (home == slice ? 0 : model->gpu->fabric.latency);
 }
 
 static uint64_t serve_discard(Slice *slice, const Request *request) {
     drop_line(slice, request);
-    drop_copy(slice, request);
-    return port_take(&slice->port, request->cycle, slice->model->slice_read[0]) +
+    if (slice->twin) drop_line(slice->twin, request);
+    return port_take(&slice->port, request->cycle, slice->model->slice_array[0]) +
            slice->model->slice_latency;
+}
+
+static uint64_t enter(Slice *slice, const Request *request) {
+    const Model *model = slice->model;
+    const Ticks service =
+        model->slice_entry[carries_data(request->op) ? bit_count(request->sectors) : 0] +
+        (request_has_masks(request) ? model->slice_mask : 0);
+    return port_take(&slice->entry, request->cycle, service);
 }
 
 uint64_t slice_serve(Slice *slice, Worker *worker, const Request *request) {
     const Journey journey = {request, &worker->tally,
-                             tally_row(&worker->tally, request->site, request->allocation)};
+                             tally_row(&worker->tally, request->site, request->allocation), enter(slice, request)};
     switch ((AccessOp)request->op) {
         case ACCESS_STORE: return serve_write(slice, &journey);
         case ACCESS_ATOMIC:
@@ -284,7 +313,7 @@ void slice_copy(Slice *home, const Request *request) {
     if (UNLIKELY(home->model->observers)) slice_look_before(home, &access);
     if (request->op == ACCESS_STORE) {
         l2_store(&home->cache, &access.request, &access.result);
-        drop_copy(home, request);
+        if (home->twin) drop_line(home->twin, request);
     } else {
         l2_load(&home->cache, &access.request, &access.result);
         l2_fill(&home->cache, request->set, access.result.way, access.request.ticket);

@@ -10,7 +10,7 @@ typedef struct Fetch {
 
 typedef struct Slice {
     const Model *model;
-    Port port;
+    Port entry, port;  // From the crossbar, and into its tags and data.
     L2 cache;
     Controller *controller;
     // In a split L2: the slice of the other half that can hold the same lines, and the way there.
@@ -22,6 +22,7 @@ typedef struct Slice {
     uint32_t number;
     uint64_t sectors;
     Ticks atomic_busy;
+    uint64_t last_atomic_line;
 } Slice;
 
 bool slice_init(Slice *slice, const Model *model, uint32_t number, void *storage);

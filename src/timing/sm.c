@@ -58,7 +58,8 @@ bool sm_prepare(Sm *sm, unsigned slots, unsigned l1_lines, Error *error) {
     }
     sm->l1.capacity = l1_lines;
     sm->reads.credits = read_credits(model->gpu, l1_lines);
-    sm->first_wake = sm->first_release = NEVER;
+    sm->first_wake = NEVER;
+    sm->gate = (Gate){0};
     return true;
 }
 
@@ -78,6 +79,7 @@ static void start_block(Sm *sm, unsigned slot) {
     model->workload->ops->start_block(model->workload, sm->index, slot, sm->blocks[slot].index,
                                       handles, first_steps);
     sm->blocks[slot].live_warps = model->block_warps;
+    gate_note_block(sm, slot);
     const Ticks interval = ticks_of(model->gpu->launch.warp_interval);
     for (unsigned i = 0; i < model->block_warps; i++) {
         Warp *warp = &sm->warps[slot * model->block_warps + i];
@@ -127,8 +129,10 @@ void sm_begin_window(Sm *sm, Worker *worker) {
     traffic_take_answers(sm);
     loads_complete(sm);
     traffic_drain(sm);
+    gate_update(sm);
     sm->due_warps = 0;
     if (sm->first_wake < sm->model->window_end) find_due_warps(sm);
+    sm->expected = sm->due_warps | gate_next_warps(sm);
 }
 
 static void load_wheel(Sm *sm, Wheel *wheel) {
@@ -160,6 +164,8 @@ uint64_t sm_run(Sm *sm) {
     const uint64_t start = sm->now;
     sm->horizon = sm->model->window_end;
     load_wheel(sm, &worker->wheel);
+    sm->gate.passed = 0;
+    gate_arm(sm);
 
     unsigned offset = 0;
     for (uint32_t id = 0; wheel_pop(&worker->wheel, &offset, &id); worker->work++) {
@@ -167,12 +173,14 @@ uint64_t sm_run(Sm *sm) {
         sm->now = start + offset;
         if (id < FIRST_BLOCK_ID)
             sm_issue(sm, &sm->warps[id]);
+        else if (id == GATE_ID)
+            gate_open(sm);
         else
             start_block(sm, id - FIRST_BLOCK_ID);
     }
     sm->horizon = 0;
-    const uint64_t traffic_due = traffic_post(sm);
-    return min_u64(min_u64(traffic_due, turn_blocks_over(sm)), sm->first_wake);
+    const uint64_t warps_due = min_u64(sm->first_wake, sm->gate.waiting ? sm->gate.opens : NEVER);
+    return min_u64(min_u64(traffic_post(sm), turn_blocks_over(sm)), warps_due);
 }
 
 static void forget_flights(Flights *flights) {
@@ -204,6 +212,6 @@ void sm_collect(Sm *sm, LaunchCounts *counts) {
     forget_flights(&sm->reads);
     forget_flights(&sm->writes);
     sm->instructions = sm->warp_cycles = sm->read_cycles = sm->sleeping = sm->senders = 0;
-    sm->departed = sm->starting = sm->ending = sm->held_count = 0;
+    sm->departed = sm->starting = sm->ending = 0;
     sm->faulted = NULL;
 }

@@ -9,6 +9,7 @@
 #include "timing/ring.h"
 
 enum { MAX_SM_WARPS = 64, MAX_SM_BLOCKS = 32, MAX_SCHEDULERS = 8, ASYNC_GROUPS = 16 };
+enum { RECENT_BITS = 7 };
 
 // A scoreboard entry is a register's ready cycle above the site that produced it. While a load is
 // unanswered it is PENDING above the load's position in its SM's queue.
@@ -18,15 +19,14 @@ static inline uint64_t ready_at(uint64_t cycle, uint32_t site) { return cycle <<
 
 typedef enum Wait {
     WAIT_UNUSED,
-    WAIT_NONE,  // It runs, or has a time to.
+    WAIT_NONE,  // It runs, has a time to, or is at the gate.
     WAIT_LOAD,  // For the one named by `awaited`.
     WAIT_BARRIER,
-    WAIT_EXIT_QUEUE,  // Until the queue's head passes `awaited`.
     WAIT_FENCE,
     WAIT_ACQUIRE,
     WAIT_ASYNC,
     WAIT_TOKEN,
-    WAIT_RETIRE,  // It has exited, but has loads or stores in flight.
+    WAIT_RETIRE,  // It has exited, but has loads in flight.
 } Wait;
 
 typedef struct Warp {
@@ -73,8 +73,18 @@ typedef struct Load {
     uint64_t ready, id;
     uint64_t newest_ticket;
     uint32_t ticket_count, allocation, tokens;
+    uint16_t wavefronts;  // That it takes to read its data out of L1.
     uint8_t warp, op, group;
 } Load;
+
+typedef struct Gate {
+    uint64_t waiting;  // Warps, a bit each.
+    uint64_t opens;
+    uint32_t turn, passed;  // Warps let through since the last fair turn, and since the window began.
+    bool is_armed;          // It is on the wheel.
+    uint8_t scheduler, last_fair;
+    uint8_t slot_count, slots_by_age[MAX_SM_BLOCKS];
+} Gate;
 
 typedef struct FreeSlot {
     uint64_t cycle;
@@ -99,6 +109,7 @@ typedef struct Sm {
     uint64_t horizon;  // Warps that wake before this go on the wheel. 0 unless the SM is running.
     uint32_t index, cluster;
     uint64_t sleeping, due_warps;  // Those that wake in a later window, and in this one.
+    uint64_t expected;  // Those, and the ones that the gate is likely to let through.
     uint64_t first_wake;           // Of the sleeping ones.
     uint64_t senders;              // Warps with requests that are answered in this window.
     uint32_t starting, ending;     // Blocks that wait for their `time` to do so.
@@ -107,7 +118,7 @@ typedef struct Sm {
     uint32_t scoreboard_registers;
     VEC(uint64_t) scoreboards;
 
-    Port l1_port, exit_port, return_port, launch_port;
+    Port l1_port, miss_port, exit_port, return_port, launch_port;
     L1 l1;
     Tlb tlb;
     // Requests from the head up to `departed` have left, and stay until their answers are taken.
@@ -116,11 +127,10 @@ typedef struct Sm {
     Flights reads, writes;
     RING(Load) loads;
     RING(uint64_t) tickets;  // Of the reads that those loads wait for.
-    // Warps in WAIT_EXIT_QUEUE, in order, and the first one's `awaited`.
-    uint8_t held_first, held_count, held[MAX_SM_WARPS];
-    uint64_t first_release;
+    Gate gate;
 
     alignas(HOST_CACHE_LINE) uint64_t wakes[MAX_SM_WARPS];
+    uint16_t recent[1 << RECENT_BITS];  // Positions of requests, by a hash of their lines.
     Scheduler schedulers[MAX_SCHEDULERS];
     Block blocks[MAX_SM_BLOCKS];
     Warp warps[MAX_SM_WARPS];
@@ -128,8 +138,8 @@ typedef struct Sm {
     Tokens tokens[MAX_SM_BLOCKS];
 } Sm;
 
-// Ids on the wheel: warps, and then blocks that start.
-enum { FIRST_BLOCK_ID = MAX_SM_WARPS, SM_WHEEL_IDS = FIRST_BLOCK_ID + MAX_SM_BLOCKS };
+// Ids on the wheel: warps, blocks that start, and the gate.
+enum { FIRST_BLOCK_ID = MAX_SM_WARPS, GATE_ID = FIRST_BLOCK_ID + MAX_SM_BLOCKS, SM_WHEEL_IDS };
 
 static inline void sm_wake(Sm *sm, Warp *warp, uint64_t cycle) {
     warp->wait = WAIT_NONE;
@@ -176,14 +186,30 @@ void group_run(Group *group, Sm *sms, Worker *worker);
 
 // issue.c
 void sm_issue(Sm *sm, Warp *warp);
+// Goes on with a warp that has waited at the gate.
+void sm_issue_access(Sm *sm, Warp *warp);
 // Wakes a warp that waits for accesses, if those that it needs have been answered by now.
 void sm_recheck(Sm *sm, Warp *warp);
+
+// gate.c
+void gate_note_block(Sm *sm, unsigned slot);
+// Works out when it opens, after anything that changes a backlog.
+void gate_update(Sm *sm);
+// Puts it on the wheel, if it opens in this window and a warp waits.
+void gate_arm(Sm *sm);
+void gate_open(Sm *sm);
+// A guess at the warps that it lets through in this window.
+uint64_t gate_next_warps(const Sm *sm);
 
 // lsu.c: takes the accesses of the memory step that the warp issues now. May hold the warp back.
 void lsu_issue(Sm *sm, Warp *warp, const Step *step, const Effect *effect);
 
 // loads.c. The load's tickets are the last ones in sm->tickets. `token` is as in Effect.
 void loads_add(Sm *sm, Warp *warp, const Load *load, unsigned token);
+// When a load has its result, given when its data is in L1: a warp's loads are read out in order.
+static inline uint64_t loads_read_out(Warp *warp, uint64_t filled, unsigned wavefronts) {
+    return warp->last_result = max_u64(filled - 1, warp->last_result) + wavefronts;
+}
 // Completes the loads whose reads have all been answered.
 void loads_complete(Sm *sm);
 // Makes the block's token wait for the warp's unanswered copies too.
@@ -191,12 +217,11 @@ void loads_attach_token(Sm *sm, const Warp *warp, unsigned token);
 
 // traffic.c
 Translation traffic_translate(const Sm *sm, uint64_t address);
-// Translates the line's address and routes the request, which is the last in sm->requests.
-void traffic_route(Sm *sm, Request *request, uint64_t address, uint64_t *counts);
+// Translates the line's address and routes the request, which is the last in sm->requests. Returns
+// false if it has become part of an earlier one instead, as it can if `may_merge`.
+bool traffic_route(Sm *sm, Request *request, uint64_t address, bool may_merge, uint64_t *counts);
 // Lets out what can leave in this window.
 void traffic_drain(Sm *sm);
-// Holds the warp back if the exit queue is too long.
-void traffic_throttle(Sm *sm, Warp *warp);
 // Tells the partitions of what has left. Returns when the SM is next due for its traffic.
 uint64_t traffic_post(Sm *sm);
 void traffic_take_answers(Sm *sm);

@@ -1,8 +1,7 @@
 // An SM's traffic with the memory partitions: translation, the exit port, and answers.
-#include "timing/sm.h"
+#include <string.h>
 
-// A warp goes on once its requests are this near the front of the exit queue.
-enum { QUEUE_REQUESTS = 32, QUEUE_CYCLES = 128 };
+#include "timing/sm.h"
 
 // Local memory takes the top of physical memory, away from the program's allocations.
 Translation traffic_translate(const Sm *sm, uint64_t address) {
@@ -13,7 +12,59 @@ Translation traffic_translate(const Sm *sm, uint64_t address) {
     return (Translation){top - (address - offset - LOCAL_WINDOW) % top + offset, .is_mapped = true};
 }
 
-void traffic_route(Sm *sm, Request *request, uint64_t address, uint64_t *counts) {
+static Ticks exit_service(const Model *model, const Request *request) {
+    if (!carries_data(request->op)) return model->exit_port[0];
+    return model->exit_port[bit_count(request->sectors)] +
+           (request_has_masks(request) ? model->mask : 0);
+}
+
+static void merge(Sm *sm, Request *earlier, const Request *request, bool has_departed) {
+    const Ticks before = exit_service(sm->model, earlier);
+    earlier->sectors |= request->sectors;
+    for (unsigned i = 0; i < LINE_SECTORS; i++) earlier->bytes[i] |= request->bytes[i];
+    if (has_departed) {
+        const Ticks more = exit_service(sm->model, earlier) - before;
+        sm->exit_port.free += more;
+        sm->exit_port.busy += more;
+    }
+    if (LIKELY(!sm->model->observers)) return;
+    Event event = event_of(EVENT_MERGE, request, request->cycle, request->cycle, request->cycle);
+    event.merged_into = earlier->id;
+    model_tell(sm->model, &event);
+}
+
+// L1 keeps its latest requests open for a moment, and adds to one whatever is for the same line.
+static bool merge_with_recent(Sm *sm, const Request *request, bool may_merge) {
+    const Gpu *gpu = sm->model->gpu;
+    const uint64_t position = sm->requests.at.tail - 1;
+    uint16_t *recent = &sm->recent[request->physical * 0x9e3779b97f4a7c15ULL >> (64 - RECENT_BITS)];
+    const uint16_t distance = (uint16_t)(position - *recent);
+    const uint64_t reach = min_u64(gpu->l1.merge_requests, position - sm->requests.at.head);
+    if (may_merge && distance - 1U < reach) {
+        Request *earlier = ring_item(&sm->requests, position - distance);
+        const bool has_departed = position - distance < sm->departed;
+        if (earlier->physical == request->physical && earlier->op == request->op &&
+            memcmp(&earlier->policy, &request->policy, sizeof request->policy) == 0 &&
+            (!has_departed ||
+             earlier->cycle + gpu->l1.merge_cycles >= request->cycle + gpu->crossbar.latency)) {
+            merge(sm, earlier, request, has_departed);
+            sm->requests.at.tail--;
+            return true;
+        }
+    }
+    *recent = (uint16_t)position;
+    return false;
+}
+
+static void tell_translation(const Sm *sm, const Request *request, uint64_t address, bool hit) {
+    const uint64_t arrival = request->cycle - (hit ? 0 : sm->model->gpu->tlb.miss_latency);
+    Event event = event_of(EVENT_TLB, request, arrival, arrival, request->cycle);
+    event.address = address;
+    event.hit = hit;
+    model_tell(sm->model, &event);
+}
+
+bool traffic_route(Sm *sm, Request *request, uint64_t address, bool may_merge, uint64_t *counts) {
     const Model *model = sm->model;
     const Gpu *gpu = model->gpu;
     const Translation translation = traffic_translate(sm, address);
@@ -22,29 +73,19 @@ void traffic_route(Sm *sm, Request *request, uint64_t address, uint64_t *counts)
     counts[COUNT_TLB_LOOKUPS]++;
     counts[COUNT_TLB_MISSES] += !hit;
 
-    const uint64_t arrival = request->cycle;
     request->cycle += hit ? 0 : gpu->tlb.miss_latency;
     request->physical = translation.physical;
+    if (UNLIKELY(model->observers)) tell_translation(sm, request, address, hit);
+    if (gpu->l1.merge_requests && merge_with_recent(sm, request, may_merge)) return false;
     if (translation.is_host)
         request->partition = (uint8_t)model->partition_count;
     else
         model_route(model, request, sm->cluster & (gpu->fabric.partitions - 1));
-    if (LIKELY(!model->observers)) return;
-    Event event = event_of(EVENT_TLB, request, arrival, arrival, request->cycle);
-    event.address = address;
-    event.hit = hit;
-    model_tell(model, &event);
+    return true;
 }
 
 static Flights *flights_of(Sm *sm, const Request *request) {
     return returns_data(request->op) ? &sm->reads : &sm->writes;
-}
-
-static Ticks exit_service(const Model *model, const Request *request) {
-    if (!carries_data(request->op)) return model->exit_port[0];
-    const bool needs_mask =
-        request->op == ACCESS_STORE && whole_sectors(request->bytes) != request->sectors;
-    return model->exit_port[bit_count(request->sectors)] + (needs_mask ? model->mask : 0);
 }
 
 static uint64_t next_departure(Sm *sm) {
@@ -63,12 +104,6 @@ static void tell_departure(const Model *model, const Request *request, uint64_t 
     model_tell(model, &event);
 }
 
-static void release_held_warp(Sm *sm, uint64_t cycle) {
-    sm_resume(sm, &sm->warps[sm->held[sm->held_first++ % MAX_SM_WARPS]], cycle);
-    sm->first_release =
-        --sm->held_count ? sm->warps[sm->held[sm->held_first % MAX_SM_WARPS]].awaited : NEVER;
-}
-
 // The port works `l1_out` behind the warps, so that what they issue in a window can leave in it.
 void traffic_drain(Sm *sm) {
     const Model *model = sm->model;
@@ -80,19 +115,7 @@ void traffic_drain(Sm *sm) {
         flights_of(sm, request)->departed++;
         if (UNLIKELY(model->observers)) tell_departure(model, request, start);
         request->cycle = start + model->gpu->crossbar.latency;
-        while (sm->departed >= sm->first_release) release_held_warp(sm, start);
     }
-}
-
-void traffic_throttle(Sm *sm, Warp *warp) {
-    if (warp->stores + warp->loads == 0) return;
-    const uint64_t port_free = port_free_cycle(&sm->exit_port);
-    if (port_free > warp->time + QUEUE_CYCLES) warp->time = port_free - QUEUE_CYCLES;
-    if (sm->requests.at.tail - sm->departed <= QUEUE_REQUESTS) return;
-    warp->wait = WAIT_EXIT_QUEUE;
-    warp->awaited = sm->requests.at.tail - QUEUE_REQUESTS;
-    sm->held[(sm->held_first + sm->held_count++) % MAX_SM_WARPS] = warp->index;
-    sm->first_release = min_u64(sm->first_release, warp->awaited);
 }
 
 uint64_t traffic_post(Sm *sm) {
