@@ -175,6 +175,7 @@ Launch *launch_create(Executor *executor, const Kernel *kernel, const LaunchConf
                      .local_bytes = local_bytes,
                      .carveout_percent = config->carveout_percent,
                      .scoreboard_registers = program->scoreboard_count,
+                     .code = program->ops->first_step,
                      .site_count = kernel->site_count},
         .executor = executor,
         .kernel = kernel,

@@ -32,6 +32,7 @@ typedef struct AddressMap {
     Parities l1;
     Ad102 ad102;
     uint32_t partition_slices;
+    uint32_t slice_channels;  // That each slice has to itself, or 0.
     unsigned home_shift, interleave_shift;
 } AddressMap;
 

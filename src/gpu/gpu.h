@@ -42,8 +42,9 @@ typedef struct Gpu {
         double block_interval, warp_interval;
     } launch;
     struct {
-        uint32_t count, schedulers, max_warps, max_blocks, registers, clusters, barrier_latency, fair_turn;
-        double barrier_interval;
+        uint32_t count, schedulers, max_warps, max_blocks, registers, clusters, barrier_latency,
+            fair_turn;
+        double barrier_interval, fetch_interval;
     } sm;
     struct {
         uint32_t latency;
@@ -80,15 +81,15 @@ typedef struct Gpu {
         double interval, atomic_interval, atomic_sector_interval, float_atomic_interval;
         uint32_t atomic_latency;
         char policy[GPU_NAME_BYTES];
-        uint32_t store_hit_promotes, fifo_fills, dirty_limit, partial_limit;
+        uint32_t store_hit_promotes, fifo_fills, dirty_limit, rewrite_cleans, partial_limit;
     } l2;
     struct {
         uint32_t partitions, latency;
         uint64_t home_bytes;
-        double gb_per_s;
+        double gb_per_s, read_gb_per_s;
     } fabric;
     struct {
-        uint64_t bytes, backlog_bytes;
+        uint64_t bytes, backlog_bytes, write_batch_bytes;
         uint32_t controllers, channels, banks;  // Channels a controller, banks a channel.
         uint32_t bus_bits, latency, masks_writes;
         GpuList row_masks;

@@ -45,6 +45,7 @@ const GpuKey gpu_keys[] = {
     KEY(COUNT, sm.clusters, 1, 64, "GPCs, which take pairs of SMs in turn"),
     KEY(COUNT, sm.barrier_latency, 1, LONGEST, "Cycles from the last arrival to going on"),
     KEY(REAL, sm.barrier_interval, 0, 1000, "Cycles between the warps that a barrier lets go"),
+    KEY(REAL, sm.fetch_interval, 0, 1000, "Cycles for each instruction that is new to the SM"),
     KEY(COUNT, sm.fair_turn, 1, 1000, "Of so many turns at a busy L1, one ignores warps' ages"),
 
     PIPES(PIPE_KEYS)
@@ -109,12 +110,14 @@ const GpuKey gpu_keys[] = {
     CHOICE(CHOICE, l2.store_hit_promotes, switches, "Whether a store that hits resets the RRPV"),
     KEY(COUNT, l2.fifo_fills, 0, 255, "Fills between drops from the write-back FIFO; 0 for none"),
     KEY(COUNT, l2.dirty_limit, 0, 255, "Dirty lines at which a store cleans one; 0 for none"),
+    CHOICE(CHOICE, l2.rewrite_cleans, switches, "Whether a store to a dirty line does so too"),
     KEY(COUNT, l2.partial_limit, 0, 255, "Partly written lines a set can hold; 0 for any"),
 
     KEY(COUNT, fabric.partitions, 1, 2, "With 2, each half of L2 keeps copies of the other's"),
     KEY(BYTES, fabric.home_bytes, 128, 2 * MIB, "Adjacent bytes with one home partition"),
     KEY(COUNT, fabric.latency, 0, LONGEST, "Cycles to the other partition and back"),
-    KEY(REAL, fabric.gb_per_s, 1, 1e6, "Each way, over all slices"),
+    KEY(REAL, fabric.gb_per_s, 1, 1e6, "Of stores, each way, over all slices"),
+    KEY(REAL, fabric.read_gb_per_s, 1, 1e6, "The same for data that is read"),
 
     KEY(BYTES, dram.bytes, 64 * MIB, 256 * GIB, "Capacity"),
     KEY(COUNT, dram.bus_bits, 1, 65536, "The bus width that programs see"),
@@ -127,9 +130,10 @@ const GpuKey gpu_keys[] = {
     KEY(REAL, dram.sector_ns, 0.001, 1000, "For which a sector holds its channel"),
     KEY(REAL, dram.row_ns, 0, LONGEST, "For which opening a row holds its bank"),
     KEY(REAL, dram.activate_ns, 0, LONGEST, "Between row openings in a channel"),
-    KEY(REAL, dram.turnaround_ns, 0, LONGEST, "Lost between a read and a write, after batching"),
-    KEY(REAL, dram.refresh_ns, 0, LONGEST, "For which a refresh stalls a bank"),
-    KEY(REAL, dram.refresh_period_ns, 100, 1e9, "Between refreshes of a bank"),
+    KEY(REAL, dram.turnaround_ns, 0, LONGEST, "Lost in going from reads to writes and back"),
+    KEY(BYTES, dram.write_batch_bytes, 0, MIB, "Writes that a channel gathers before it turns"),
+    KEY(REAL, dram.refresh_ns, 0, LONGEST, "For which a refresh stops a channel"),
+    KEY(REAL, dram.refresh_period_ns, 100, 1e9, "Between refreshes of a channel"),
     KEY(REAL, dram.write_gb_per_s, 0.1, 1e6, "Write-back that one controller sustains"),
     KEY(BYTES, dram.backlog_bytes, 128, 64 * MIB, "Write-back that it queues before stalling L2"),
     CHOICE(CHOICE, dram.masks_writes, switches, "If not, a partial sector is read and merged"),

@@ -12,7 +12,8 @@ typedef struct DramRows {
     unsigned newest;
 } DramRows;
 
-// The row's place, or DRAM_QUEUED_ROWS. Whether it is still open is for the caller's clock to say.
+// The row's place, or DRAM_QUEUED_ROWS. The newest stays open. Whether another still is, is for the
+// caller's clock to say.
 static inline unsigned dram_find_row(const DramRows *bank, uint64_t row_address) {
     unsigned found = DRAM_QUEUED_ROWS;
     for (unsigned i = 0; i < DRAM_QUEUED_ROWS; i++)
@@ -22,7 +23,8 @@ static inline unsigned dram_find_row(const DramRows *bank, uint64_t row_address)
 
 // `place` is what dram_find_row returned. Returns where the row is now.
 static inline unsigned dram_open_row(DramRows *bank, uint64_t row_address, unsigned place) {
-    if (place == DRAM_QUEUED_ROWS) place = bank->newest = (bank->newest + 1) % DRAM_QUEUED_ROWS;
+    if (place == DRAM_QUEUED_ROWS) place = (bank->newest + 1) % DRAM_QUEUED_ROWS;
+    bank->newest = place;
     bank->rows[place] = row_address + 1;
     return place;
 }

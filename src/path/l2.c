@@ -207,7 +207,8 @@ bool l2_store(L2 *l2, const L2Request *request, L2Result *result) {
     const unsigned found = find(&visit, tag_of(request->physical));
     if (!found && !has_room(&visit)) return false;
     start_result(result);
-    if (!request->stays_clean && l2->dirty_limit && visit.set->by_store.count >= l2->dirty_limit)
+    if (!request->stays_clean && l2->dirty_limit && visit.set->by_store.count >= l2->dirty_limit &&
+        (l2->rewrite_cleans || !found || !visit.ways[found - 1].dirty))
         write_back(&visit, visit.set->by_store.oldest, WRITE_BACK_DIRTY_LIMIT);
 
     const unsigned way =

@@ -19,7 +19,7 @@ typedef enum WriteBackRule {
 
 typedef struct L2 {
     unsigned sets, ways, fifo_fills, dirty_limit, partial_limit, fetch_sectors;
-    bool store_hit_promotes, masks_writes;
+    bool store_hit_promotes, rewrite_cleans, masks_writes;
     const L2Policy *policy;
     size_t set_bytes, ways_offset;
     char *memory;  // The sets.
@@ -55,7 +55,7 @@ typedef struct L2Result {
     uint8_t way;
     uint8_t hit, pending;  // Of the sectors asked for. A store hits what held anything.
     uint8_t fetch;         // May have more than were asked for.
-    uint8_t merged;  // Whole sectors that a store changed a part of.
+    uint8_t merged;        // Whole sectors that a store changed a part of.
     bool had_pending;      // The line had a fetch in flight, named by `pending_ticket`.
     uint16_t pending_ticket;
     uint64_t evicted;  // Or L2_NO_LINE.

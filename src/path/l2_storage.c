@@ -44,6 +44,7 @@ void l2_init(L2 *l2, const Gpu *gpu, void *storage) {
         .partial_limit = gpu->l2.partial_limit,
         .fetch_sectors = (unsigned)(gpu->l2.fetch_bytes / SECTOR_BYTES),
         .store_hit_promotes = gpu->l2.store_hit_promotes,
+        .rewrite_cleans = gpu->l2.rewrite_cleans,
         .masks_writes = gpu->dram.masks_writes,
         .policy = policy,
         .set_bytes = set_bytes(gpu),

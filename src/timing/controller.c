@@ -5,7 +5,7 @@ typedef struct Transfer {
     uint64_t physical;
     unsigned sectors;
     bool is_write;
-    uint64_t booked, arrival;  // It queues as of when its cause would be here, had it not waited.
+    uint64_t booked, arrival;  // See request_booking.
     // What became of it.
     DramPlace place;
     uint64_t start, end;
@@ -18,7 +18,11 @@ bool controller_init(Controller *controller, const Model *model, uint32_t number
     controller->channels = calloc(gpu->dram.channels, sizeof *controller->channels);
     controller->banks =
         calloc((size_t)gpu->dram.channels * gpu->dram.banks, sizeof *controller->banks);
-    return controller->channels && controller->banks;
+    if (!controller->channels || !controller->banks) return false;
+    for (unsigned i = 0; i < gpu->dram.channels; i++)
+        controller->channels[i].refresh_turn =
+            (uint32_t)mix_bits(number * gpu->dram.channels + i + 1) % model->dram.refresh_period;
+    return true;
 }
 
 void controller_free(Controller *controller) {
@@ -26,24 +30,38 @@ void controller_free(Controller *controller) {
     free(controller->banks);
 }
 
-// Banks take their turns to refresh at unrelated times. Returns the first cycle that is clear.
-static uint64_t after_refresh(const Controller *controller, const Bank *bank, uint64_t cycle) {
-    const Model *model = controller->model;
-    const uint64_t turn =
-        (uint32_t)(((uint64_t)controller->number << 16 | (uint64_t)(bank - controller->banks)) *
-                   0x9e3779b9U);
-    const uint64_t phase = (cycle + turn) % model->dram.refresh_period;
+// A refresh stops a whole channel, and channels take their turns at unrelated times. Returns the
+// first cycle that is clear.
+static uint64_t after_refresh(const Model *model, const Channel *channel, uint64_t cycle) {
+    const uint64_t phase = (cycle + channel->refresh_turn) % model->dram.refresh_period;
     return phase < model->dram.refresh ? cycle + model->dram.refresh - phase : cycle;
 }
 
-static uint64_t activate(Controller *controller, Channel *channel, Bank *bank, Transfer *transfer) {
-    const Model *model = controller->model;
-    const uint64_t allowed =
-        port_take(&channel->activations, transfer->booked, model->dram.activate);
-    const uint64_t wanted = max_u64(allowed, port_free_cycle(&bank->port));
-    const uint64_t clear = after_refresh(controller, bank, wanted);
-    transfer->met_refresh = clear != wanted;
-    return port_take(&bank->port, clear, model->dram.row);
+// Like port_take, for a port that rests during refreshes.
+static uint64_t take_between_refreshes(const Model *model, const Channel *channel, Port *port,
+                                       Ticks service, Transfer *transfer) {
+    const uint64_t wanted = max_u64(transfer->booked, port_free_cycle(port));
+    const uint64_t clear = after_refresh(model, channel, wanted);
+    transfer->met_refresh |= clear != wanted;
+    return port_take(port, clear, service);
+}
+
+static uint64_t activate(const Model *model, Channel *channel, Bank *bank, Transfer *transfer) {
+    const uint64_t allowed = take_between_refreshes(model, channel, &channel->activations,
+                                                    model->dram.activate, transfer);
+    return port_take(&bank->port, allowed, model->dram.row);
+}
+
+// Turning the bus round is slow, so writes take it in batches, and reads wait for a whole one.
+static Ticks bus_service(const Model *model, Channel *channel, Ticks transfer, bool is_write) {
+    channel->has_read |= !is_write;
+    if (!is_write) return transfer;
+    channel->held_writes += transfer;
+    if (channel->held_writes < model->dram.write_batch) return 0;
+    const Ticks batch = channel->held_writes + (channel->has_read ? model->dram.turnaround : 0);
+    channel->held_writes = 0;
+    channel->has_read = false;
+    return batch;
 }
 
 static void schedule(Controller *controller, uint64_t *counts, Transfer *transfer) {
@@ -53,22 +71,22 @@ static void schedule(Controller *controller, uint64_t *counts, Transfer *transfe
     Bank *bank = &controller->banks[place.channel * model->gpu->dram.banks + place.bank];
 
     unsigned row = dram_find_row(&bank->rows, place.row_address);
-    transfer->row_hit = row < DRAM_QUEUED_ROWS &&
-                        transfer->booked <= bank->opens[row] + bank->stays_open[row];
+    transfer->row_hit =
+        row < DRAM_QUEUED_ROWS &&
+        (row == bank->rows.newest || transfer->booked <= bank->opens[row] + bank->stays_open[row]);
     if (!transfer->row_hit) {
         row = dram_open_row(&bank->rows, place.row_address, row);
-        bank->opens[row] = activate(controller, channel, bank, transfer);
+        bank->opens[row] = activate(model, channel, bank, transfer);
     }
 
     const unsigned count = bit_count(transfer->sectors);
-    const Ticks turnaround = channel->is_writing != transfer->is_write ? model->dram.turnaround : 0;
-    channel->is_writing = transfer->is_write;
-    const uint64_t on_bus =
-        port_take(&channel->bus, transfer->booked, count * model->dram.sector + turnaround);
+    const uint64_t on_bus = take_between_refreshes(
+        model, channel, &channel->bus,
+        bus_service(model, channel, count * model->dram.sector, transfer->is_write), transfer);
     const uint64_t start = max_u64(on_bus, bank->opens[row]);
     const uint64_t duration = (count - 1) * model->dram.sector / TICKS_PER_CYCLE;
-    bank->stays_open[row] = (uint32_t)max_u64(start + duration - bank->opens[row],
-                                                    model->dram.row / TICKS_PER_CYCLE);
+    bank->stays_open[row] =
+        (uint32_t)max_u64(start + duration - bank->opens[row], model->dram.row / TICKS_PER_CYCLE);
     transfer->start = max_u64(start, transfer->arrival);
     transfer->end = transfer->start + duration;
 
@@ -95,7 +113,10 @@ static void tell_transfer(const Controller *controller, const Request *cause,
 
 uint64_t controller_read(Controller *controller, const Request *cause, uint64_t *counts,
                          uint64_t physical, unsigned sectors, uint64_t cycle) {
-    Transfer transfer = {.physical = physical, .sectors = sectors, .booked = cause->cycle + controller->model->slice_latency, .arrival = cycle};
+    Transfer transfer = {.physical = physical,
+                         .sectors = sectors,
+                         .booked = request_booking(cause, controller->model->slice_latency, cycle),
+                         .arrival = cycle};
     schedule(controller, counts, &transfer);
     const uint64_t done = transfer.end + controller->model->dram_latency;
     if (UNLIKELY(controller->model->observers)) tell_transfer(controller, cause, &transfer, done);
@@ -110,7 +131,7 @@ uint64_t controller_write(Controller *controller, const Request *cause, uint64_t
     Transfer transfer = {.physical = write_back->physical,
                          .sectors = write_back->sectors,
                          .is_write = true,
-                         .booked = cause->cycle + model->slice_latency,
+                         .booked = request_booking(cause, model->slice_latency, cycle),
                          .arrival = cycle};
     schedule(controller, counts, &transfer);
     const uint64_t drained = port_take(&controller->writes, transfer.booked,

@@ -17,7 +17,9 @@ typedef struct Bank {
 
 typedef struct Channel {
     Port bus, activations;
-    bool is_writing;
+    Ticks held_writes;  // What the batch that it is gathering will take.
+    uint32_t refresh_turn;
+    bool has_read;  // Since the last batch.
 } Channel;
 
 typedef struct Controller {

@@ -6,6 +6,7 @@
 
 // How far ahead: more is faster to simulate, and less fair among warps.
 enum { RUN_AHEAD_CYCLES = 48 };
+enum { FETCH_AHEAD_CYCLES = 96 };
 
 static uint64_t latest_operand(const Step *step, const uint64_t *scoreboard) {
     uint64_t latest = 0;
@@ -14,11 +15,21 @@ static uint64_t latest_operand(const Step *step, const uint64_t *scoreboard) {
     return latest;
 }
 
+// Code streams into the SM just ahead of the first warp to reach it. Returns when the step is
+// there.
+static uint64_t fetch_code(Sm *sm, const Step *step) {
+    sm->unfetched = (uintptr_t)(step + 1);
+    port_take(&sm->fetch_port, sm->now - min_u64(sm->now, FETCH_AHEAD_CYCLES),
+              step->cost.issues * ticks_of(sm->model->gpu->sm.fetch_interval));
+    return port_free_cycle(&sm->fetch_port);
+}
+
 // Returns the cycle at which the step issues, given that its operands are there at `time`.
 static uint64_t book(Sm *sm, Scheduler *scheduler, const Step *step, uint64_t time) {
     const Cost cost = step->cost;
     sm->worker->tally.sites.items[step->site].instructions += cost.issues;
     sm->instructions += cost.issues;
+    if (UNLIKELY((uintptr_t)step >= sm->unfetched)) time = max_u64(time, fetch_code(sm, step));
     time =
         max_u64(time, port_take(&scheduler->issue, sm->now, (Ticks)cost.issues * TICKS_PER_CYCLE));
     if (step->kind == STEP_MEMORY || step->kind == STEP_ASYNC_COPY) return time;
@@ -118,8 +129,7 @@ void sm_recheck(Sm *sm, Warp *warp) {
                 sm_resume(sm, warp, tokens->ready[warp->awaited]);
             break;
         case WAIT_RETIRE:
-            if (warp->loads == 0)
-                sm_retire(sm, warp, max_u64(warp->time, max_u64(warp->last_result, warp->last_store)));
+            if (warp->loads == 0) sm_retire(sm, warp);
             break;
         default: break;
     }

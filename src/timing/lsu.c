@@ -15,8 +15,8 @@ typedef struct Issue {
     uint64_t *counts;
     uint64_t arrival, start;
     uint64_t leaves;  // When its requests are ready to, once one has been made.
-    Load load;     // Its `ready` is of the parts whose time is known already.
-    bool missed;   // It waits for a read that has been answered.
+    Load load;        // Its `ready` is of the parts whose time is known already.
+    bool missed;      // It waits for a read that has been answered.
 } Issue;
 
 typedef struct L1Counters {
@@ -127,7 +127,7 @@ static void issue_async_fill(Issue *issue) {
 static void issue_constant(Issue *issue) {
     const Model *model = issue->sm->model;
     const Ticks service = banks_constant(issue->access) * model->pipe_intervals[PIPE_UNIFORM];
-    Port *port = &issue->sm->schedulers[issue->warp->scheduler].pipes[PIPE_UNIFORM];
+    Port *port = &issue->sm->constant_port;
     port_take(port, issue->arrival, service);
     issue->counts[COUNT_CONSTANT_REQUESTS]++;
     issue->load.ready =
@@ -270,8 +270,9 @@ static void issue_lines(Issue *issue, const L1Counters *counters, const LineRequ
     unsigned sets[MAX_ACCESS_LINES];
     for (unsigned i = 0; i < count; i++) {
         sets[i] = address_l1_set(&model->map, lines[i].address);
-        l1_prefetch(&issue->sm->l1, sets[i],
-                    issue->access->op == ACCESS_STORE && whole_sectors(lines[i].bytes) != lines[i].sectors);
+        l1_prefetch(
+            &issue->sm->l1, sets[i],
+            issue->access->op == ACCESS_STORE && whole_sectors(lines[i].bytes) != lines[i].sectors);
     }
     const unsigned lookups =
         count == 1 ? 1
@@ -285,8 +286,7 @@ static void issue_lines(Issue *issue, const L1Counters *counters, const LineRequ
         issue->warp->last_store = max_u64(issue->warp->last_store, last);
 
     unsigned hits = 0;
-    for (unsigned i = 0; i < count; i++)
-        hits += bit_count(issue_line(issue, &lines[i], sets[i]));
+    for (unsigned i = 0; i < count; i++) hits += bit_count(issue_line(issue, &lines[i], sets[i]));
     if (counters) count_lines(issue, counters, lines, count, hits);
 }
 
@@ -382,7 +382,8 @@ void lsu_issue(Sm *sm, Warp *warp, const Step *step, const Effect *effect) {
         if (issue.missed)
             issue.load.ready = loads_read_out(warp, issue.load.ready, issue.load.wavefronts);
         mark_written(step, warp->scoreboard, ready_at(issue.load.ready, step->site));
-        if (step->kind == STEP_ASYNC_COPY) note_async_copy(sm, warp, effect->token, issue.load.ready);
+        if (step->kind == STEP_ASYNC_COPY)
+            note_async_copy(sm, warp, effect->token, issue.load.ready);
         if (UNLIKELY(sm->model->observers) && returns_data(issue.load.op))
             tell(EVENT_COMPLETE, &issue, issue.arrival, issue.load.ready, 0);
     }

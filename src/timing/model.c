@@ -43,6 +43,8 @@ static void work_out_rates(Model *model, const Gpu *gpu) {
     model->slice_mask = model->slice_entry[1] * gpu->crossbar.mask_bytes / SECTOR_BYTES;
     model->float_atomic = ticks_of(gpu->l2.float_atomic_interval);
     model->fabric_sector = sector_ticks(gpu, gpu->fabric.gb_per_s / model->partition_count);
+    model->fabric_read_sector =
+        sector_ticks(gpu, gpu->fabric.read_gb_per_s / model->partition_count);
     model->host_sector = sector_ticks(gpu, gpu->host.gb_per_s);
 }
 
@@ -52,6 +54,7 @@ static void work_out_dram(Model *model, const Gpu *gpu) {
     model->dram.activate = ticks_of_ns(gpu, gpu->dram.activate_ns);
     model->dram.turnaround = ticks_of_ns(gpu, gpu->dram.turnaround_ns);
     model->dram.write_sector = sector_ticks(gpu, gpu->dram.write_gb_per_s);
+    model->dram.write_batch = gpu->dram.write_batch_bytes / SECTOR_BYTES * model->dram.sector;
     model->dram.refresh = (uint32_t)gpu_cycles_of_ns(gpu, gpu->dram.refresh_ns);
     model->dram.refresh_period =
         (uint32_t)fmin(gpu_cycles_of_ns(gpu, gpu->dram.refresh_period_ns), UINT32_MAX);

@@ -46,9 +46,9 @@ typedef struct Model {
     Ticks exit_port[LINE_SECTORS + 1], return_port[LINE_SECTORS + 1];
     Ticks slice_array[LINE_SECTORS + 1], slice_entry[LINE_SECTORS + 1];
     Ticks slice_atomic[LINE_SECTORS + 1];
-    Ticks float_atomic, mask, slice_mask, fabric_sector, host_sector;
+    Ticks float_atomic, mask, slice_mask, fabric_sector, fabric_read_sector, host_sector;
     struct {
-        Ticks sector, row, activate, turnaround, write_sector;
+        Ticks sector, row, activate, turnaround, write_sector, write_batch;
         uint32_t refresh, refresh_period, backlog;
     } dram;
 

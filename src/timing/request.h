@@ -2,6 +2,7 @@
 // its address, and writes the answer into it.
 #pragma once
 
+#include "base/bits.h"
 #include "base/vec.h"
 #include "path/coalescer.h"
 
@@ -20,6 +21,15 @@ typedef struct Request {
     uint8_t op;           // AccessOp.
     uint8_t sectors, cluster;
 } Request;
+
+// Requests are served in the order of their arrival at L2, so one that has waited long must not
+// book a later port for that late: it would hold up all after it. So short waits add up along the
+// way, and long ones overlap, as they do behind a single bottleneck.
+static inline uint64_t request_booking(const Request *request, uint64_t unloaded_cycles,
+                                       uint64_t arrival) {
+    enum { ADDED_WAIT_CYCLES = 128 };
+    return min_u64(arrival, request->cycle + unloaded_cycles + ADDED_WAIT_CYCLES);
+}
 
 // A store that leaves a sector partly written sends its byte masks along.
 static inline bool request_has_masks(const Request *request) {

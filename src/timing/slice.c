@@ -1,6 +1,5 @@
-// A request books every port on its way as of its arrival at the first, and at each it starts at
-// the later of its turn and its coming there. The fabric's latency is added afterwards. That keeps
-// all bookings in time order, and gives the answer at once.
+// A request books every port on its way at once, the other half's slice included, and the fabric's
+// latency is added afterwards. That keeps each port's bookings in order, and gives the answer now.
 #include "timing/slice.h"
 
 #include "timing/slice_events.h"
@@ -22,9 +21,7 @@ bool slice_init(Slice *slice, const Model *model, uint32_t number, void *storage
     return slice->fetches;
 }
 
-void slice_free(Slice *slice) {
-    free(slice->fetches);
-}
+void slice_free(Slice *slice) { free(slice->fetches); }
 
 static Fetch *fetch_of(const Slice *slice, uint32_t ticket) {
     return &slice->fetches[ticket & slice->fetch_mask];
@@ -73,7 +70,8 @@ static void begin(Slice *slice, SliceAccess *access, const Journey *journey, uns
                   uint64_t arrival, Ticks service) {
     const Request *request = journey->request;
     access->arrival = arrival;
-    access->start = max_u64(port_take(&slice->port, request->cycle, service), max_u64(arrival, journey->entered));
+    access->start = max_u64(port_take(&slice->port, request->cycle, service),
+                            max_u64(arrival, journey->entered));
     access->request = (L2Request){.physical = request->physical,
                                   .set = request->set,
                                   .sectors = (uint8_t)sectors,
@@ -105,8 +103,9 @@ static bool is_home(const Request *request) { return request->slice == request->
 static uint64_t cross_fabric(Slice *near, const Journey *journey, Port *link, unsigned sectors,
                              uint64_t cycle) {
     const Model *model = near->model;
-    const uint64_t start = max_u64(
-        port_take(link, journey->request->cycle, bit_count(sectors) * model->fabric_sector), cycle);
+    const Ticks each = link == near->fabric_out ? model->fabric_sector : model->fabric_read_sector;
+    const uint64_t start =
+        max_u64(port_take(link, journey->request->cycle, bit_count(sectors) * each), cycle);
     const uint64_t backlog = max_u64(start, port_free_cycle(&near->twin->port));
     if (backlog > cycle + model->gpu->fabric.latency)
         port_stall(&near->port, backlog - model->gpu->fabric.latency);
@@ -122,11 +121,10 @@ static uint64_t read_from_home(Slice *near, const Journey *journey, unsigned sec
     const Model *model = near->model;
     const uint64_t crossing = cross_fabric(near, journey, near->twin->fabric_out, sectors, cycle);
     SliceAccess access;
-    begin(near->twin, &access, journey, sectors, cycle,
-          model->slice_array[bit_count(sectors)]);
+    begin(near->twin, &access, journey, sectors, crossing, model->slice_array[bit_count(sectors)]);
     const uint64_t ready = read_line(near->twin, journey, &access, true);
     journey->counts[COUNT_L2_FABRIC_HITS] += bit_count(access.result.hit | access.result.pending);
-    return max_u64(ready, crossing + model->slice_latency) + model->gpu->fabric.latency;
+    return ready + model->gpu->fabric.latency;
 }
 
 // Returns when the sectors asked for are all there.
@@ -152,12 +150,20 @@ static uint64_t read_line(Slice *slice, const Journey *journey, SliceAccess *acc
     return ready;
 }
 
+// Under ECC a store takes at least two cycles if it must read first: the rest of a sector that it
+// changes in part, or what the store before it has only just put in the line.
+static void update_code(Slice *slice, const Request *request, const L2Result *result) {
+    const bool reads =
+        result->merged || (request->physical == slice->last_stored_line && result->hit);
+    if (reads && bit_count(request->sectors) <= slice->model->gpu->l2.read_sectors)
+        port_take(&slice->port, request->cycle, slice->model->slice_array[0]);
+    slice->last_stored_line = request->physical;
+}
+
 static uint64_t write_line(Slice *slice, const Journey *journey, SliceAccess *access) {
     while (!l2_store(&slice->cache, &access->request, &access->result))
         await_oldest_fetch(slice, access);
-    // Under ECC, changing part of a sector means reading the rest of it first.
-    if (!slice->cache.masks_writes && access->result.merged)
-        port_take(&slice->port, journey->request->cycle, slice->model->slice_array[0]);
+    if (!slice->cache.masks_writes) update_code(slice, journey->request, &access->result);
     if (journey->request->policy.write_through)
         l2_clean(&slice->cache, access->request.set, WRITE_BACK_THROUGH, &access->result);
     if (UNLIKELY(slice->model->observers)) slice_tell_access(slice, journey->request, access);
@@ -219,10 +225,10 @@ static uint64_t serve_write(Slice *slice, const Journey *journey) {
 
     const uint64_t crossing =
         cross_fabric(slice, journey, slice->fabric_out, request->sectors, access.start);
-    begin(slice->twin, &access, journey, request->sectors, access.start, model->slice_array[count]);
+    begin(slice->twin, &access, journey, request->sectors, crossing, model->slice_array[count]);
     const uint64_t written_home = write_line(slice->twin, journey, &access);
     journey->counts[COUNT_L2_FABRIC_HITS] += count;
-    return max_u64(written_home, crossing + model->slice_latency) + model->gpu->fabric.latency;
+    return written_home + model->gpu->fabric.latency;
 }
 
 // A floating-point sum must be finished before the next one to its line can start.
@@ -243,7 +249,8 @@ static uint64_t serve_atomic(Slice *slice, const Journey *journey) {
     Slice *home = is_home(request) ? slice : slice->twin;
     uint64_t arrival = request->cycle, crossing = 0;
     if (home != slice) {
-        arrival = max_u64(port_take(&slice->port, arrival, model->slice_array[0]), journey->entered);
+        arrival =
+            max_u64(port_take(&slice->port, arrival, model->slice_array[0]), journey->entered);
         slice->sectors += count;
         crossing = cross_fabric(slice, journey, slice->fabric_out, request->sectors, arrival);
     }
@@ -284,7 +291,8 @@ static uint64_t enter(Slice *slice, const Request *request) {
 
 uint64_t slice_serve(Slice *slice, Worker *worker, const Request *request) {
     const Journey journey = {request, &worker->tally,
-                             tally_row(&worker->tally, request->site, request->allocation), enter(slice, request)};
+                             tally_row(&worker->tally, request->site, request->allocation),
+                             enter(slice, request)};
     switch ((AccessOp)request->op) {
         case ACCESS_STORE: return serve_write(slice, &journey);
         case ACCESS_ATOMIC:

@@ -22,7 +22,7 @@ typedef struct Slice {
     uint32_t number;
     uint64_t sectors;
     Ticks atomic_busy;
-    uint64_t last_atomic_line;
+    uint64_t last_atomic_line, last_stored_line;
 } Slice;
 
 bool slice_init(Slice *slice, const Model *model, uint32_t number, void *storage);

@@ -15,7 +15,8 @@ static uint32_t read_places(const Gpu *gpu) {
 }
 
 size_t sm_storage_bytes(const Gpu *gpu) {
-    const size_t words = (size_t)read_places(gpu) + places_for(gpu->l1.max_writes) + gpu->tlb.entries;
+    const size_t words =
+        (size_t)read_places(gpu) + places_for(gpu->l1.max_writes) + gpu->tlb.entries;
     return l1_storage_bytes(gpu->l1.sets, gpu->l1.ways) +
            round_up(words * sizeof(uint64_t), HOST_CACHE_LINE);
 }
@@ -59,6 +60,7 @@ bool sm_prepare(Sm *sm, unsigned slots, unsigned l1_lines, Error *error) {
     sm->l1.capacity = l1_lines;
     sm->reads.credits = read_credits(model->gpu, l1_lines);
     sm->first_wake = NEVER;
+    sm->unfetched = model->workload->code ? (uintptr_t)model->workload->code : UINTPTR_MAX;
     sm->gate = (Gate){0};
     return true;
 }
@@ -90,7 +92,11 @@ static void start_block(Sm *sm, unsigned slot) {
     }
 }
 
-void sm_retire(Sm *sm, Warp *warp, uint64_t cycle) {
+// A warp ends once its stores are across the crossbar. Only the kernel waits for their answers.
+void sm_retire(Sm *sm, Warp *warp) {
+    const uint64_t drained =
+        warp->last_store + sm->model->l1_out + sm->model->gpu->crossbar.latency;
+    const uint64_t cycle = max_u64(max_u64(warp->time, warp->last_result), drained);
     Block *block = &sm->blocks[warp->block];
     warp->wait = WAIT_UNUSED;
     sm->warp_cycles += cycle - warp->started;

@@ -80,8 +80,9 @@ typedef struct Load {
 typedef struct Gate {
     uint64_t waiting;  // Warps, a bit each.
     uint64_t opens;
-    uint32_t turn, passed;  // Warps let through since the last fair turn, and since the window began.
-    bool is_armed;          // It is on the wheel.
+    uint32_t turn,
+        passed;     // Warps let through since the last fair turn, and since the window began.
+    bool is_armed;  // It is on the wheel.
     uint8_t scheduler, last_fair;
     uint8_t slot_count, slots_by_age[MAX_SM_BLOCKS];
 } Gate;
@@ -109,16 +110,17 @@ typedef struct Sm {
     uint64_t horizon;  // Warps that wake before this go on the wheel. 0 unless the SM is running.
     uint32_t index, cluster;
     uint64_t sleeping, due_warps;  // Those that wake in a later window, and in this one.
-    uint64_t expected;  // Those, and the ones that the gate is likely to let through.
+    uint64_t expected;             // Those, and the ones that the gate is likely to let through.
     uint64_t first_wake;           // Of the sleeping ones.
     uint64_t senders;              // Warps with requests that are answered in this window.
     uint32_t starting, ending;     // Blocks that wait for their `time` to do so.
     uint64_t instructions, accesses, warp_cycles, read_cycles, last_cycle;
     const Warp *faulted;
+    uintptr_t unfetched;  // The address of the first step that no warp has reached.
     uint32_t scoreboard_registers;
     VEC(uint64_t) scoreboards;
 
-    Port l1_port, miss_port, exit_port, return_port, launch_port;
+    Port l1_port, miss_port, exit_port, return_port, launch_port, fetch_port, constant_port;
     L1 l1;
     Tlb tlb;
     // Requests from the head up to `departed` have left, and stay until their answers are taken.
@@ -176,7 +178,7 @@ void sm_place_block(Sm *sm, unsigned slot, uint64_t block, uint64_t cycle);
 // running those. The second returns when the SM is next due.
 void sm_begin_window(Sm *sm, Worker *worker);
 uint64_t sm_run(Sm *sm);
-void sm_retire(Sm *sm, Warp *warp, uint64_t cycle);
+void sm_retire(Sm *sm, Warp *warp);
 void sm_invalidate_l1(Sm *sm, uint64_t cycle);
 // Ends the launch: hands over the busy times, and forgets whatever a fault left behind.
 void sm_collect(Sm *sm, LaunchCounts *counts);

@@ -92,4 +92,6 @@ struct Workload {
     int32_t carveout_percent;       // The kernel's preference, or -1.
     uint32_t scoreboard_registers;  // Steps name registers below this.
     uint32_t site_count;
+    // The first step, if all are in one array in the order of the machine's code. Else NULL.
+    const Step *code;
 };
