@@ -15,7 +15,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = ["README.md", "docs/tutorial.md", "docs/usage.md", "docs/report.md", "docs/ci.md"]
+PAGES = [
+    "README.md",
+    "docs/tutorial.md",
+    "docs/usage.md",
+    "docs/report.md",
+    "docs/ci.md",
+    "docs/explain.md",
+]
 BLOCK = re.compile(
     r"^(?P<head>(?:<!-- keep: (?P<keep>[^\n]*) -->\n)?```(?P<kind>console|diff)\n)(?P<body>.*?)^```",
     re.M | re.S,

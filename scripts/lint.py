@@ -19,6 +19,9 @@ C_FAMILY = (".c", ".h", ".cu", ".cuh")
 OTHER_VARIANTS = "-DSIMD_SUFFIX=avx"
 GCC_ONLY_FLAGS = re.compile(r" -f(vect-cost-model=\S+|peel-loops)")
 
+# The page's scripts share one scope, so name their folder and not one of them.
+SCRIPT_CHECKER = "tsc --allowJs --checkJs --noEmit --noUnusedLocals --noUnusedParameters --skipLibCheck --target es2022".split()
+
 Command = list[str]
 
 
@@ -55,7 +58,7 @@ def check_commands(files: list[str], build: Path, scratch: Path) -> list[Command
         *over(files, (".py",), sys.executable, "-m", "ruff", "check"),
         *over(typed, (".py",), sys.executable, "-m", "mypy"),
         *over(files, (".sh", ".bash", ".ci/run"), "shellcheck"),
-        *over(files, (".js",), "eslint", "--max-warnings", "0"),
+        *over(files, (".js",), *SCRIPT_CHECKER),
         *tidy_commands(files, build, scratch),
     ]
 

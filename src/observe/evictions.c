@@ -1,4 +1,6 @@
 // A line belongs to the site that brought it into the cache, in this launch or an earlier one.
+#include <string.h>
+
 #include "base/map.h"
 #include "observe/analyses.h"
 
@@ -78,7 +80,10 @@ static void see_l2(Evictions *evictions, const Event *event) {
 static void see(Observer *observer, const Event *event) {
     Evictions *evictions = (Evictions *)observer;
     if (event->kind == EVENT_L1 && event->way != NO_WAY) see_l1(evictions, event);
-    if (event->kind == EVENT_L2 || event->kind == EVENT_L2_UPDATE) see_l2(evictions, event);
+    const bool may_fill = event->kind == EVENT_L2 && !(event->hit_sectors | event->pending_sectors);
+    if (may_fill || event->kind == EVENT_L2_UPDATE) see_l2(evictions, event);
+    if (event->kind == EVENT_FLUSH)
+        memset(evictions->l2_slots, 0, l2_slot_count(evictions->gpu) * sizeof(Slot));
 }
 
 static void begin(Analysis *analysis) {

@@ -68,7 +68,8 @@ bool shadow_touch(Shadow *shadow, uint64_t address, unsigned sectors, ShadowResu
     uint32_t index = place ? (uint32_t)*place : 0;
     if (!place && !bring_in(shadow, line, &index)) return false;
     make_newest(shadow, index);
-    before->resident = shadow->lines.items[index].sectors;
+    before->seen = before->resident = shadow->lines.items[index].sectors;
+    if (!(sectors & ~before->resident)) return true;
     shadow->lines.items[index].sectors |= sectors;
     return mark_seen(shadow, line, sectors, &before->seen);
 }

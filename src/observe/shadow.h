@@ -21,7 +21,7 @@ typedef struct ShadowResult {
 } ShadowResult;
 
 // Makes a line the most recently used, and gives it `sectors`. `before` is what it had until now.
-// False when memory runs out.
+// Of `before->seen`, only the bits of `sectors` count. False when memory runs out.
 bool shadow_touch(Shadow *shadow, uint64_t address, unsigned sectors, ShadowResult *before);
 // Makes it as if these sectors had never been there.
 void shadow_forget(Shadow *shadow, uint64_t address, unsigned sectors);

@@ -1,6 +1,8 @@
 # The HTML report's script and style are these files, joined in this order.
-set(scripts dom widgets lanes path source findings replay set journey main)
+set(views widgets lanes path source findings replay set journey)
+set(scripts dom ${views} main)
+set(styles page ${views})
 list(TRANSFORM scripts REPLACE ".+" "${CMAKE_CURRENT_LIST_DIR}/page/\\0.js")
+list(TRANSFORM styles REPLACE ".+" "${CMAKE_CURRENT_LIST_DIR}/page/\\0.css")
 embed_files(core page_scripts ${scripts})
-embed_files(core page_styles ${CMAKE_CURRENT_LIST_DIR}/page/page.css
-            ${CMAKE_CURRENT_LIST_DIR}/page/views.css)
+embed_files(core page_styles ${styles})

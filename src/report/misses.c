@@ -16,7 +16,7 @@ static const uint64_t *causes_at(const uint64_t *counts, unsigned level) {
 
 static Party party_of(const Summary *summary, const ProfileKernel *kernel, uint64_t index) {
     const Site *site = section_site(kernel, index);
-    Party party = {"a copy or memset"};
+    Party party = {"copies and memsets"};
     if (!site) return party;
     const char *buffer = site_buffer(kernel, index);
     const bool is_own = kernel == summary->kernel;

@@ -16,11 +16,23 @@ function findingCard({ kind, tag, title, place, text, remedy }, choosePlace) {
 
 function adviceView({ advice, stale_reads: stale }, choosePlace) {
   const findings = [
-    ...stale.map((read) => ({ ...read, kind: "stale", tag: read.hangs ? "Hangs on a GPU" : "Race" })),
-    ...advice.map((finding) => ({ ...finding, kind: "slow", tag: `about ${percent(finding.cost)} of the time` })),
+    ...stale.map((read) => ({
+      ...read,
+      kind: "stale",
+      tag: read.hangs ? "Hangs on a GPU" : "Race",
+    })),
+    ...advice.map((finding) => ({
+      ...finding,
+      kind: "slow",
+      tag: `about ${percent(finding.cost)} of the time`,
+    })),
   ];
-  if (!findings.length) return html("p.card.clean", "Nothing to fix: no access pattern costs this kernel much time.");
-  return html("div.stack", findings.map((finding) => findingCard(finding, choosePlace)));
+  if (!findings.length)
+    return html("p.card.clean", "Nothing to fix: no access pattern costs this kernel much time.");
+  return html(
+    "div.stack",
+    findings.map((finding) => findingCard(finding, choosePlace)),
+  );
 }
 
 const MISS_CAUSES = ["cold", "capacity", "conflict"];
@@ -28,8 +40,11 @@ const MISS_CAUSES = ["cold", "capacity", "conflict"];
 function missBar(misses) {
   const total = sum(misses);
   if (!total) return null;
-  const title = misses.map((sectors, index) => `${count(sectors)} ${MISS_CAUSES[index]}`).join(", ");
-  const part = (sectors, index) => html(`i.${MISS_CAUSES[index]}`, { style: `width:${cssPercent(sectors / total)}` });
+  const title = misses
+    .map((sectors, index) => `${count(sectors)} ${MISS_CAUSES[index]}`)
+    .join(", ");
+  const part = (sectors, index) =>
+    html(`i.${MISS_CAUSES[index]}`, { style: `width:${cssPercent(sectors / total)}` });
   return html("span.misses", { title }, count(total), html("span.meter", misses.map(part)));
 }
 
@@ -41,7 +56,10 @@ function evictionsCard(cache, evictions) {
     ["Evicted lines of", (pair) => html("code", pair.victim)],
     ["Lines", (pair) => html("span.misses", count(pair.lines), meter(share(pair.lines, most)))],
   ];
-  return pairs.length > 0 && html("div.card", html("h3", `Who evicted whose lines in ${cache}`), table(columns, pairs, 2));
+  return (
+    pairs.length > 0 &&
+    html("div.card", html("h3", `Who evicted whose lines in ${cache}`), table(columns, pairs, 2))
+  );
 }
 
 function allocationsView({ buffers, evictions }) {
@@ -58,10 +76,16 @@ function allocationsView({ buffers, evictions }) {
     ["L2 read misses", ({ traffic: t }) => missBar(t.l2_misses)],
   ];
   const classified = buffers.some(({ traffic: t }) => sum(t.l1_misses) > 0);
-  const key = classified && html("figcaption", html("span"), legend(...MISS_CAUSES.map((cause) => [cause, cause])));
+  const key =
+    classified &&
+    html("figcaption", html("span"), legend(...MISS_CAUSES.map((cause) => [cause, cause])));
   return html(
     "div.stack",
     html("figure.card", table(traffic, buffers), key),
-    evictions.length > 0 && html("div.evictions", ["L1", "L2"].map((cache) => evictionsCard(cache, evictions))),
+    evictions.length > 0 &&
+      html(
+        "div.evictions",
+        ["L1", "L2"].map((cache) => evictionsCard(cache, evictions)),
+      ),
   );
 }

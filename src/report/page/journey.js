@@ -14,7 +14,9 @@ function waysRow(label, ways, touched) {
 function stepRow(step, span) {
   const bar = (kind, from, to) =>
     to > from &&
-    html(`i.${kind}`, { style: `left:${cssPercent(from / span)};width:${cssPercent((to - from) / span)}` });
+    html(`i.${kind}`, {
+      style: `left:${cssPercent(from / span)};width:${cssPercent((to - from) / span)}`,
+    });
   const waited = step.start - step.arrival;
   const what = html(
     "span.what",
@@ -26,7 +28,11 @@ function stepRow(step, span) {
     "div.step",
     html("b", step.station),
     what,
-    html("span.track", bar("waiting", step.arrival, step.start), bar("service", step.start, step.done)),
+    html(
+      "span.track",
+      bar("waiting", step.arrival, step.start),
+      bar("service", step.start, step.done),
+    ),
     html(`span.cycles.${waited ? "waited" : "none"}`, count(waited)),
     html(`span.cycles.${step.done > step.start ? "" : "none"}`, count(step.done - step.start)),
   );
@@ -39,7 +45,14 @@ function waterfall(steps, span) {
   const axis = html("span.axis", html("span", "0"), html("span", counted(span, "cycle")));
   return html(
     "div.waterfall",
-    html("div.step.head", html("span", "Station"), html("span.what"), axis, cycles("waiting", "Waiting"), cycles("service", "Service")),
+    html(
+      "div.step.head",
+      html("span", "Station"),
+      html("span.what"),
+      axis,
+      cycles("waiting", "Waiting"),
+      cycles("service", "Service"),
+    ),
     steps.map((step) => stepRow(step, span)),
     html(
       "div.step.total",
@@ -53,8 +66,12 @@ function waterfall(steps, span) {
 }
 
 function afterlifeList(moments) {
-  const item = ({ cycle, text }) => html("li", html("span.cycles", count(cycle)), html("span", text));
-  return [html("h4", "Afterlife", html("span.live", "cycles after issue")), html("ol.afterlife", moments.map(item))];
+  const item = ({ cycle, text }) =>
+    html("li", html("span.cycles", count(cycle)), html("span", text));
+  return [
+    html("h4", "Afterlife", html("span.live", "cycles after issue")),
+    html("ol.afterlife", moments.map(item)),
+  ];
 }
 
 // The lanes, and the stations of one line. If several lines were followed, any can be chosen.
@@ -65,15 +82,29 @@ function journeyPicture(journey) {
   const showLine = (index) => {
     const line = journey.lines[index];
     const steps = [...(line?.steps ?? []), ...(index === journey.slowest ? journey.after : [])];
-    fill(body, steps.length > 0 && waterfall(steps, span), line?.afterlife && afterlifeList(line.afterlife));
+    fill(
+      body,
+      steps.length > 0 && waterfall(steps, span),
+      line?.afterlife && afterlifeList(line.afterlife),
+    );
   };
-  const picker = chooser(journey.lines.map((line) => String(line.index + 1)), showLine, journey.featured);
+  const picker = chooser(
+    journey.lines.map((line) => String(line.index + 1)),
+    showLine,
+    journey.featured,
+  );
   const touched = journey.footprint.lines.length;
-  const title = touched > 1 && journey.lines.length === 1 ? `Journey of cache line ${journey.lines[0].index + 1} of ${touched}` : "Journey";
+  const title =
+    touched > 1 && journey.lines.length === 1
+      ? `Journey of cache line ${journey.lines[0].index + 1} of ${touched}`
+      : "Journey";
   return html(
     `div.journey.of-${directionOf(journey.footprint)}`,
     lanePicture(journey.footprint),
-    html("div.heading", journey.lines.length > 1 ? [html("h4", "Journey of cache line"), picker] : html("h4", title)),
+    html(
+      "div.heading",
+      journey.lines.length > 1 ? [html("h4", "Journey of cache line"), picker] : html("h4", title),
+    ),
     html("p.hint", journey.who),
     body,
   );

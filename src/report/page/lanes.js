@@ -28,8 +28,11 @@ function laneLink(lane, x) {
 
 // The runs of set bits, each as its first bit and its length.
 function runsOf(mask) {
-  const starts = range(32).filter((bit) => hasBit(mask, bit) && !(bit > 0 && hasBit(mask, bit - 1)));
-  const length = (start) => range(33 - start).find((n) => start + n === 32 || !hasBit(mask, start + n));
+  const starts = range(32).filter(
+    (bit) => hasBit(mask, bit) && !(bit > 0 && hasBit(mask, bit - 1)),
+  );
+  const length = (start) =>
+    range(33 - start).find((n) => start + n === 32 || !hasBit(mask, start + n));
   return starts.map((start) => [start, length(start)]);
 }
 
@@ -55,8 +58,12 @@ function sectorShape(line, sector, { x, width }) {
 // Each sector's x and width. Among many lines, those that no lane touches are drawn narrow.
 function sectorSlots(lines) {
   const [lineGap, sectorGap] = lines.length > 16 ? [4, 1] : [10, 3];
-  const weights = lines.flatMap((line) => line.bytes.map((mask) => (mask || lines.length <= 4 ? 1 : 0.15)));
-  const gaps = weights.map((_, index) => (index % LINE_SECTORS === LINE_SECTORS - 1 ? lineGap : sectorGap));
+  const weights = lines.flatMap((line) =>
+    line.bytes.map((mask) => (mask || lines.length <= 4 ? 1 : 0.15)),
+  );
+  const gaps = weights.map((_, index) =>
+    index % LINE_SECTORS === LINE_SECTORS - 1 ? lineGap : sectorGap,
+  );
   const unit = (PICTURE_WIDTH + lineGap - sum(gaps)) / sum(weights);
   let next = 0;
   return weights.map((weight, index) => {
@@ -72,9 +79,15 @@ function sectorTargets({ lines, places, width }) {
   const label = (line, index) =>
     index ? `+${count(line.address - lines[0].address)}`.replace("+-", "−") : hex(line.address);
   const shapes = lines.map((line, index) => [
-    range(LINE_SECTORS).map((sector) => sectorShape(line, sector, slots[index * LINE_SECTORS + sector])),
+    range(LINE_SECTORS).map((sector) =>
+      sectorShape(line, sector, slots[index * LINE_SECTORS + sector]),
+    ),
     index % labelEvery === 0 &&
-      svg("text.address", { x: slots[index * LINE_SECTORS].x, y: TARGET_TOP + TARGET_HEIGHT + 16 }, label(line, index)),
+      svg(
+        "text.address",
+        { x: slots[index * LINE_SECTORS].x, y: TARGET_TOP + TARGET_HEIGHT + 16 },
+        label(line, index),
+      ),
   ]);
   const xOf = (lane) => {
     const slot = slots[Math.floor(places[lane] / SECTOR_BYTES)];
@@ -109,12 +122,17 @@ function bankTargets({ addresses, places, width }) {
       range(size).map((row) => cell(row < evenDepth ? "used" : "conflict", bank, row)),
       svg("text.bank", { x: (bank + 0.5) * LANE_PITCH, y: bottom + 14 }, bank),
     );
-  return { shapes: words.map(column), xOf: (lane) => (places[lane] + 0.5) * LANE_PITCH, height: bottom + 20 };
+  return {
+    shapes: words.map(column),
+    xOf: (lane) => (places[lane] + 0.5) * LANE_PITCH,
+    height: bottom + 20,
+  };
 }
 
 function footprintCaption({ addresses, width, lines, wavefronts }) {
   const lanes = `${counted(addresses.filter((address) => address !== null).length, "lane")} of ${width} B`;
-  if (!lines.length) return `${lanes} take ${counted(wavefronts, "wavefront")} through the 32 banks.`;
+  if (!lines.length)
+    return `${lanes} take ${counted(wavefronts, "wavefront")} through the 32 banks.`;
   const masks = lines.flatMap((line) => line.bytes).filter(Boolean);
   return (
     `${lanes} touch ${counted(masks.length, "sector")} in ${counted(lines.length, "line")}, and use ` +

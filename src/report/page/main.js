@@ -1,7 +1,8 @@
 // The pages, and the list that switches between them.
 
 function pageHeader(title, subtitle, sections = []) {
-  const link = (node) => html("button", { onclick: () => node.scrollIntoView() }, node.querySelector("h2").textContent);
+  const link = (node) =>
+    html("button", { onclick: () => node.scrollIntoView() }, node.querySelector("h2").textContent);
   return [
     html("header", html("h1", title), html("p", subtitle)),
     sections.length > 1 && html("nav.contents", sections.map(link)),
@@ -16,18 +17,28 @@ function kernelTitle({ name }) {
 
 function headline({ cycles, launches, traffic: t }) {
   const dram = t.dram_read_sectors + t.dram_write_sectors;
-  const tile = (name, value, note) => html("div.card", html("dt", name), html("dd", value), html("dd.note", note));
+  const tile = (name, value, note) =>
+    html("div.card", html("dt", name), html("dd", value), html("dd.note", note));
   return html(
     "dl.tiles",
-    tile("Time", duration(cycles), launches > 1 ? `${duration(cycles / launches)} a launch` : counted(cycles, "cycle")),
+    tile(
+      "Time",
+      duration(cycles),
+      launches > 1 ? `${duration(cycles / launches)} a launch` : counted(cycles, "cycle"),
+    ),
     tile("DRAM traffic", sectorBytes(dram), bandwidth(dram, cycles)),
     tile("L2 traffic", sectorBytes(t.l2_sectors), bandwidth(t.l2_sectors, cycles)),
-    tile("Sector bytes used", rate(t.used_bytes, t.sectors * SECTOR_BYTES), `${ratio(t.sectors, t.requests)} sectors a request`),
+    tile(
+      "Sector bytes used",
+      rate(t.used_bytes, t.sectors * SECTOR_BYTES),
+      `${ratio(t.sectors, t.requests)} sectors a request`,
+    ),
   );
 }
 
 function recordingNote(kernel) {
-  if (kernel.trimmed) return "Its replay was left out, to keep this file small. -k chooses fewer kernels.";
+  if (kernel.trimmed)
+    return "Its replay was left out, to keep this file small. -k chooses fewer kernels.";
   if (kernel.recorded_launch !== undefined) return null;
   return run.kernels.some((other) => other.recorded_launch !== undefined)
     ? "Only the longer kernels were recorded for a replay. -k chooses fewer kernels."
@@ -36,17 +47,41 @@ function recordingNote(kernel) {
 
 function kernelPage(kernel) {
   const source = sourceView(kernel);
-  const recorded = kernel.launches > 1 ? `Launch ${kernel.recorded_launch} of the run` : "The launch";
-  const set = kernel.l2_set && { ...kernel.l2_set, title: `Slice ${kernel.l2_set.slice}, set ${kernel.l2_set.set}` };
+  const recorded =
+    kernel.launches > 1 ? `Launch ${kernel.recorded_launch} of the run` : "The launch";
+  const set = kernel.l2_set && {
+    ...kernel.l2_set,
+    title: `Slice ${kernel.l2_set.slice}, set ${kernel.l2_set.set}`,
+  };
   const sections = [
     section("path", "Memory path", null, pathView(kernel)),
     section("advice", "Advice", null, adviceView(kernel, source.choose)),
-    section("source", "Source", "Each line's share of the time. Choose a line to see where one warp's lanes went.", source.node),
+    section(
+      "source",
+      "Source",
+      "Each line's share of the time. Choose a line to see where one warp's lanes went.",
+      source.node,
+    ),
     section("allocations", "Allocations", null, allocationsView(kernel)),
-    section("replay", "Replay", `${recorded}, as it passes through the chip.`, replayView(kernel.replay)),
-    section("set", "One L2 set", "The first set that the launch touched, access by access.", set && setView([set])),
+    section(
+      "replay",
+      "Replay",
+      `${recorded}, as it passes through the chip.`,
+      replayView(kernel.replay),
+    ),
+    section(
+      "set",
+      "One L2 set",
+      "The first set that the launch touched, access by access.",
+      set && setView([set]),
+    ),
   ].filter(Boolean);
-  return [pageHeader(kernelTitle(kernel), kernel.shape, sections), headline(kernel), sections, html("p.hint", recordingNote(kernel))];
+  return [
+    pageHeader(kernelTitle(kernel), kernel.shape, sections),
+    headline(kernel),
+    sections,
+    html("p.hint", recordingNote(kernel)),
+  ];
 }
 
 function journeysPage() {
@@ -71,7 +106,11 @@ function listPages() {
   const ofKernel = (kernel) => ({
     group: "Kernels",
     label: [
-      html(`span.name.${kernel.stale_reads.length ? "stale" : ""}`, { title: kernel.name }, kernel.name),
+      html(
+        `span.name.${kernel.stale_reads.length ? "stale" : ""}`,
+        { title: kernel.name },
+        kernel.name,
+      ),
       html("small", duration(kernel.cycles)),
       meter(share(kernel.cycles, longest)),
     ],
@@ -86,11 +125,15 @@ function listPages() {
 
 function themeChooser() {
   const schemes = ["light dark", "light", "dark"];
-  return chooser(["Auto", "Light", "Dark"], (index) => (document.documentElement.style.colorScheme = schemes[index]));
+  return chooser(
+    ["Auto", "Light", "Dark"],
+    (index) => (document.documentElement.style.colorScheme = schemes[index]),
+  );
 }
 
 function problemsView() {
-  const problem = ({ message, count: times }) => html("p.card.problem", message, times > 1 && ` (${count(times)} times)`);
+  const problem = ({ message, count: times }) =>
+    html("p.card.problem", message, times > 1 && ` (${count(times)} times)`);
   return run.problems.map(problem);
 }
 
@@ -116,8 +159,13 @@ function start() {
     scrollTo(0, 0);
   };
   const buttons = pages.map((page, index) => html("a", { href: `#${index + 1}` }, page.label));
-  const entry = (page, index) => [page.group !== pages[index - 1]?.group && html("h4", page.group), buttons[index]];
-  const omitted = run.omitted_kernels > 0 && html("p.hint", `and ${counted(run.omitted_kernels, "shorter kernel")}`);
+  const entry = (page, index) => [
+    page.group !== pages[index - 1]?.group && html("h4", page.group),
+    buttons[index],
+  ];
+  const omitted =
+    run.omitted_kernels > 0 &&
+    html("p.hint", `and ${counted(run.omitted_kernels, "shorter kernel")}`);
   const sidebar = html(
     "aside",
     html("div.brand", html("i"), "Waystation"),

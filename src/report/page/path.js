@@ -46,7 +46,9 @@ function stopCard(stop, { stations, limit }) {
   const gauge = ([key, label]) =>
     html(
       `div.gauge.${key === limit.station ? "limit" : ""}`,
-      { title: `${stations[key].title}: the busiest works ${percent(stations[key].busiest)} of the time` },
+      {
+        title: `${stations[key].title}: the busiest works ${percent(stations[key].busiest)} of the time`,
+      },
       html("span", label),
       html("b", percent(stations[key].busy)),
       meter(stations[key].busy),
@@ -77,12 +79,23 @@ function flow(kind, sectors, most, cycles) {
 function pathView(kernel) {
   const stops = pathStops(kernel);
   const most = largest(stops.flatMap((stop) => stop.next ?? []));
-  const link = ([read, written]) =>
-    html("div.flows", flow("read", read, most, kernel.cycles), flow("write", written, most, kernel.cycles));
+  const link = (read, written) =>
+    html(
+      "div.flows",
+      flow("read", read, most, kernel.cycles),
+      flow("write", written, most, kernel.cycles),
+    );
   const key = legend(["read", "read"], ["write", "written"], ["busy", "share of the time busy"]);
   return html(
     "figure.card",
-    html("div.path", stops.map((stop) => [stopCard(stop, kernel), stop.next && link(stop.next)])),
-    html("figcaption", html("span.verdict", html("b", "Limited by"), ` ${kernel.limit.text}.`), key),
+    html(
+      "div.path",
+      stops.map((stop) => [stopCard(stop, kernel), stop.next && link(...stop.next)]),
+    ),
+    html(
+      "figcaption",
+      html("span.verdict", html("b", "Limited by"), ` ${kernel.limit.text}.`),
+      key,
+    ),
   );
 }

@@ -19,6 +19,7 @@ function excess(t) {
 function instructionDetail(site) {
   const t = site.traffic;
   const facts = [
+    site.buffer && ["Allocation", site.buffer],
     ["Requests", count(t.requests + t.shared_requests)],
     ["Each", excess(t)],
     t.sectors && ["L1 hits", rate(t.l1_hits, t.sectors)],
@@ -28,9 +29,20 @@ function instructionDetail(site) {
     ["Share of the time", percent(t.cost)],
   ];
   return [
-    html("code.instruction", site.text, site.copies > 1 && html("span", ` and ${count(site.copies - 1)} more like it`)),
-    html("dl.facts", facts.filter(Boolean).map(([name, value]) => html("div", html("dt", name), html("dd", value)))),
-    site.journey ? journeyPicture(site.journey) : html("p.hint", "No lanes were recorded for this instruction."),
+    html(
+      "code.instruction",
+      site.text,
+      site.copies > 1 && html("span", ` and ${count(site.copies - 1)} more like it`),
+    ),
+    html(
+      "dl.facts",
+      facts
+        .filter(Boolean)
+        .map(([name, value]) => html("div", html("dt", name), html("dd", value))),
+    ),
+    site.journey
+      ? journeyPicture(site.journey)
+      : html("p.hint", "No lanes were recorded for this instruction."),
   ];
 }
 
@@ -38,9 +50,14 @@ function lineDetail(line) {
   const heading = html("h3", line.place);
   if (!line.sites.length) return [heading, html("p.hint", "This line does not access memory.")];
   const body = html("div");
-  const label = (site) => [html("code", site.text.replace(/^@\S+\s+/, "").split(" ")[0]), site.buffer];
-  const buttons = chooser(line.sites.map(label), (index) => fill(body, instructionDetail(line.sites[index])));
-  return [html("div.heading", heading, buttons), body];
+  const label = (site) => [
+    html("code", site.text.replace(/^@\S+\s+/, "").split(" ")[0]),
+    site.buffer,
+  ];
+  const buttons = chooser(line.sites.map(label), (index) =>
+    fill(body, instructionDetail(line.sites[index])),
+  );
+  return [html("div.heading", heading, line.sites.length > 1 && buttons), body];
 }
 
 function sourceRow(line, previous, peak, choose) {
@@ -60,7 +77,9 @@ function sourceRow(line, previous, peak, choose) {
 // `choose` takes a line's place, as in "file.cu:12".
 function sourceView({ files }) {
   const lines = files.flatMap((file) => file.lines);
-  const charged = lines.filter((line) => line.traffic).sort((a, b) => b.traffic.cost - a.traffic.cost);
+  const charged = lines
+    .filter((line) => line.traffic)
+    .sort((a, b) => b.traffic.cost - a.traffic.cost);
   if (!charged.length) return {};
   const detail = html("div.detail");
   const rows = new Map();
@@ -72,16 +91,28 @@ function sourceView({ files }) {
     rows.set(line, sourceRow(line, all[index - 1], charged[0].traffic.cost, show)).get(line);
   const listing = html(
     "div.listing",
-    files.map((file) => [html("div.file", { title: file.path }, file.name), file.lines.map(addRow)]),
+    files.map((file) => [
+      html("div.file", { title: file.path }, file.name),
+      file.lines.map(addRow),
+    ]),
   );
   const reveal = (line) => {
     show(line);
-    requestAnimationFrame(() => (listing.scrollTop = rows.get(line).offsetTop - listing.clientHeight / 2));
+    requestAnimationFrame(
+      () => (listing.scrollTop = rows.get(line).offsetTop - listing.clientHeight / 2),
+    );
   };
   reveal(charged.find((line) => line.sites.length) ?? charged[0]);
   const shortcut = (line) =>
-    html("button.place", { onclick: () => reveal(line) }, html("b", percent(line.traffic.cost)), line.place);
-  const shortcuts = lines.length > LINES_IN_VIEW && html("div.costliest", charged.slice(0, SHORTCUTS).map(shortcut));
+    html(
+      "button.place",
+      { onclick: () => reveal(line) },
+      html("b", percent(line.traffic.cost)),
+      line.place,
+    );
+  const shortcuts =
+    lines.length > LINES_IN_VIEW &&
+    html("div.costliest", charged.slice(0, SHORTCUTS).map(shortcut));
   const node = html("div.card.source", shortcuts, listing, detail);
   const choose = (place) => {
     reveal(charged.find((line) => line.place === place) ?? charged[0]);

@@ -22,8 +22,15 @@ function table(columns, rows, textColumns = 1) {
   const shown = columns
     .map(([heading, cell], index) => ({ heading, cell, kind: index < textColumns ? "" : "number" }))
     .filter(({ cell }) => rows.some(cell));
-  const head = html("tr", shown.map(({ heading, kind }) => html(`th.${kind}`, heading)));
-  const line = (row) => html("tr", shown.map(({ cell, kind }) => html(`td.${kind}`, cell(row) || "")));
+  const head = html(
+    "tr",
+    shown.map(({ heading, kind }) => html(`th.${kind}`, heading)),
+  );
+  const line = (row) =>
+    html(
+      "tr",
+      shown.map(({ cell, kind }) => html(`td.${kind}`, cell(row) || "")),
+    );
   return html("div.scroll", html("table", html("thead", head), html("tbody", rows.map(line))));
 }
 
@@ -37,7 +44,9 @@ function chooser(labels, choose, first = 0) {
     markCurrent(buttons, index);
     choose(index);
   };
-  const buttons = labels.map((label, index) => html("button", { onclick: () => pick(index) }, label));
+  const buttons = labels.map((label, index) =>
+    html("button", { onclick: () => pick(index) }, label),
+  );
   pick(first);
   return html("div.chooser", buttons);
 }
@@ -70,7 +79,8 @@ function player({ length, first, milliseconds, show }) {
   };
   const play = () => {
     if (position() === length - 1) go(0);
-    const tick = () => (position() < length - 1 && slider.isConnected ? go(position() + 1) : pause());
+    const tick = () =>
+      position() < length - 1 && slider.isConnected ? go(position() + 1) : pause();
     timer = setInterval(tick, milliseconds);
     fill(toggle, icon("pause"), "Pause");
   };
@@ -90,12 +100,15 @@ function player({ length, first, milliseconds, show }) {
 
 // `stack` lists {kind, value} from the bottom up.
 function stackedBars(stack, peak) {
-  const bar = ({ kind, value }) => html(`i.${kind}`, { style: `height:${cssPercent(share(value, peak))}` });
+  const bar = ({ kind, value }) =>
+    html(`i.${kind}`, { style: `height:${cssPercent(share(value, peak))}` });
   return stack.filter(({ value }) => value > 0).map(bar);
 }
 
 // One stack of bars for each position of a player.
 function stripChart(stacks, peak, seek) {
-  const columns = stacks.map((stack, index) => html("div.bar", { onclick: () => seek(index) }, stackedBars(stack, peak)));
+  const columns = stacks.map((stack, index) =>
+    html("div.bar", { onclick: () => seek(index) }, stackedBars(stack, peak)),
+  );
   return { node: html("div.strip", columns), mark: (index) => markCurrent(columns, index) };
 }
