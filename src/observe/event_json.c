@@ -44,6 +44,7 @@ json_t *event_json(const Event *event, uint64_t origin_cycle) {
         [EVENT_SHARED] = "shared",
         [EVENT_L1] = "l1",
         [EVENT_TLB] = "tlb",
+        [EVENT_MERGE] = "merge",
         [EVENT_EXIT] = "exit",
         [EVENT_CROSSBAR] = "crossbar",
         [EVENT_L2] = "l2",

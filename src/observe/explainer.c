@@ -67,6 +67,8 @@ static void see(Observer *observer, const Event *event) {
             explainer->analysis.failed = true;
         if (event->id == journey->issue.id) observer->wants_l2_views = any_on_the_way(explainer);
     }
+    if (observer->wants_l2_views && event->kind == EVENT_RETURN)
+        observer->wants_l2_views = any_on_the_way(explainer);
 }
 
 static void begin(Analysis *analysis) {

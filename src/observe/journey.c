@@ -32,26 +32,33 @@ static void free_stops(Stops *stops) {
 
 static bool add_line(Journey *journey, const Event *event) {
     if (journey->following == FOLLOW_ONE_LINE && journey->lines.count > 0) {
-        if (event->op == ACCESS_LOAD && event->hit) return true;
+        // The events of an atomic's earlier passes would be taken for those of a later one.
+        const bool has_passes = event->op == ACCESS_ATOMIC || event->op == ACCESS_REDUCTION;
+        if (has_passes || (event->op == ACCESS_LOAD && event->hit)) return true;
         free_stops(&journey->lines.items[--journey->lines.count].stops);
     }
-    const LineJourney line = {.physical = event->physical,
+    const LineJourney line = {.request_id = event->id,
+                              .physical = event->physical,
                               .index = journey->footprint.lines.count - 1,
                               .kinds = 1U << EVENT_L1};
     return vec_push(&journey->lines, line) && add_stop(&vec_last(&journey->lines).stops, event);
 }
 
+static bool is_of_line(const Event *event, const LineJourney *line) {
+    return event->id == line->request_id && event->physical == line->physical;
+}
+
 // An atomic's passes ask for the same line, and keep their order. In a split L2, one request meets
 // two slices. Returns the line's place plus 1, or 0.
 static size_t find_line(const Journey *journey, const Event *event) {
-    size_t last = 0;
     for (size_t i = 0; i < journey->lines.count; i++) {
         const LineJourney *line = &journey->lines.items[i];
-        if (line->physical != event->physical) continue;
-        if (!(line->kinds >> event->kind & 1)) return i + 1;
-        last = i + 1;
+        const bool goes_home =
+            event->kind == EVENT_L2 && vec_last(&line->stops).event.kind == EVENT_FABRIC;
+        if (is_of_line(event, line) && (goes_home || !(line->kinds >> event->kind & 1)))
+            return i + 1;
     }
-    return last;
+    return 0;
 }
 
 // An atomic is a load and then a store, and its stop shows the set as the store leaves it.
@@ -65,14 +72,11 @@ static bool see_update(Journey *journey, const Event *event) {
     return true;
 }
 
-static bool see_own(Journey *journey, const Event *event) {
+// The event is of a request that carries one of the lines, or of another of the same access.
+static bool see_request(Journey *journey, const Event *event) {
     const EventKind kind = event->kind;
-    if (!footprint_add(&journey->footprint, event)) return false;
-    if (kind == EVENT_SHARED || kind == EVENT_COMPLETE) return add_stop(&journey->stops, event);
-    if (kind == EVENT_ISSUE) return true;
     if (kind == EVENT_L2_UPDATE) return see_update(journey, event);
-    if (kind == EVENT_L1) return add_line(journey, event);
-
+    if (kind < EVENT_TLB || kind > EVENT_RETURN) return true;
     const bool at_slice =
         kind == EVENT_WRITE_BACK || kind == EVENT_DRAM_READ || kind == EVENT_DRAM_WRITE;
     const size_t place = at_slice ? journey->at_slice : find_line(journey, event);
@@ -80,6 +84,7 @@ static bool see_own(Journey *journey, const Event *event) {
     if (place == 0) return true;
     LineJourney *line = &journey->lines.items[place - 1];
     line->kinds |= 1U << kind;
+    if (kind == EVENT_MERGE) line->request_id = event->merged_into;
     if (kind == EVENT_L2 && carries_data(event->op)) {
         line->has_afterlife = true;
         line->afterlife = afterlife_start(event);
@@ -87,15 +92,26 @@ static bool see_own(Journey *journey, const Event *event) {
     return add_stop(&line->stops, event);
 }
 
+static bool see_own(Journey *journey, const Event *event) {
+    if (!footprint_add(&journey->footprint, event)) return false;
+    switch (event->kind) {
+        case EVENT_SHARED:
+        case EVENT_COMPLETE: return add_stop(&journey->stops, event);
+        case EVENT_L1: return add_line(journey, event);
+        default: return see_request(journey, event);
+    }
+}
+
 bool journey_see(Journey *journey, const Event *event, const ObservedLaunch *launch,
                  bool *changed) {
-    const bool is_own = event->id == journey->issue.id;
-    const bool is_own_lookup = is_own && event->kind == EVENT_L2;
+    bool is_carrier = false;
     VEC_FOR_EACH (line, &journey->lines) {
-        if (line->has_afterlife && !(is_own_lookup && line->physical == event->physical))
+        is_carrier |= event->id == line->request_id;
+        if (line->has_afterlife && !(event->kind == EVENT_L2 && is_of_line(event, line)))
             *changed |= afterlife_see(&line->afterlife, event, launch);
     }
-    return !is_own || see_own(journey, event);
+    if (event->id == journey->issue.id) return see_own(journey, event);
+    return !is_carrier || see_request(journey, event);
 }
 
 bool journey_lives_on(const Journey *journey) {

@@ -12,6 +12,7 @@ typedef struct Stop {
 typedef VEC(Stop) Stops;
 
 typedef struct LineJourney {
+    uint64_t request_id;  // The access's own, or that of the earlier one whose request it joined.
     uint64_t physical;
     size_t index;    // Among the lines of the footprint.
     uint32_t kinds;  // A bit for each EventKind among its stops.
@@ -22,7 +23,7 @@ typedef struct LineJourney {
 
 typedef enum Following {
     FOLLOW_EVERY_LINE,
-    FOLLOW_ONE_LINE,  // The last of those that go beyond L1, or else the first.
+    FOLLOW_ONE_LINE,  // The last of those that go beyond L1, or else the first. An atomic's first.
 } Following;
 
 typedef struct Journey {

@@ -5,7 +5,7 @@
 #include "observe/analyses.h"
 #include "observe/journey.h"
 
-enum { MOST_SAMPLES = 512, WATCHED_SETS = 1 << 14 };
+enum { MOST_SAMPLES = 512, FILTER_SIZE = 1 << 14 };
 
 typedef struct Sample {
     uint64_t accesses, due;
@@ -16,8 +16,9 @@ typedef struct Samples {
     Analysis analysis;
     VEC(uint16_t) places;  // By site: the place in `samples`, plus 1.
     uint64_t launch_start, launch_end;
-    bool watched[WATCHED_SETS];  // By a hash of an L2 set: whether a sampled store went there.
-    bool at_watched_set;         // Whether the latest access to L2 was.
+    bool watched[FILTER_SIZE];  // By a hash of an L2 set: whether a sampled store went there.
+    bool joined[FILTER_SIZE];   // By a hash of an id: whether a sample joined that request.
+    bool at_watched_set;        // Whether the latest access to L2 was at such a set.
     size_t count;
     Sample samples[MOST_SAMPLES];
 } Samples;
@@ -49,7 +50,11 @@ static void see_issue(Samples *samples, const Event *event) {
 }
 
 static bool *watch_of(Samples *samples, const Event *event) {
-    return &samples->watched[mix_bits((uint64_t)event->slice << 32 | event->set) % WATCHED_SETS];
+    return &samples->watched[mix_bits((uint64_t)event->slice << 32 | event->set) % FILTER_SIZE];
+}
+
+static bool *join_of(Samples *samples, uint64_t id) {
+    return &samples->joined[mix_bits(id) % FILTER_SIZE];
 }
 
 static bool may_touch_a_store(Samples *samples, const Event *event) {
@@ -73,7 +78,8 @@ static void see(Observer *observer, const Event *event) {
     Sample *own = sample_at(samples, event->site);
     if (own && own->journey.issue.id != event->id) own = NULL;
     if (own && event->kind == EVENT_L2 && carries_data(event->op)) *watch_of(samples, event) = true;
-    if (may_touch_a_store(samples, event)) {
+    if (own && event->kind == EVENT_MERGE) *join_of(samples, event->merged_into) = true;
+    if (may_touch_a_store(samples, event) || *join_of(samples, event->id)) {
         for (size_t i = 0; i < samples->count; i++) show(samples, &samples->samples[i], event);
     } else if (own) {
         show(samples, own, event);
@@ -84,6 +90,7 @@ static void begin(Analysis *analysis) {
     Samples *samples = (Samples *)analysis;
     samples->count = 0;
     memset(samples->watched, 0, sizeof samples->watched);
+    memset(samples->joined, 0, sizeof samples->joined);
     analysis->failed |= !vec_reserve(&samples->places, analysis->launch->site_count + 1);
     if (!analysis->failed)
         memset(samples->places.items, 0, analysis->launch->site_count * sizeof(uint16_t));

@@ -30,6 +30,8 @@ static json_t *step_json(const json_t *event, const json_t *next, Clock *clock) 
     const uint64_t start = max_u64(json_count_at(event, "start") + clock->detour, clock->now);
     uint64_t done = max_u64(json_count_at(event, "done") + clock->detour, start);
     if (is_kind(next, "fabric") || is_kind(event, "write_back")) done = start;
+    // The request that it joins may be crossing already.
+    if (is_kind(event, "merge")) done = max_u64(json_count_at(next, "arrival"), done);
     if (is_kind(event, "fabric")) clock->detour = done - start;
 
     json_t *step = json_with_text(json_object(), "station", journey_station(event));

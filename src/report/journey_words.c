@@ -182,6 +182,8 @@ static const Teller *teller_of(const json_t *event) {
         {"shared", "Banks", tell_shared, NULL},
         {"l1", "L1", tell_l1, NULL},
         {"tlb", "TLB", tell_tlb, NULL},
+        {"merge", "Merge", NULL,
+         "joins the SM's latest request for this line, and goes on with it"},
         {"exit", "SM exit", tell_exit, NULL},
         {"crossbar", "Crossbar", tell_crossbar, NULL},
         {"l2", "L2", tell_l2, NULL},

@@ -143,7 +143,8 @@ def test_waiting_and_service_add_up(waystation: Waystation, gpu: str, op: str) -
         ends = [0, *(start + waiting + service for _, start, waiting, service in steps)]
         assert [start for _, start, _, _ in [*steps, total]] == ends
         assert total[2:] == (sum(step[2] for step in steps), sum(step[3] for step in steps))
-        assert total[1] == event(line, "return")["done"]
+        last = event(journey, "complete") if steps[-1][0] == "Registers" else event(line, "return")
+        assert total[1] == last["done"]
     assert any(total[2] > 0 for *_, total in tables)
     assert any("fabric" in kinds(line) for line in journey["lines"]) == (gpu == "h100")
 
@@ -228,6 +229,16 @@ def test_every_kind_of_access(
     ((*steps, _),) = step_tables(text)
     assert [step[0] for step in steps][-len(stations) :] == stations
     assert words in " ".join(text.split())
+
+
+def test_a_merged_store_goes_on_with_the_request_that_it_joined(
+    waystation: Waystation, program: Path
+) -> None:
+    merging = ["--with", "l1.merge_requests=4", "--with", "l1.merge_cycles=32"]
+    line, text = line_journey(waystation, *merging, *at("second half"), program)
+    assert kinds(line)[2] == "merge"
+    assert event(line, "l2")["sectors"] == 0b1111
+    assert "Acknowledged" in text
 
 
 def vector_add(items: int) -> list[Argument]:

@@ -42,6 +42,13 @@ __global__ void assorted(const float *data, float *sums, int *counter, const flo
     if (lane % 8 == 3) sums[lane] = sum;  // some lanes
 }
 
+// Two stores to one line, which some GPUs send as one request.
+__global__ void halves(float *sums) {
+    sums[threadIdx.x] = 1;
+    asm volatile("" ::: "memory");
+    sums[threadIdx.x + 16] = 2;  // second half
+}
+
 // The second clock is read once the value has arrived, as the branch needs it.
 __global__ void timed(const int *untouched, long long *cycles) {
     const long long start = clock64();
@@ -64,6 +71,7 @@ int main() {
     consume<<<kBlocks, kThreads>>>(data, sums, 1);
     consume<<<kBlocks, kThreads>>>(data, sums, 9);
     assorted<<<1, 32>>>(data, sums, counter, pinned, 5);
+    halves<<<1, 16>>>(sums);
     timed<<<1, 1>>>(untouched, cycles);
     cudaMemcpy(&measured, cycles, sizeof measured, cudaMemcpyDeviceToHost);
     std::printf("%lld cycles\n", measured);
