@@ -68,11 +68,13 @@ static bool caches_matter(const Device *device) {
     return !device->settings.flush_caches && !selection_exhausted(&device->selection);
 }
 
+typedef void Passage(Engine *engine, uint64_t address, uint64_t bytes);
+
 // Of a very long range, only the end can be left in L2. Host memory has no `address`.
-static void pass_through_l2(Device *device, uint64_t address, uint64_t bytes, bool writes) {
+static void pass_through_l2(Device *device, uint64_t address, uint64_t bytes, Passage *passage) {
     if (!address || !caches_matter(device)) return;
     const uint64_t kept = min_u64(bytes, L2_FILLS_THAT_MATTER * gpu_l2_bytes(device->gpu));
-    (writes ? engine_copy_write : engine_copy_read)(device->engine, address + bytes - kept, kept);
+    passage(device->engine, address + bytes - kept, kept);
 }
 
 static void copy_row(Device *device, uint64_t to, uint64_t from, uint64_t bytes) {
@@ -80,8 +82,9 @@ static void copy_row(Device *device, uint64_t to, uint64_t from, uint64_t bytes)
         const Span source = span_at(device, from + done, bytes - done);
         const Span target = span_at(device, to + done, source.bytes);
         memmove(target.host, source.host, target.bytes);
-        pass_through_l2(device, source.address, target.bytes, false);
-        pass_through_l2(device, target.address, target.bytes, true);
+        pass_through_l2(device, source.address, target.bytes, engine_copy_read);
+        pass_through_l2(device, target.address, target.bytes,
+                        source.address ? engine_device_write : engine_copy_write);
         done += target.bytes;
     }
 }
@@ -127,7 +130,7 @@ static void pass_tiles(Device *device, Region region, Extent extent, bool writes
         const uint64_t x = offset % pitch - offset % TILE_ROW_BYTES;
         const uint64_t bytes = round_up(offset % pitch + extent.row_bytes, TILE_ROW_BYTES) - x;
         pass_through_l2(device, address + tiled_offset(x, y - y % TILE_ROWS, pitch),
-                        bytes * TILE_ROWS, writes);
+                        bytes * TILE_ROWS, writes ? engine_copy_write : engine_copy_read);
     }
 }
 
@@ -180,7 +183,7 @@ static void fill_row(Device *device, uint64_t to, uint64_t bytes, uint32_t patte
             for (uint64_t at = 0; at < target.bytes; at += sizeof pattern)
                 memcpy(target.host + at, &pattern, min_u64(sizeof pattern, target.bytes - at));
         }
-        pass_through_l2(device, target.address, target.bytes, true);
+        pass_through_l2(device, target.address, target.bytes, engine_device_write);
         done += target.bytes;
     }
 }

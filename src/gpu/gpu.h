@@ -100,7 +100,7 @@ typedef struct Gpu {
         uint32_t block, gpu, system, after_stores;
     } fence;
     struct {
-        uint32_t latency;
+        uint32_t latency, writes_through;
         double gb_per_s;
     } host;
 

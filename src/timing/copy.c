@@ -3,10 +3,20 @@
 
 #include "timing/chip.h"
 
-enum { MOST_WAITING_SPANS = 4096, BATCH_LINES = 16 };
+enum { MOST_WAITING_SPANS = 4096, BATCH_LINES = 16, BLOCK_BYTES = 4096 };
 
 static Slice *home_of(Engine *engine, const Request *request) {
     return &engine->partitions[request->partition].slices[request->home];
+}
+
+// Each block of a memset runs on either side of a split L2. The host goes straight to the home.
+static void route(Engine *engine, Request *request, CopyKind kind) {
+    const uint64_t block = request->physical / BLOCK_BYTES + engine->cycle;
+    model_route(&engine->model, request, mix_bits(block) % engine->model.gpu->fabric.partitions);
+    if (kind != COPY_FROM_SMS) request->slice = request->home;
+    const Slice *home = home_of(engine, request);
+    slice_prefetch(home, request);
+    if (home->twin) slice_prefetch(home->twin, request);
 }
 
 static void apply(Engine *engine, CopySpan span) {
@@ -21,11 +31,12 @@ static void apply(Engine *engine, CopySpan span) {
         for (unsigned i = 0; i < count; i++) {
             requests[i] = (Request){.cycle = engine->cycle,
                                     .physical = lines[i].address,
-                                    .op = span.is_write ? ACCESS_STORE : ACCESS_LOAD,
+                                    .op = span.kind == COPY_READ ? ACCESS_LOAD : ACCESS_STORE,
+                                    .policy.write_through = span.kind == COPY_FROM_HOST &&
+                                                            engine->model.gpu->host.writes_through,
                                     .sectors = lines[i].sectors};
             memcpy(requests[i].bytes, lines[i].bytes, sizeof requests[i].bytes);
-            model_route(&engine->model, &requests[i], 0);
-            slice_prefetch(home_of(engine, &requests[i]), &requests[i]);
+            route(engine, &requests[i], span.kind);
         }
         for (unsigned i = 0; i < count; i++)
             slice_copy(home_of(engine, &requests[i]), &requests[i]);
@@ -39,11 +50,11 @@ void engine_apply_copies(Engine *engine) {
     engine->copies.count = 0;
 }
 
-static void copy(Engine *engine, uint64_t address, uint64_t bytes, bool is_write) {
+static void copy(Engine *engine, uint64_t address, uint64_t bytes, CopyKind kind) {
     const uint64_t page_bytes = engine->model.gpu->pages.device_bytes;
     for (uint64_t end = address + bytes; address < end; address += bytes) {
         bytes = min_u64(end - address, page_bytes - address % page_bytes);
-        CopySpan span = {.bytes = (uint32_t)bytes, .is_write = is_write};
+        CopySpan span = {.bytes = (uint32_t)bytes, .kind = kind};
         if (!engine_physical(engine, address, &span.physical)) continue;
         if (!engine->model.observers && engine->copies.count < MOST_WAITING_SPANS &&
             vec_push(&engine->copies, span))
@@ -54,10 +65,13 @@ static void copy(Engine *engine, uint64_t address, uint64_t bytes, bool is_write
 }
 
 void engine_copy_read(Engine *engine, uint64_t address, uint64_t bytes) {
-    copy(engine, address, bytes, false);
+    copy(engine, address, bytes, COPY_READ);
 }
 void engine_copy_write(Engine *engine, uint64_t address, uint64_t bytes) {
-    copy(engine, address, bytes, true);
+    copy(engine, address, bytes, COPY_FROM_HOST);
+}
+void engine_device_write(Engine *engine, uint64_t address, uint64_t bytes) {
+    copy(engine, address, bytes, COPY_FROM_SMS);
 }
 
 // Copies are not simulated request by request: they run at the rate of their slowest link.

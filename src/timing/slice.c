@@ -309,26 +309,34 @@ static void tell_write_backs(const Slice *slice, const Request *cause, const L2R
         slice_tell_write_back(slice, cause, &result->write_backs[i], cause->cycle);
 }
 
-void slice_copy(Slice *home, const Request *request) {
+static void copy_into(Slice *slice, const Request *request, bool stays_clean) {
     SliceAccess access;
     access.arrival = access.start = request->cycle;
     access.request = (L2Request){.physical = request->physical,
                                  .set = request->set,
                                  .sectors = request->sectors,
                                  .bytes = request->bytes,
-                                 .writer = writer_of(LAUNCH_OF_COPIES, 0)};
-    fill_set(home, request->set);
-    if (UNLIKELY(home->model->observers)) slice_look_before(home, &access);
+                                 .writer = writer_of(LAUNCH_OF_COPIES, 0),
+                                 .stays_clean = stays_clean};
+    fill_set(slice, request->set);
+    if (UNLIKELY(slice->model->observers)) slice_look_before(slice, &access);
     if (request->op == ACCESS_STORE) {
-        l2_store(&home->cache, &access.request, &access.result);
-        if (home->twin) drop_line(home->twin, request);
+        l2_store(&slice->cache, &access.request, &access.result);
     } else {
-        l2_load(&home->cache, &access.request, &access.result);
-        l2_fill(&home->cache, request->set, access.result.way, access.request.ticket);
+        l2_load(&slice->cache, &access.request, &access.result);
+        l2_fill(&slice->cache, request->set, access.result.way, access.request.ticket);
     }
-    if (LIKELY(!home->model->observers)) return;
-    slice_tell_access(home, request, &access);
-    tell_write_backs(home, request, &access.result);
+    if (LIKELY(!slice->model->observers)) return;
+    slice_tell_access(slice, request, &access);
+    tell_write_backs(slice, request, &access.result);
+}
+
+void slice_copy(Slice *home, const Request *request) {
+    copy_into(home, request, request->policy.write_through);
+    if (!is_home(request))
+        copy_into(home->twin, request, true);
+    else if (home->twin && request->op == ACCESS_STORE)
+        drop_line(home->twin, request);
 }
 
 void slice_flush(Slice *slice, uint64_t cycle) {
