@@ -6,36 +6,18 @@
 #include "base/bits.h"
 #include "base/file.h"
 #include "fuzz.h"
+#include "mutate.h"
 
-enum { USUAL_MUTATIONS = 500, LARGEST_SEED = 1 << 20, LONGEST_SPAN = 64, MOST_EDITS = 3 };
-
-typedef struct Input {
-    char *bytes;  // With room for the edits.
-    size_t size;
-} Input;
-
-static void splice(Input *input, size_t at, size_t removed, const char *added, size_t length) {
-    char copy[LONGEST_SPAN];
-    memcpy(copy, added, length);
-    memmove(input->bytes + at + length, input->bytes + at + removed, input->size - at - removed);
-    memcpy(input->bytes + at, copy, length);
-    input->size += length - removed;
-}
+enum { USUAL_MUTATIONS = 500, LARGEST_SEED = 1 << 20, MOST_EDITS = 3 };
 
 static void edit(Input *input, uint64_t *random) {
-    static const char *const numbers[] = {"0", "-1", "33", "4294967295", "9223372036854775807"};
     if (input->size == 0) return;
-    const size_t at = random_next(random) % input->size, from = random_next(random) % input->size;
-    const size_t span =
-        min_u64(random_next(random) % LONGEST_SPAN, input->size - max_u64(at, from));
-    const char *number = numbers[random_next(random) % COUNT_OF(numbers)];
-    switch (random_next(random) % 6) {
-        case 0: input->bytes[at] = (char)random_next(random); break;
-        case 1: input->bytes[at] = input->bytes[from]; break;
-        case 2: splice(input, at, span, "", 0); break;
-        case 3: splice(input, at, 0, input->bytes + from, span); break;
-        case 4: splice(input, at, 1, number, strlen(number)); break;
-        default: input->size = max_u64(at, from);
+    const size_t at = random_next(random) % input->size;
+    switch (random_next(random) % 8) {
+        case 0: input->size = at; break;
+        case 1:
+        case 2: input->bytes[at] = (char)random_next(random); break;
+        default: mutate(input, random);
     }
 }
 
@@ -54,10 +36,10 @@ static void run_seed(const char *path, uint64_t mutations) {
     require(seed.bytes, error.message);
     fprintf(stderr, "%s\n", path);
     run(seed);
-    char *room = malloc(seed.size + MOST_EDITS * LONGEST_SPAN);
+    char *room = malloc(2 * seed.size + 1);
     require(room, "there is memory for the input");
     for (uint64_t i = 0, random = 0; i < mutations; i++) {
-        Input input = {memcpy(room, seed.bytes, seed.size), seed.size};
+        Input input = {memcpy(room, seed.bytes, seed.size), seed.size, 2 * seed.size};
         for (uint64_t edits = 0; edits <= i % MOST_EDITS; edits++) edit(&input, &random);
         run(input);
     }

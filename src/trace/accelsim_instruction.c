@@ -10,6 +10,7 @@ enum {
     PLACE_NUMBERS = 4,  // The block's three, and the warp.
     MOST_LEADING_NUMBERS = 16,
     FIRST_BARE_VERSION = 3,  // From which grouped lines no longer start with their place.
+    LAST_VERSION_WITH_FALSE_LANES = 3,
     MASK_DIGITS = 8,
     FIRST_UNIFORM_REGISTER = 256,
 };
@@ -82,22 +83,65 @@ static bool read_fixed(char *line, const char **text, Fixed *fixed, LaneMask *la
     return true;
 }
 
-static bool read_addresses(const char **text, LaneMask lanes, uint64_t *addresses, Error *error) {
-    uint64_t mode = 0, address = 0, step = 0;
-    const char *start = *text;
-    if (!take_decimal(text, &mode) || mode > MODE_STEPS)
-        return expected("an address mode of 0, 1 or 2", start, error);
-    if (mode != MODE_LIST && !take_hexadecimal(text, &address))
-        return expected("an address", *text, error);
-    if (mode == MODE_STRIDE && !take_signed(text, &step)) return expected("a stride", *text, error);
-    FOR_EACH_BIT (lane, lanes) {
-        const bool is_first = lane == lowest_bit(lanes);
-        if (mode == MODE_LIST && !take_hexadecimal(text, &address))
-            return expected("an address for each active lane", *text, error);
-        if (mode == MODE_STEPS && !is_first && !take_signed(text, &step))
-            return expected("a step for each further active lane", *text, error);
-        addresses[lane] = address += is_first ? 0 : step;
+typedef struct Listed {
+    unsigned count;
+    uint64_t items[WARP_LANES];
+} Listed;
+
+// Takes up to `most` addresses in all, and stops at whatever is none.
+static void extend_list(const char **text, AddressMode mode, unsigned most, Listed *listed) {
+    for (uint64_t next = 0; listed->count < most; listed->count++) {
+        const bool is_step = mode == MODE_STEPS && listed->count > 0;
+        if (!(is_step ? take_signed : take_hexadecimal)(text, &next)) return;
+        listed->items[listed->count] = next + (is_step ? listed->items[listed->count - 1] : 0);
     }
+}
+
+// Until late in 2020 the tracer also listed lanes whose predicate was false, with the address 0.
+// Traces of that kind are still in use.
+static void drop_false_lanes(Listed *listed, LaneMask lanes) {
+    const unsigned extra = listed->count - bit_count(lanes);
+    uint64_t zeros = 0;
+    for (unsigned i = 0; i < listed->count; i++) zeros |= (uint64_t)(listed->items[i] == 0) << i;
+    uint64_t dropped = 0;
+    // One number too many may be an immediate instead.
+    if (listed->count == WARP_LANES && (extra > 1 || (zeros | lanes) == ALL_LANES))
+        dropped = ~lanes;
+    else if (bit_count(zeros) >= extra)
+        for (unsigned i = 0; i < extra; i++) dropped |= 1ULL << highest_bit(zeros & ~dropped);
+    unsigned kept = 0;
+    FOR_EACH_BIT (i, low_mask(listed->count) & ~dropped) listed->items[kept++] = listed->items[i];
+}
+
+static bool read_strided(const char **text, Listed *listed, Error *error) {
+    uint64_t base = 0, stride = 0;
+    if (!take_hexadecimal(text, &base)) return expected("an address", *text, error);
+    if (!take_signed(text, &stride)) return expected("a stride", *text, error);
+    for (unsigned i = 0; i < WARP_LANES; i++) listed->items[i] = base + i * stride;
+    return true;
+}
+
+static bool read_list(const Accelsim *trace, const char **text, AddressMode mode, LaneMask lanes,
+                      Listed *listed) {
+    const bool may_have_more = trace->version <= LAST_VERSION_WITH_FALSE_LANES;
+    extend_list(text, mode, may_have_more ? WARP_LANES : bit_count(lanes), listed);
+    if (listed->count > bit_count(lanes)) drop_false_lanes(listed, lanes);
+    return listed->count >= bit_count(lanes) ||
+           expected("an address for each active lane", *text, trace->reader->error);
+}
+
+static bool read_addresses(const Accelsim *trace, const char **text, LaneMask lanes,
+                           uint64_t *addresses) {
+    uint32_t mode = 0;
+    Listed listed = {0};
+    const char *start = *text;
+    if (!take_small(text, &mode) || mode > MODE_STEPS)
+        return expected("an address mode of 0, 1 or 2", start, trace->reader->error);
+    if (mode == MODE_STRIDE ? !read_strided(text, &listed, trace->reader->error)
+                            : !read_list(trace, text, mode, lanes, &listed))
+        return false;
+    const uint64_t *next = listed.items;
+    FOR_EACH_BIT (lane, lanes) addresses[lane] = *next++;
     return true;
 }
 
@@ -169,7 +213,7 @@ bool accelsim_read_instruction(Accelsim *trace, char *line) {
     uint64_t addresses[WARP_LANES];
     if (!read_leading_numbers(trace, &text, &fixed) ||
         !read_fixed(line, &text, &fixed, &lanes, error) ||
-        (fixed.width && !read_addresses(&text, lanes, addresses, error)))
+        (fixed.width && !read_addresses(trace, &text, lanes, addresses)))
         return false;
     const TraceOp *op = trace_code_find(recorder->kernel, fixed.key.text, fixed.key.length);
     if (!op && !(op = define(trace, &fixed, text))) return false;

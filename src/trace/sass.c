@@ -110,6 +110,7 @@ static bool is_access(const char *opcode, unsigned width, Access *access) {
                            .op = kinds[i].op,
                            .width = width_of(opcode, width),
                            .policy = policy_of(opcode),
+                           .merges_lanes = has(opcode, "POPC"),
                            .lanes = lanes_of(opcode)};
         return true;
     }

@@ -106,7 +106,9 @@ def accelsim(version=3, grouped=True, compress=True, lineinfo=0, extra=""):
     if not grouped:
         return text + "".join(f"{line(access)} \n" for access in ACCESSES)
     for block in range(BLOCKS):
-        warps = [[line(a) for a in ACCESSES if (a.block, a.warp) == (block, w)] for w in range(WARPS)]
+        warps = [
+            [line(a) for a in ACCESSES if (a.block, a.warp) == (block, w)] for w in range(WARPS)
+        ]
         text += block_text(f"{block % 3},{block // 3},0", warps)
     return text
 
@@ -114,7 +116,9 @@ def accelsim(version=3, grouped=True, compress=True, lineinfo=0, extra=""):
 def nvbit(layout):
     """The tool names a warp by its slot in the SM, and prints 0 for an inactive lane."""
     sizes = "grid size 3,2,1 - block size 64,1,1 - nregs 32 - shmem 0 - cuda stream id 0"
-    launch = "MEMTRACE: CTX 0x55 - LAUNCH - Kernel pc 0x7f - Kernel name copy(double*) - grid launch id"
+    launch = (
+        "MEMTRACE: CTX 0x55 - LAUNCH - Kernel pc 0x7f - Kernel name copy(double*) - grid launch id"
+    )
     first = {"early": "Kernel copy(double*)", "id ahead": f"{launch} 1"}.get(layout, f"{launch} 0")
     lines = ["------------- NVBit Loaded --------------", f"{first} - {sizes}"]
     for a in ACCESSES:
@@ -142,7 +146,9 @@ def replay(waystation, tmp_path):
     """Gives each launch's metrics for a trace's contents."""
 
     def run(contents, *options):
-        (tmp_path / "trace").write_bytes(contents.encode() if isinstance(contents, str) else contents)
+        (tmp_path / "trace").write_bytes(
+            contents.encode() if isinstance(contents, str) else contents
+        )
         return waystation.metrics(*options, "trace", subcommand="replay")
 
     return run
@@ -184,7 +190,10 @@ def test_how_a_trace_was_saved_changes_nothing(replay, text):
     expected = replay(text, "--threads", "1")
     half = len(text) // 2
     assert replay("\ufeff" + text.replace("\n", "\t\r\n").rstrip()) == expected
-    assert replay(lzma.compress(text[:half].encode()) + lzma.compress(text[half:].encode())) == expected
+    assert (
+        replay(lzma.compress(text[:half].encode()) + lzma.compress(text[half:].encode()))
+        == expected
+    )
 
 
 def test_a_trace_of_a_kernel_counts_as_the_kernel_does(waystation, replay):
@@ -236,6 +245,19 @@ def test_opcodes_decide_space_width_and_policy(replay, lines, metric, expected):
     assert replay(one_warp(*lines))[0][metric] == expected
 
 
+@pytest.mark.parametrize("compress", [False, True])
+@pytest.mark.parametrize(
+    ("mask", "listed"), [(0x00010001, 32), (0xFFFFFFFE, 32), (0x0F0, 12), (0x2, 2), (0, 32)]
+)
+def test_old_tracers_list_lanes_whose_predicate_is_false(replay, mask, listed, compress):
+    def metrics(addresses):
+        fields = address_fields(addresses, compress and len(addresses) > 2)
+        return replay(one_warp(load("LDG.E"), f"{mask:08x} 1 R4 LDG.E 1 R2 4 {fields}"))
+
+    addresses = [(GLOBAL + 64 * lane) * (mask >> lane & 1) for lane in range(listed)]
+    assert metrics(addresses) == metrics([address for address in addresses if address])
+
+
 def test_loads_overlap_unless_registers_chain_them(replay):
     def cycles(address):
         second = load("LDG.E", GLOBAL + 4096, result="R8", address=address)
@@ -265,7 +287,8 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("options", "reads"), [([], [64, 128]), (["--cache-control", "all"], [128, 256]), (["-s", 1], [192])]
+    ("options", "reads"),
+    [([], [64, 128]), (["--cache-control", "all"], [128, 256]), (["-s", 1], [192])],
 )
 def test_caches_last_through_a_list(waystation, folder, options, reads):
     launches = waystation.metrics(*options, folder, subcommand="replay")
@@ -273,9 +296,14 @@ def test_caches_last_through_a_list(waystation, folder, options, reads):
 
 
 def test_a_later_launch_adds_its_code_to_the_kernel(waystation, folder):
-    profile = waystation.profile("--html", "page.html", folder / "kernelslist.g", subcommand="replay")
+    profile = waystation.profile(
+        "--html", "page.html", folder / "kernelslist.g", subcommand="replay"
+    )
     [kernel] = profile["kernels"]
-    assert [site["ptx"] for site in kernel["sites"]] == ["0000 LDG.E R4, R2", "0010 LDG.E.64 R4, R2"]
+    assert [site["ptx"] for site in kernel["sites"]] == [
+        "0000 LDG.E R4, R2",
+        "0010 LDG.E.64 R4, R2",
+    ]
     assert [row["counts"]["global_load_sectors"] for row in kernel["rows"]] == [8, 8]
 
 
