@@ -39,10 +39,14 @@ static bool mentions(const Code *code, const char *name) {
     return false;
 }
 
+static const char *prefix_of_functions_in(const char *file) {
+    if (strcmp(file, "conditions.ptx") == 0) return "cudaGraphSetConditional";
+    return strcmp(file, "grid_sync.ptx") == 0 ? "cudaCGSynchronize" : "__cudaCDP2";
+}
+
 bool device_runtime_link(Code *code, Error *error) {
     for (const EmbeddedFile *file = device_runtime_texts; file->name; file++) {
-        const bool steers = strcmp(file->name, "conditions.ptx") == 0;
-        if (mentions(code, steers ? "cudaGraphSetConditional" : "__cudaCDP2") &&
+        if (mentions(code, prefix_of_functions_in(file->name)) &&
             !code_add(code, (Bytes){file->bytes, file->size}, file->name, error))
             return false;
     }

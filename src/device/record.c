@@ -19,7 +19,12 @@ static bool name_by_parameter(const Naming *naming, AllocationRecord *record) {
         memcpy(&pointer, naming->parameters + kernel->parameters[i].offset, sizeof pointer);
         const Allocation *allocation = memory_find(naming->device->memory, pointer);
         if (!allocation || allocation->id != record->id) continue;
-        record->parameter = (int32_t)i;
+        // Our Python hooks add the name in the script.
+        const char *mark = strrchr(kernel->parameters[i].name, '$');
+        if (mark)
+            record->name = mark + 1;
+        else
+            record->parameter = (int32_t)i;
         record->bytes = allocation->bytes;
         return true;
     }

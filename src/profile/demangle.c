@@ -142,6 +142,7 @@ static void print(Printer *printer, Node *node) {
         case DEMANGLE_COMPONENT_RVALUE_REFERENCE: print_indirect(printer, node, "&&"); break;
         case DEMANGLE_COMPONENT_CONST: print_qualified(printer, node, "const"); break;
         case DEMANGLE_COMPONENT_VOLATILE: print_qualified(printer, node, "volatile"); break;
+        case DEMANGLE_COMPONENT_TAGGED_NAME: print(printer, left(node)); break;
         case DEMANGLE_COMPONENT_LITERAL: print(printer, right(node)); break;
         case DEMANGLE_COMPONENT_LITERAL_NEG:
             put(printer, "-");

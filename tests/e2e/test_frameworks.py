@@ -16,11 +16,16 @@ def test_triton_workload(waystation):
     assert len(waystation.metrics(sys.executable, WORKLOADS / "triton_rows.py")) == 3
 
 
-@pytest.mark.parametrize("script", [[TRITON, "lines"], [NUMBA]], ids=["triton", "numba"])
-def test_report_names_python_lines(waystation, script):
-    result = waystation("run", sys.executable, *script)
+@pytest.mark.parametrize(
+    ("script", "kernel", "buffer"),
+    [([TRITON, "lines"], "strided_copy", "source"), ([NUMBA], "sum_lengths", "points")],
+    ids=["triton", "numba"],
+)
+def test_report_names_python_lines_and_arguments(waystation, script, kernel, buffer):
+    result = waystation("run", "-k", kernel, sys.executable, *script)
     assert result.stdout == "PASS\n"
     assert line_of(script[0], "# The strided load.") in result.stderr
+    assert f"request to {buffer} touches 32 sectors" in result.stderr
 
 
 @pytest.mark.parametrize("case", ["matrices", "autotune"])
@@ -28,7 +33,24 @@ def test_triton(waystation, case):
     assert waystation("run", sys.executable, TRITON, case).stdout == "PASS\n"
 
 
-def test_pytorch_kernel_is_refused_by_name(waystation):
-    result = waystation("run", sys.executable, TRITON, "pytorch_kernel", status=None)
-    assert (result.stdout, result.returncode != 0) == ("PASS\n", True)
-    assert re.search(r"sigmoid.*on the CPU.*\.cuda\(\)", result.stderr)
+def test_hopper_matrices_are_refused_unless_triton_is_told_to_avoid_them(waystation):
+    command = ["run", "--gpu", "h100", sys.executable, TRITON, "matrices"]
+    assert "wgmma" in waystation(*command, status=1).stderr
+    assert waystation(*command, env={"DISABLE_MMA_V3": "1"}).stdout == "PASS\n"
+
+
+def test_fault_is_an_exception_and_names_its_line(waystation):
+    result = waystation("run", sys.executable, TRITON, "fault", status=1)
+    assert result.stdout == "PASS\n"
+    assert line_of(TRITON, "# The strided load.") in result.stderr.splitlines()[0]
+
+
+def test_pytorch_operation_is_refused_by_name(waystation):
+    result = waystation("run", sys.executable, TRITON, "pytorch_kernel", status=1)
+    assert result.stdout == "PASS\n"
+    assert re.search(r"PyTorch's sigmoid .*on the CPU.*\.cuda\(\)", result.stderr)
+
+
+def test_pytorch_operations_can_run_on_the_cpu(waystation):
+    command = ["run", sys.executable, TRITON, "pytorch_on_the_cpu"]
+    assert waystation(*command, env={"WAYSTATION_PYTORCH": "cpu"}).stdout == "PASS\n"

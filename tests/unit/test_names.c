@@ -10,6 +10,7 @@ TEST(names_are_spelt_as_ncu_spells_them) {
         {"_Z10vector_addPKfS0_Pfi", "vector_add(const float *, const float *, float *, int)",
          "vector_add", "vector_add"},
         {"_Z4lastPVjPKPc", "last(volatile unsigned int *, char *const *)", "last", "last"},
+        {"_Z6taggedB2v1v", "tagged()", "tagged", "tagged"},
         {"_Z5emptyv", "empty()", "empty", "empty"},
         {"_ZN3lib4initINS_5StateIiLb1EEEEEvT_i", "void lib::init<lib::State<int, 1>>(T1, int)",
          "init<State<int, 1>>", "init"},

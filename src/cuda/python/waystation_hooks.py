@@ -32,10 +32,27 @@ def _remember_ptx(cubin: bytes, texts: Sequence[str | bytes]) -> None:
     importlib.import_module("waystation").remember_ptx(cubin, texts)
 
 
+def _name_parameters(ptx: str, kernel: str, names: Sequence[str]) -> str:
+    """Adds $NAME to each parameter, for reports to call its buffer by."""
+
+    def rename(match: Any) -> str:
+        index = int(match[1])
+        named = index < len(names) and names[index].isascii() and names[index].isidentifier()
+        return f"{match[0]}${names[index]}" if named else str(match[0])
+
+    re = importlib.import_module("re")
+    return str(re.sub(rf"\b{re.escape(kernel)}_param_(\d+)\b", rename, ptx))
+
+
 def _adapt_triton_compiler(module: Any) -> None:
     def remember(kernel: Any) -> None:
         if kernel.module is None and "ptx" in kernel.asm:
-            _remember_ptx(kernel.kernel, [kernel.asm["ptx"]])
+            # Constant arguments are gone by this stage.
+            signature = (
+                kernel.asm.get("ttgir", "").partition("tt.func public")[2].partition("\n")[0]
+            )
+            names = [part.partition(":")[0] for part in signature.split("%")[1:]]
+            _remember_ptx(kernel.kernel, [_name_parameters(kernel.asm["ptx"], kernel.name, names)])
 
     _run_before(module.CompiledKernel, "_init_handles", remember)
 
@@ -73,24 +90,36 @@ def _adapt_pytorch(_: Any) -> None:
         raise ValueError(f"WAYSTATION_PYTORCH is {choice!r}, but can only be 'cpu' or empty")
 
 
-def _numba_ptx(library: Any) -> list[str | bytes]:
+def _numba_ptx(library: Any) -> list[str]:
     if getattr(library, "_lto", False):
         return [library.get_lto_ptx()]
     if not library._linking_files:
-        return [library.get_asm_str()]
+        return list(library.get_asm_strs())
     target = library._ensure_cc(None)
     linker = importlib.import_module("numba.cuda.cudadrv.driver")._Linker(cc=target, lto=False)
     library._link_all(linker, target)
-    return [part.code for part in linker._object_codes if part.code_type == "ptx"]
+    return [part.code.decode() for part in linker._object_codes if part.code_type == "ptx"]
 
 
 def _adapt_numba_codegen(module: Any) -> None:
     def remember(library: Any) -> None:
-        if not library._cufunc_cache:
-            cubin = library.get_cubin()
-            _remember_ptx(bytes(getattr(cubin, "code", cubin)), _numba_ptx(library))
+        if library._cufunc_cache:
+            return
+        image, names = library.get_cubin(), getattr(library, "waystation_names", ())
+        cubin = bytes(getattr(image, "code", image))
+        # If Numba linked through the driver, the image is ours and holds the PTX.
+        if cubin.startswith(b"\x7fELF"):
+            texts = [_name_parameters(t, library._entry_name, names) for t in _numba_ptx(library)]
+            _remember_ptx(cubin, texts)
+
+    def agree_with_nvrtc(library: Any) -> None:
+        """With line information, CUDA C cannot be linked in unless this flag is the same."""
+        flag = '!"Debug Info Version"'
+        texts = library.llvm_strs
+        library._llvm_strs = [text.replace(f"i32 2, {flag}", f"i32 1, {flag}") for text in texts]
 
     _run_before(module.CUDACodeLibrary, "get_cufunc", remember)
+    _run_before(module.CUDACodeLibrary, "get_ltoir", agree_with_nvrtc)
 
 
 def _adapt_numba_dispatcher(module: Any) -> None:
@@ -100,6 +129,16 @@ def _adapt_numba_dispatcher(module: Any) -> None:
         if not dispatcher.targetoptions.get("debug"):
             dispatcher.targetoptions["lineinfo"] = True
 
+    def note_names(kernel: Any) -> None:
+        """An array is passed as several parameters. Cached kernels have lost their names."""
+        if hasattr(kernel, "fndesc"):
+            kernel.library.waystation_names = [
+                name
+                for name, kind in zip(kernel.fndesc.args, kernel.argument_types, strict=False)
+                for _ in kernel.target_context.get_arg_packer([kind]).argument_types
+            ]
+
+    _run_before(module._Kernel, "bind", note_names)
     _run_before(module.CUDADispatcher, "compile", ask_for_lines)
     _run_before(module.CUDADispatcher, "compile_device", ask_for_lines)
 

@@ -25,12 +25,27 @@ def sum_lengths(points, total):
         cuda.atomic.add(total, 0, result)
 
 
-@cuda.jit(link=[cuda.CUSource('extern "C" __device__ int thrice(int *r, int x) { *r = 3 * x; return 0; }')])
+@cuda.jit(
+    link=[
+        cuda.CUSource('extern "C" __device__ int thrice(int *r, int x) { *r = 3 * x; return 0; }')
+    ]
+)
 def call_cuda_c(values):
     values[cuda.grid(1)] = thrice(values[cuda.grid(1)])
 
 
 thrice = cuda.declare_device("thrice", "int32(int32)")
+
+
+@cuda.jit
+def rotate_twice(values):
+    grid, i = cuda.cg.this_grid(), cuda.grid(1)
+    for _ in range(2):
+        value = values[(i + 64) % values.size]
+        grid.sync()
+        values[i] = value
+        grid.sync()
+
 
 points = np.random.default_rng(1).random((1024, 16), dtype=np.float32)
 stream = cuda.stream()
@@ -44,4 +59,8 @@ values[:] = np.arange(32)
 call_cuda_c[1, 32](values)
 cuda.synchronize()
 assert values[31] == 93
+
+ring = cuda.to_device(np.arange(256))
+rotate_twice[4, 64](ring)
+assert (ring.copy_to_host() == np.roll(np.arange(256), -128)).all()
 print("PASS")

@@ -1,5 +1,7 @@
 """Triton and PyTorch under Waystation. The argument names the case to run."""
 
+import copy
+import math
 import sys
 
 import torch
@@ -8,7 +10,7 @@ import triton.language as tl
 
 
 @triton.jit
-def strided_copy(source, target, stride, BLOCK: tl.constexpr):
+def strided_copy(BLOCK: tl.constexpr, source, target, stride):
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     values = tl.load(source + i * stride)  # The strided load.
     tl.store(target + i, values)
@@ -34,7 +36,7 @@ def multiply(a, b, out, N: tl.constexpr, K: tl.constexpr):
 
 def lines():
     source, target = torch.randn(1 << 16), torch.empty(1 << 12, device="cuda")
-    strided_copy[(16,)](source.cuda(), target, 16, BLOCK=256)
+    strided_copy[(16,)](256, source.cuda(), target, 16)
     assert torch.equal(target.cpu(), source[::16])
 
 
@@ -61,6 +63,32 @@ def autotune():
 def pytorch_kernel():
     try:
         torch.ones(8).cuda().sigmoid()
+    except RuntimeError:
+        return
+    raise AssertionError("it ran")
+
+
+def pytorch_on_the_cpu():
+    values = torch.zeros(4, 256, device="cuda")
+    values[1:, ::2] += torch.arange(128, device="cuda")
+    total = torch.empty(1, device="cuda").zero_()
+    add_up[lambda meta: (1024 // meta["BLOCK"],)](values, total)
+    assert torch.equal(total[0], values.sum())
+    assert repr(total) == "tensor([24384.], device='cuda:0')"
+    assert math.isnan(triton.testing.do_bench(lambda: values + 1))
+
+    model = torch.nn.Sequential(torch.nn.Linear(4, 3), torch.nn.BatchNorm1d(3))
+    moved, batch = copy.deepcopy(model).cuda(), torch.randn(8, 4)
+    model(batch).exp().sum().backward()
+    moved(batch.cuda()).exp().sum().backward()
+    assert torch.allclose(moved[0].weight.grad.cpu(), model[0].weight.grad, atol=1e-4)
+    assert torch.allclose(moved[1].running_mean.cpu(), model[1].running_mean)
+
+
+def fault():
+    try:
+        strided_copy[(1,)](256, torch.ones(8).cuda(), torch.ones(256).cuda(), 1 << 22)
+        torch.cuda.synchronize()
     except RuntimeError:
         return
     raise AssertionError("it ran")
