@@ -8,6 +8,7 @@ template=$(dirname "$0")/waystation.1.in
 
 # An option's help starts in column 33. Other indented lines are examples, and keep their layout.
 to_roff() {
+    # shellcheck disable=SC2016 # The backquotes are those of the help.
     sed -e 's/\\/\\e/g' -e 's/`\([^`]*\)`/\\fB\1\\fR/g' | awk '
         function put(text) { gsub(/-/, "\\-", text); print "\\&" text }
         function fill() { if (verbatim) print ".fi\n.RE"; verbatim = 0 }

@@ -24,7 +24,8 @@ PAGES = [
     "docs/explain.md",
 ]
 BLOCK = re.compile(
-    r"^(?P<head>(?:<!-- keep: (?P<keep>[^\n]*) -->\n)?```(?P<kind>console|diff)\n)(?P<body>.*?)^```",
+    r"^(?P<head>(?:<!-- keep: (?P<keep>[^\n]*) -->\n)?```(?P<kind>console|diff)\n)"
+    r"(?P<body>.*?)^```",
     re.M | re.S,
 )
 

@@ -20,7 +20,16 @@ OTHER_VARIANTS = "-DSIMD_SUFFIX=avx"
 GCC_ONLY_FLAGS = re.compile(r" -f(vect-cost-model=\S+|peel-loops)")
 
 # The page's scripts share one scope, so name their folder and not one of them.
-SCRIPT_CHECKER = "tsc --allowJs --checkJs --noEmit --noUnusedLocals --noUnusedParameters --skipLibCheck --target es2022".split()
+SCRIPT_CHECKER = [
+    "tsc",
+    "--allowJs",
+    "--checkJs",
+    "--noEmit",
+    "--skipLibCheck",
+    "--target",
+    "es2022",
+]
+SCRIPT_CHECKER += ["--noUnusedLocals", "--noUnusedParameters"]
 
 Command = list[str]
 

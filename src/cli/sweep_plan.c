@@ -65,13 +65,14 @@ bool sweep_options(Sweep *sweep, size_t point, SessionOptions *options) {
     return true;
 }
 
-static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t length) {
-    for (size_t i = 0; i < length; i++) hash = mix_bits(hash + ((const uint8_t *)bytes)[i] + 1);
-    return mix_bits(hash);
+static uint64_t hash_numbers(uint64_t hash, const uint64_t *numbers, size_t count) {
+    for (size_t i = 0; i < count; i++) hash = mix_bits(hash + numbers[i] + 1);
+    return hash;
 }
 
 static uint64_t hash_text(uint64_t hash, const char *text) {
-    return hash_bytes(hash, text, text ? strlen(text) : 0);
+    for (; text && *text; text++) hash = mix_bits(hash + (uint8_t)*text);
+    return mix_bits(hash + 1);
 }
 
 // Files that the command names count by their size and time, as they do for make.
@@ -80,14 +81,14 @@ static uint64_t hash_run(const Sweep *sweep) {
     const uint64_t numbers[] = {settings->launch_skip, settings->launch_count,
                                 settings->max_instructions, settings->registers,
                                 sweep->options.cache_control == CACHE_FLUSH_ALL};
-    uint64_t hash = hash_text(hash_bytes(0, numbers, sizeof numbers), WAYSTATION_VERSION);
+    uint64_t hash = hash_text(hash_numbers(0, numbers, COUNT_OF(numbers)), WAYSTATION_VERSION);
     hash = hash_text(hash_text(hash, settings->kernel_filter), sweep->options.nvcc_flags);
     for (char *const *word = sweep->command; *word; word++) {
         struct stat status;
         hash = hash_text(hash, *word);
         if (stat(*word, &status) != 0 || !S_ISREG(status.st_mode)) continue;
-        const int64_t stamp[] = {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
-        hash = hash_bytes(hash, stamp, sizeof stamp);
+        const uint64_t stamp[] = {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+        hash = hash_numbers(hash, stamp, COUNT_OF(stamp));
     }
     return hash;
 }

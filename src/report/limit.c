@@ -127,17 +127,19 @@ typedef struct Work {
 } Work;
 
 static const Work station_work[STATION_COUNT] = {
-    [STATION_L1] = {{COUNT_L1_LINES, COUNT_SHARED_LOAD_WAVEFRONTS, COUNT_SHARED_STORE_WAVEFRONTS,
-                     COUNT_SHARED_ATOMIC_WAVEFRONTS}},
-    [STATION_SM_EXIT] = {{COUNT_L2_READ_REQUESTS, COUNT_L2_WRITE_SECTORS, COUNT_L2_ATOMIC_SECTORS}},
-    [STATION_SM_RETURN] = {{COUNT_L1_FILL_SECTORS}},
-    [STATION_L2] = {{COUNT_L2_READ_SECTORS, COUNT_L2_WRITE_SECTORS, COUNT_L2_ATOMIC_SECTORS}},
-    [STATION_L2_ATOMICS] = {{COUNT_L2_ATOMIC_SECTORS}},
-    [STATION_FABRIC] = {{COUNT_L2_FABRIC_SECTORS}},
-    [STATION_WRITE_BACKLOG] = {{COUNT_DRAM_READ_SECTORS}, true},
-    [STATION_DRAM] = {{COUNT_DRAM_READ_SECTORS}, true},
-    [STATION_DRAM_BANKS] = {{COUNT_DRAM_READ_SECTORS}, true},
-    [STATION_HOST_LINK] = {{COUNT_HOST_SECTORS}},
+    [STATION_L1] = {.counters = {COUNT_L1_LINES, COUNT_SHARED_LOAD_WAVEFRONTS,
+                                 COUNT_SHARED_STORE_WAVEFRONTS, COUNT_SHARED_ATOMIC_WAVEFRONTS}},
+    [STATION_SM_EXIT] = {.counters = {COUNT_L2_READ_REQUESTS, COUNT_L2_WRITE_SECTORS,
+                                      COUNT_L2_ATOMIC_SECTORS}},
+    [STATION_SM_RETURN] = {.counters = {COUNT_L1_FILL_SECTORS}},
+    [STATION_L2] = {.counters = {COUNT_L2_READ_SECTORS, COUNT_L2_WRITE_SECTORS,
+                                 COUNT_L2_ATOMIC_SECTORS}},
+    [STATION_L2_ATOMICS] = {.counters = {COUNT_L2_ATOMIC_SECTORS}},
+    [STATION_FABRIC] = {.counters = {COUNT_L2_FABRIC_SECTORS}},
+    [STATION_WRITE_BACKLOG] = {.counters = {COUNT_DRAM_READ_SECTORS}, .write_backs = true},
+    [STATION_DRAM] = {.counters = {COUNT_DRAM_READ_SECTORS}, .write_backs = true},
+    [STATION_DRAM_BANKS] = {.counters = {COUNT_DRAM_READ_SECTORS}, .write_backs = true},
+    [STATION_HOST_LINK] = {.counters = {COUNT_HOST_SECTORS}},
 };
 
 static void price_work(const Work *work, const uint64_t *totals, double share, Prices *prices) {
