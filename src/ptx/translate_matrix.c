@@ -213,7 +213,7 @@ static void translate_wmma(Translator *translator, IrKind kind) {
     else
         access_registers(&wmma, distinct);
     for (unsigned i = distinct; i < fragment.registers; i++)
-        emit_move(translator, wmma.values[i], wmma.values[i % distinct]);
+        emit_move(translator, wmma.values[i], wmma.values[i - distinct]);
 }
 
 void translate_wmma_load(Translator *translator) { translate_wmma(translator, IR_LOAD); }

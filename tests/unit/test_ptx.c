@@ -20,50 +20,38 @@
     ".extern .func (.param .b64 p) malloc(.param .b64 n); .extern .func free(.param .b64 p);"
 #define FREE_IT "{ .param .b64 a; st.param.b64 [a], %rd1; call free, (a); }"
 
-static const struct {
+typedef struct Spelling {
     const char *text;
     uint32_t result;
-} spellings
-    [] =
-        {
-            {"\xef\xbb\xbf/* a */ .version 7.0\r\n.target sm_52, debug // b\r\n" KERNEL(
-                 "mov.b32 %r0, 1;"),
-             1},
-            {HEADER ".global .align 4 .b8 bytes[6] = {1, 2, 3, 4, 5};"
-                    ".global .u64 pointer = generic(bytes) + 4;" KERNEL(
-                        "ld.global.u64 %rd1, [pointer]; ld.u16 %r0, [%rd1];"),
-             5},
-            // CUDA 12 and 13 write a pointer in a packed structure a byte at a time.
-            {HEADER
-             ".global .u32 v = 9; .global .align 8 .u8 p[8] = {0xFF(generic(v)), "
-             "0xFF00(generic(v)),"
-             "0xFF0000(generic(v)), 0xFF000000(generic(v)), 0xFF00000000(generic(v)),"
-             "0xFF0000000000(generic(v)), 0xFF000000000000(generic(v)),"
-             "0xFF00000000000000(generic(v))};" KERNEL("ld.u64 %rd1, [p]; ld.u32 %r0, [%rd1];"),
-             9},
-            {HEADER ".const .f32 table[][2] = {{1.0, 2}, {0f40400000, -4e0}};" KERNEL(
-                 "ld.const.b32 %r0, [table+12];"),
-             0xc0800000},
-            {HEADER
-             ".func (.reg .b32 y, .reg .pred odd) half(.reg .b32 x) { .reg .b32 t; shr.u32 y, x, 1;"
-             "and.b32 t, x, 1; setp.ne.u32 odd, t, 0; ret; }" KERNEL(
-                 "call.uni (%r0, %p), half, (15); @%p add.s32 %r0, %r0, 100;"),
-             107},
-            {HEADER
-             ".func (.param .b64 y) other(.param .b64 x);"
-             ".func (.param .b64 y) same(.param .b64 x) { .reg .b64 t; ld.param::func.b64 t, [x];"
-             "st.param::func.b64 [y], t; ret; } .alias other, same;" KERNEL(
-                 CALL_ONE_TO_ONE("other", "6") "cvt.u32.u64 %r0, %rd1;"),
-             6},
-            {HEADER KERNEL(".loc 1 2 3\n .loc 1 4 5, function_name $L__info_string0+3, inlined_at "
-                           "1 2 3\n"
-                           ".pragma \"used_bytes_mask 0xf\"; mov.pred %p, -1; selp.b32 %r0, 3, 4, "
-                           "!%p;") ".file 1 \"a \\\"b\\\".cu\", 0, 0 .section .debug_str { "
-                                   "$L__info_string0: .b8 95, 0 }",
-             4},
-            // A function that is refused matters only if it is called.
-            {HEADER ".func unused() { wgmma.fence.sync.aligned; }" KERNEL("mov.b32 %r0, 2;"), 2},
+} Spelling;
+
+// clang-format off
+static const Spelling spellings[] = {
+    {"\xef\xbb\xbf/* a */ .version 7.0\r\n.target sm_52, debug // b\r\n"
+     KERNEL("mov.b32 %r0, 1;"), 1},
+    {HEADER ".global .align 4 .b8 bytes[6] = {1, 2, 3, 4, 5};"
+     ".global .u64 pointer = generic(bytes) + 4;"
+     KERNEL("ld.global.u64 %rd1, [pointer]; ld.u16 %r0, [%rd1];"), 5},
+    // nvcc writes a pointer in a packed structure a byte at a time.
+    {HEADER ".global .u32 v = 9; .global .align 8 .u8 p[8] = {0xFF(generic(v)), 0xFF00(generic(v)),"
+     "0xFF0000(generic(v)), 0xFF000000(generic(v)), 0xFF00000000(generic(v)),"
+     "0xFF0000000000(generic(v)), 0xFF000000000000(generic(v)), 0xFF00000000000000(generic(v))};"
+     KERNEL("ld.u64 %rd1, [p]; ld.u32 %r0, [%rd1];"), 9},
+    {HEADER ".const .f32 table[][2] = {{1.0, 2}, {0f40400000, -4e0}};"
+     KERNEL("ld.const.b32 %r0, [table+12];"), 0xc0800000},
+    {HEADER ".func (.reg .b32 y, .reg .pred odd) half(.reg .b32 x) {"
+     ".reg .b32 t; shr.u32 y, x, 1; and.b32 t, x, 1; setp.ne.u32 odd, t, 0; ret; }"
+     KERNEL("call.uni (%r0, %p), half, (15); @%p add.s32 %r0, %r0, 100;"), 107},
+    {HEADER ".func (.param .b64 y) other(.param .b64 x); .func (.param .b64 y) same(.param .b64 x) {"
+     ".reg .b64 t; ld.param::func.b64 t, [x]; st.param::func.b64 [y], t; ret; } .alias other, same;"
+     KERNEL(CALL_ONE_TO_ONE("other", "6") "cvt.u32.u64 %r0, %rd1;"), 6},
+    {HEADER KERNEL(".loc 1 2 3\n .loc 1 4 5, function_name $L__info_string0+3, inlined_at 1 2 3\n"
+                   ".pragma \"used_bytes_mask 0xf\"; mov.pred %p, -1; selp.b32 %r0, 3, 4, !%p;")
+     ".file 1 \"a \\\"b\\\".cu\", 0, 0 .section .debug_str { $L__info_string0: .b8 95, 0 }", 4},
+    // A function that is refused matters only if it is called.
+    {HEADER ".func unused() { wgmma.fence.sync.aligned; }" KERNEL("mov.b32 %r0, 2;"), 2},
 };
+// clang-format on
 
 TEST(every_spelling_gives_its_value) {
     Bench *bench = bench_create(1, 1);
