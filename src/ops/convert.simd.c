@@ -23,7 +23,7 @@ INLINE S32 f32_to_s32(float x) {
 }
 
 INLINE U32 f32_to_u32(float x) {
-    const U32 inside = (U32)((x > 0) & (x < 0x1p32F) ? x : 0);
+    const U32 inside = (U32)(((x > 0) & (x < 0x1p32F)) ? x : 0);
     return x >= 0x1p32F ? UINT32_MAX : inside;
 }
 

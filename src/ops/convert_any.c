@@ -57,7 +57,7 @@ static unsigned element_bits(uint32_t mode, unsigned index) {
 
 // Saturates a and b and shifts them into c.
 static U32 pack(U32 a, U32 b, U32 c, uint32_t mode) {
-    const unsigned bits = element_bits(mode, 0);
+    const unsigned bits = min_u32(element_bits(mode, 0), 16);
     const bool is_signed = type_is_signed(mode_type(mode, 0));
     const U64 high = (U64)saturate_to((S32)a, bits, is_signed) & low_mask(bits);
     const U64 low = (U64)saturate_to((S32)b, bits, is_signed) & low_mask(bits);

@@ -39,7 +39,7 @@ INLINE float approximate_log2(float x) {
     const double series = t * (1 + s * (1. / 3 + s * (1. / 5 + s * (1. / 7 + s * (1. / 9)))));
     const float result = (float)((exponent - (subnormal ? 24 : 0)) + series * (2 / LN_2));
     const float special = x == 0 ? -INFINITY : x > 0 ? INFINITY : NAN;
-    return (x > 0) & (x < INFINITY) ? result : special;
+    return ((x > 0) & (x < INFINITY)) ? result : special;
 }
 
 // sin(x + phase * pi). Like the hardware, it has no fraction of a turn left for a huge x.

@@ -46,7 +46,7 @@ INLINE U32 bf16_output(float x, uint32_t mode) {
 #define HALF_OP(format, name, count, expression)                                 \
     HANDLER(format##_##name) {                                                   \
         SOURCE(U16, as, 1);                                                      \
-        SOURCE(U16, bs, LESSER(2, count));                                       \
+        SOURCE(U16, bs, 1 + ((count) > 1));                                      \
         SOURCE(U16, cs, count);                                                  \
         ALIGNED U16 results[2 * WARP_LANES];                                     \
         for (unsigned i = 0; i < 2 * WARP_LANES; i++) {                          \

@@ -11,7 +11,7 @@ INLINE U32 magnitude_32(S32 a) { return a < 0 ? -(U32)a : (U32)a; }
 
 INLINE U32 divide_s32(S32 a, S32 b) {
     const U32 quotient = divide_u32(magnitude_32(a), magnitude_32(b));
-    return ((a ^ b) < 0) & (b != 0) ? -quotient : quotient;
+    return (((a ^ b) < 0) & (b != 0)) ? -quotient : quotient;
 }
 
 INLINE U32 remainder_32(U32 a, U32 b, U32 quotient) { return b ? a - quotient * b : ~0U; }

@@ -17,6 +17,9 @@ enum {
 // Compilers would unroll so short a loop before they vectorise, and then not vectorise it.
 #define FOR_EACH_IN_STRIP(j) _Pragma("GCC unroll 1") for (size_t j = 0; (j) < STRIP; (j)++)
 
+// The analyzer cannot tell that a product's shape is that of the fragments gathered into it.
+// NOLINTBEGIN(clang-analyzer-core.*)
+
 // Matrices in row order. A cell holds an element in its low bits.
 typedef struct Product {
     ALIGNED U32 a[MAX_A_CELLS];
@@ -274,6 +277,8 @@ HANDLER(mma) {
         multiply_floats(&product, a.element_bits);
     scatter(&d, product.sums, operands, banks, lanes);
 }
+
+// NOLINTEND(clang-analyzer-core.*)
 
 #define SPARSE "mma.sp|sp::ordered_metadata.sync.aligned."
 #define WMMA_SHAPES "m16n16k16|m8n32k16|m32n8k16"

@@ -77,7 +77,7 @@ INLINE float f32_extreme(float a, float b, bool greater, uint32_t mode) {
     const bool first = (greater ? f32_of(x) > f32_of(y) : f32_of(x) < f32_of(y)) | (b != b);
     const U32 tie = greater ? x & y : x | y;
     const U32 chosen = f32_of(x) == f32_of(y) ? tie : first ? x : y;
-    const U32 poison = (a != a) | (b != b) ? flag_mask(mode, MODE_NAN) & F32_NAN : 0;
+    const U32 poison = ((a != a) | (b != b)) ? flag_mask(mode, MODE_NAN) & F32_NAN : 0;
     return f32_canonical(f32_of(chosen | sign | poison));
 }
 
