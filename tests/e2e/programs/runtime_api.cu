@@ -278,11 +278,11 @@ CASE(attributes_and_occupancy) {
 CASE(other_ways_to_launch) {
     int *values = device_ints(64), amount = 3;
     void *arguments[] = {&values, &amount};
-    OK(cudaLaunchKernel(add, 2, 32, arguments));
-    OK(cudaLaunchCooperativeKernel(add, 2, 32, arguments));
-    FAILS(cudaLaunchCooperativeKernel(add, 1 << 20, 32, arguments),
+    OK(cudaLaunchKernel((void *)add, 2, 32, arguments));
+    OK(cudaLaunchCooperativeKernel((void *)add, 2, 32, arguments));
+    FAILS(cudaLaunchCooperativeKernel((void *)add, 1 << 20, 32, arguments),
           cudaErrorCooperativeLaunchTooLarge);
-    FAILS(cudaLaunchKernel(add, 0, 32, arguments),
+    FAILS(cudaLaunchKernel((void *)add, 0, 32, arguments),
           CUDART_VERSION >= 13000 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration);
     const cudaLaunchConfig_t config = {2, 32};
     OK(cudaLaunchKernelEx(&config, add, values, 1));
