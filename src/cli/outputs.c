@@ -181,6 +181,13 @@ static void explain_empty_run(const Profile *profile, const char *filter) {
     arena_free(&arena);
 }
 
+// So that the profile of half a run cannot pass for that of a faster one.
+static bool note_signal(Profile *profile, int status, Error *error) {
+    const bool signalled = status > STATUS_SIGNAL && status < STATUS_SIGNAL + NSIG;
+    return !signalled || vec_push(&profile->problems, (Problem){"a signal ended it", 1}) ||
+           error_no_memory(error);
+}
+
 int outputs_finish(const Outputs *outputs, const Session *session, char *const *command,
                    const char *source_folder, int status) {
     Profile profile = {0};
@@ -188,7 +195,8 @@ int outputs_finish(const Outputs *outputs, const Session *session, char *const *
     int own_status = STATUS_OK;
     Outputs shown = *outputs;
     shown.text.with_hints = !session->settings.observe.analyze;
-    if (!session_profile(session, command, source_folder, &profile, &error))
+    if (!session_profile(session, command, source_folder, &profile, &error) ||
+        !note_signal(&profile, status, &error))
         own_status = cli_fail(&error);
     else if (!outputs_write(&shown, &profile, stderr))
         own_status = STATUS_ERROR;

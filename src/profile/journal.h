@@ -4,7 +4,12 @@
 // before a crash is there afterwards. It is private to one build of Waystation, and never kept.
 #pragma once
 
+#include <sys/stat.h>
+
 #include "profile/profile.h"
+
+// Marks a journal that lost a record. A full disk has no room for any other sign.
+#define JOURNAL_INCOMPLETE_MODE S_IRUSR
 
 typedef struct Journal Journal;
 

@@ -372,7 +372,12 @@ bool journal_read(const char *path, const char *source_folder, Profile *profile,
     FILE *stream = fopen(path, "rbe");
     if (!stream) return error_set(error, ERROR_SYSTEM, "%s: %s", path, strerror(errno));
     Reader reader = {.profile = profile, .sources.folder = source_folder};
-    const bool read = read_records(&reader, stream, error);
+    struct stat status;
+    const bool incomplete = fstat(fileno(stream), &status) == 0 &&
+                            (status.st_mode & ACCESSPERMS) == JOURNAL_INCOMPLETE_MODE;
+    const Problem loss = {"some of its counts could not be recorded", 1};
+    const bool read = read_records(&reader, stream, error) &&
+                      (!incomplete || vec_push(&profile->problems, loss) || error_no_memory(error));
     reader_free(&reader);
     fclose(stream);
     return read;

@@ -58,9 +58,12 @@ static bool append(Journal *journal, Error *error) {
     do {
         written = write(journal->descriptor, record->bytes.items, record->bytes.count);
     } while (written < 0 && errno == EINTR);
-    return written == (ssize_t)record->bytes.count ||
-           error_set(error, ERROR_SYSTEM, "cannot record the run's counts: %s",
-                     strerror(written < 0 ? errno : ENOSPC));
+    if (written == (ssize_t)record->bytes.count) return true;
+    const int cause = written < 0 ? errno : ENOSPC;
+    fchmod(journal->descriptor, JOURNAL_INCOMPLETE_MODE);
+    return error_set(error, ERROR_SYSTEM,
+                     "cannot record the run's counts in a temporary file: %s; set TMPDIR",
+                     strerror(cause));
 }
 
 static void put_site(Record *record, const Site *site) {

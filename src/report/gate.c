@@ -11,9 +11,9 @@ static bool check_side(const Side *side, const Gate *gate, Error *error) {
                          metrics[gate->metric].name);
     bool failed = side->profile.problems.count > 0;
     VEC_FOR_EACH (launch, &side->profile.launches) failed |= launch->status != LAUNCH_COMPLETE;
-    return !failed || error_set(error, ERROR_INPUT,
-                                "%s is of a run in which a kernel was refused, faulted or stopped",
-                                side->origin);
+    return !failed ||
+           error_set(error, ERROR_INPUT, "%s is of a run that failed; `waystation report` says how",
+                     side->origin);
 }
 
 static bool check_pair(const Gate *gate, const KernelReadings *old, const KernelReadings *new,

@@ -137,9 +137,17 @@ def test_the_processes_of_a_script_share_one_report(waystation, program):
 
 
 def test_a_crash_keeps_the_kernels_before_it(waystation, program):
-    report = waystation("run", program, "abort", status=128 + signal.SIGABRT).stderr
+    report = waystation(
+        "run", "-o", "half.json", program, "abort", status=128 + signal.SIGABRT
+    ).stderr
     assert "ended by signal 6" in report
     assert "in 3 launches" in report
+    waystation("diff", "--fail-above", "time=5", "half.json", "half.json", status=2)
+
+
+def test_counts_that_cannot_be_recorded_fail_the_run(waystation, program):
+    limited = ["sh", "-c", 'trap "" XFSZ; ulimit -f 1; "$0"; true', program]
+    assert "cannot record the run's counts" in waystation("run", *limited, status=1).stderr
 
 
 def test_a_fault_that_the_program_ignores_fails_the_run(waystation, program):
