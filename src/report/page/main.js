@@ -31,7 +31,7 @@ function headline({ cycles, launches, traffic: t }) {
     tile(
       "Sector bytes used",
       rate(t.used_bytes, t.sectors * SECTOR_BYTES),
-      `${ratio(t.sectors, t.requests)} sectors a request`,
+      t.requests > 0 && `${ratio(t.sectors, t.requests)} sectors a request`,
     ),
   );
 }

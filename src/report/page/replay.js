@@ -199,6 +199,10 @@ function replayStacks({ planes }) {
   });
 }
 
+// The frame by which half of the traffic has passed.
+const halfway = (heights) =>
+  heights.findIndex((_, frame) => 2 * sum(heights.slice(0, frame + 1)) >= sum(heights));
+
 function replayView(replay) {
   if (!replay) return null;
   const tiers = [
@@ -208,8 +212,8 @@ function replayView(replay) {
     bankTier(replay),
   ];
   const stacks = replayStacks(replay);
-  const peak = largest(stacks.map((stack) => sum(stack.map((part) => part.value))));
-  const strip = stripChart(stacks, peak, (frame) => controls.seek(frame));
+  const heights = stacks.map((stack) => sum(stack.map((part) => part.value)));
+  const strip = stripChart(stacks, largest(heights), (frame) => controls.seek(frame));
   const show = (frame) => {
     strip.mark(frame);
     tiers.forEach((each) => each.show(frame));
@@ -217,7 +221,7 @@ function replayView(replay) {
   };
   const controls = player({
     length: stacks.length,
-    first: Math.floor(stacks.length / 2),
+    first: halfway(heights),
     milliseconds: 120,
     show,
   });

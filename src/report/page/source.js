@@ -2,6 +2,7 @@
 
 const LINES_IN_VIEW = 30; // A longer listing gets shortcuts to its costliest lines.
 const SHORTCUTS = 5;
+const LEAST_FULL_HEAT = 0.15; // A share of the time.
 
 // What a line's requests take, against the least that they could.
 function excess(t) {
@@ -60,7 +61,7 @@ function lineDetail(line) {
   return [html("div.heading", heading, line.sites.length > 1 && buttons), body];
 }
 
-function sourceRow(line, previous, peak, choose) {
+function sourceRow(line, peak, choose) {
   const cost = line.traffic?.cost ?? 0;
   const cells = [
     html("span.cost", cost >= 0.005 && percent(cost)),
@@ -68,10 +69,9 @@ function sourceRow(line, previous, peak, choose) {
     html("code", line.text),
     excess(line.traffic),
   ];
-  const kind = previous && line.number > previous.number + 1 ? "after-gap" : "";
-  if (!line.traffic) return html(`div.row.${kind}`, cells);
+  if (!line.traffic) return html("div.row", cells);
   const heat = `--heat:${cssPercent(share(cost, peak))}`;
-  return html(`button.row.${kind}`, { style: heat, onclick: () => choose(line) }, cells);
+  return html("button.row", { style: heat, onclick: () => choose(line) }, cells);
 }
 
 // `choose` takes a line's place, as in "file.cu:12".
@@ -87,8 +87,11 @@ function sourceView({ files }) {
     markCurrent([...rows.values()], lines.indexOf(line));
     fill(detail, lineDetail(line));
   };
-  const addRow = (line, index, all) =>
-    rows.set(line, sourceRow(line, all[index - 1], charged[0].traffic.cost, show)).get(line);
+  const peak = Math.max(charged[0].traffic.cost, LEAST_FULL_HEAT);
+  const addRow = (line, index, all) => [
+    index > 0 && line.number > all[index - 1].number + 1 && html("hr"),
+    rows.set(line, sourceRow(line, peak, show)).get(line),
+  ];
   const listing = html(
     "div.listing",
     files.map((file) => [
