@@ -12,7 +12,12 @@
 #include "base/printable.h"
 #include "trace/words.h"
 
-enum { TEXT_BYTES = 4 * MAX_LINE_BYTES, INPUT_BYTES = 64 << 10, XZ_MEMORY_MIB = 256, WAIT_MS = 100 };
+enum {
+    TEXT_BYTES = 4 * MAX_LINE_BYTES,
+    INPUT_BYTES = 64 << 10,
+    XZ_MEMORY_MIB = 256,
+    WAIT_MS = 100
+};
 
 struct Lines {
     const char *path;

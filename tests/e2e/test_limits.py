@@ -45,7 +45,10 @@ def xz_with_a_huge_dictionary():
 def fatbin(*unpacked_sizes):
     """Entries of PTX for sm_80 that claim to be compressed with zstd."""
     layout = "<HHIQIIHHIIIQQQ8x"
-    entries = [struct.pack(layout, 1, 1, 64, 8, 8, 0, 0, 8, 80, 0, 0, 0x8000, 0, size) for size in unpacked_sizes]
+    entries = [
+        struct.pack(layout, 1, 1, 64, 8, 8, 0, 0, 8, 80, 0, 0, 0x8000, 0, size)
+        for size in unpacked_sizes
+    ]
     return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, 72 * len(entries)) + b"".join(entries)
 
 
@@ -102,7 +105,10 @@ def test_a_fat_binary_that_unpacks_to_too_much_is_refused(waystation, tmp_path, 
     write(tmp_path / "input", fatbin(*sizes))
     loader = (
         "import ctypes as c; cuda = c.CDLL('libcuda.so.1'); handle = c.byref(c.c_void_p());"
-        "cuda.cuInit(0); cuda.cuCtxCreate_v2(handle, 0, 0); assert cuda.cuModuleLoad(handle, b'input') == 0"
+        "cuda.cuInit(0); cuda.cuCtxCreate_v2(handle, 0, 0);"
+        "assert cuda.cuModuleLoad(handle, b'input') == 0"
     )
-    result = waystation("run", sys.executable, "-S", "-c", loader, status=1, preexec_fn=cap_resources)
+    result = waystation(
+        "run", sys.executable, "-S", "-c", loader, status=1, preexec_fn=cap_resources
+    )
     assert "limit of 512 MiB" in result.stderr

@@ -6,6 +6,7 @@ import random
 import signal
 import subprocess
 from dataclasses import dataclass
+from itertools import pairwise
 
 import pytest
 from harness import COMMAND, EXAMPLES
@@ -82,7 +83,7 @@ def one_warp(*lines):
 
 
 def address_fields(addresses, compress):
-    steps = [after - before for before, after in zip(addresses, addresses[1:], strict=False)]
+    steps = [after - before for before, after in pairwise(addresses)]
     if not compress:
         return "0 " + " ".join(f"{address:#018x}" for address in addresses)
     if len(set(steps)) == 1:

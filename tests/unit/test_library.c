@@ -137,7 +137,7 @@ static void remember(void *context, const WsEvent *event) {
 
 static void check_journey(WsSimulator *simulator, uint64_t address) {
     WsError error;
-    WsLocation place, again;
+    WsLocation place = {0}, again = {0};
     Seen seen = {0};
     ws_observe(simulator, remember, &seen);
     OK(ws_locate(simulator, address, &place, &error) &&
