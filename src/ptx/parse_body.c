@@ -179,6 +179,14 @@ static const char *parse_mnemonic(BodyParser *parser, Token word) {
     return ptx_need(parser->context, (char *)mnemonic);
 }
 
+// As a list of one, since that is where undeclared names are noticed.
+static const PtxOperand *parse_guard(BodyParser *parser) {
+    const size_t start = parser->stack.count;
+    const PtxOperand guard = parse_simple(parser, 0);
+    ptx_push(parser->context, &parser->stack, guard);
+    return pop_list(parser, PTX_LIST, start).items;
+}
+
 // instruction = mnemonic list, after any guard
 static void parse_instruction(BodyParser *parser, const Lexer *start, const PtxOperand *guard,
                               Token word) {
@@ -293,11 +301,7 @@ static void parse_statement(BodyParser *parser) {
     } else if (lexer->token.kind == TOKEN_DIRECTIVE) {
         parse_directive(parser);
     } else if (!lexer_accept(lexer, ";")) {
-        PtxOperand *guard = NULL;
-        if (lexer_accept(lexer, "@")) {
-            guard = ptx_new(parser->context, PtxOperand, 1);
-            *guard = parse_simple(parser, 0);
-        }
+        const PtxOperand *guard = lexer_accept(lexer, "@") ? parse_guard(parser) : NULL;
         const Token word = lexer_expect_kind(lexer, TOKEN_WORD, "an instruction");
         if (!guard && lexer_accept(lexer, ":"))
             parse_label(parser, word);
