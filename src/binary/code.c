@@ -32,7 +32,9 @@ static void note_too_new(Code *code, uint32_t arch) {
 static bool add_cubin(Code *code, Bytes image, const char *name, bool wants_ptx, Error *error) {
     Elf cubin;
     if (!elf_open(&cubin, image)) return error_set(error, ERROR_INPUT, "damaged cubin");
-    if (!cubin_registers(&cubin, &code->registers, &code->names)) return error_no_memory(error);
+    if (!cubin_figures(&cubin, CUBIN_REGISTERS, &code->registers, &code->names) ||
+        !cubin_figures(&cubin, CUBIN_FRAME_BYTES, &code->frames, &code->names))
+        return error_no_memory(error);
     size_t budget = image.size;  // Only sections that overlap could exceed it.
     for (size_t i = 0; wants_ptx && i < cubin.section_count; i++) {
         const ElfSection section = elf_section_at(&cubin, i);
@@ -161,6 +163,11 @@ uint32_t code_registers(const Code *code, const char *kernel) {
     return count && *count <= MAX_REGISTERS ? (uint32_t)*count : 0;
 }
 
+uint32_t code_frame_bytes(const Code *code, const char *kernel) {
+    const uint64_t *bytes = name_map_find(&code->frames, kernel, strlen(kernel));
+    return bytes ? (uint32_t)*bytes : 0;
+}
+
 void code_free_sources(Code *code) {
     vec_free(&code->sources);
     arena_free(&code->texts);
@@ -169,5 +176,6 @@ void code_free_sources(Code *code) {
 void code_free(Code *code) {
     code_free_sources(code);
     name_map_free(&code->registers);
+    name_map_free(&code->frames);
     arena_free(&code->names);
 }

@@ -12,7 +12,7 @@ typedef struct Code {
     uint32_t arch;  // Of the GPU that is to run it.
     VEC(ModuleSource) sources;
     uint32_t too_new_arch;  // The oldest target of the PTX that was too new for the GPU, or 0.
-    NameMap registers;
+    NameMap registers, frames;
     Arena texts, names;
 } Code;
 
@@ -30,6 +30,7 @@ Bytes code_pack(Code *code);
 
 // 0 if no cubin has the kernel.
 uint32_t code_registers(const Code *code, const char *kernel);
+uint32_t code_frame_bytes(const Code *code, const char *kernel);
 
 // Frees the sources, and keeps the register counts.
 void code_free_sources(Code *code);

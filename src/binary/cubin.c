@@ -9,36 +9,35 @@ typedef struct InfoHeader {
     uint16_t value;
 } InfoHeader;
 
-enum { FORMAT_SIZED = 4, ATTRIBUTE_REGISTERS = 0x2f };
+enum { FORMAT_SIZED = 4 };
 
 uint32_t cubin_arch(const Elf *cubin) {
     const bool shifted = cubin->header.e_ident[EI_ABIVERSION] >= ABI_WITH_SHIFTED_ARCH;
     return (cubin->header.e_flags >> (shifted ? 8 : 0)) & 0xff;
 }
 
-static bool add_registers(Bytes value, const ElfSymbols *symbols, NameMap *registers,
-                          Arena *arena) {
+static bool add_figure(Bytes value, const ElfSymbols *symbols, NameMap *figures, Arena *arena) {
     struct {
         uint32_t symbol, count;
     } record;
     Elf64_Sym symbol;
     if (!bytes_read(value, 0, &record, sizeof record)) return true;
     const char *name = elf_symbol_at(symbols, record.symbol, &symbol);
-    if (name_map_find(registers, name, strlen(name))) return true;
+    if (name_map_find(figures, name, strlen(name))) return true;
     name = arena_string(arena, name);
-    uint64_t *count = name ? name_map_insert(registers, name, strlen(name)) : NULL;
+    uint64_t *count = name ? name_map_insert(figures, name, strlen(name)) : NULL;
     if (count) *count = record.count;
     return count != NULL;
 }
 
-bool cubin_registers(const Elf *cubin, NameMap *registers, Arena *arena) {
+bool cubin_figures(const Elf *cubin, CubinFigure which, NameMap *figures, Arena *arena) {
     const ElfSymbols symbols = elf_symbols(cubin);
     Bytes info = elf_section(cubin, ".nv.info").bytes;
     InfoHeader header;
     while (bytes_read(info, 0, &header, sizeof header)) {
         const size_t size = header.format == FORMAT_SIZED ? header.value : 0;
-        if (header.attribute == ATTRIBUTE_REGISTERS &&
-            !add_registers(bytes_slice(info, sizeof header, size), &symbols, registers, arena))
+        if (header.attribute == which &&
+            !add_figure(bytes_slice(info, sizeof header, size), &symbols, figures, arena))
             return false;
         info = bytes_from(info, sizeof header + size);
     }

@@ -7,8 +7,11 @@
 
 uint32_t cubin_arch(const Elf *cubin);
 
-// Adds each function's register count, with its name in `arena`. False when memory runs out.
-bool cubin_registers(const Elf *cubin, NameMap *registers, Arena *arena);
+// Attributes in .nv.info.
+typedef enum CubinFigure { CUBIN_FRAME_BYTES = 0x11, CUBIN_REGISTERS = 0x2f } CubinFigure;
+
+// Adds that figure of each function, with its name in `arena`. False when memory runs out.
+bool cubin_figures(const Elf *cubin, CubinFigure which, NameMap *figures, Arena *arena);
 
 // Whether the section is the PTX of a cubin built with line information. A linked one has several.
 bool cubin_section_is_ptx(const ElfSection *section);

@@ -221,7 +221,8 @@ Status function_resolve(const void *handle, Function **function) {
     Error error;
     if ((found->kernel =
              module_kernel_within(found->library->module, found->name,
-                                  code_registers(&found->library->code, found->name), &error)))
+                                  code_registers(&found->library->code, found->name),
+                                  code_frame_bytes(&found->library->code, found->name), &error)))
         return STATUS_OK;
     return context_refuse(
         error.code == ERROR_UNSUPPORTED ? STATUS_NOT_SUPPORTED : STATUS_INVALID_PTX, "%s",

@@ -247,11 +247,12 @@ static void build_kernel(void *argument) {
 }
 
 const Kernel *module_kernel(Module *module, const char *name, Error *error) {
-    return module_kernel_within(module, name, 0, error);
+    return module_kernel_within(module, name, 0, 0, error);
 }
 
 const Kernel *module_kernel_within(Module *module, const char *name, uint32_t registers,
-                                   Error *error) {
+                                   uint32_t frame_bytes, Error *error) {
+    module->options.frame_bytes = frame_bytes;
     module->options.registers = registers;
     const PtxSymbol *symbol = ptx_lookup(&module->kernels_by_name, name, strlen(name));
     if (!symbol) {

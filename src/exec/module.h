@@ -69,8 +69,9 @@ const char *module_kernel_at_address(const Module *module, uint64_t address);
 bool module_has_kernel(const Module *module, const char *name);
 // An unknown name is ERROR_INPUT. The message of a refusal names the kernel and the line.
 const Kernel *module_kernel(Module *module, const char *name, Error *error);
-// The same, given the registers that ptxas chose for a thread, which bound its loads in flight.
+// The same, given what ptxas chose for a thread: the registers, which bound its loads in flight,
+// and the frame, which shows how much it spilled. Either is 0 if it is not known.
 const Kernel *module_kernel_within(Module *module, const char *name, uint32_t registers,
-                                   Error *error);
+                                   uint32_t frame_bytes, Error *error);
 // NULL if there is none.
 const ModuleVariable *module_variable(const Module *module, const char *name);

@@ -89,16 +89,30 @@ static StepKind step_kind_of(const IrInstruction *instruction) {
     return kinds[instruction->kind].step;
 }
 
+// An access that reads no register is timed as such.
+static void pad_reads(PtxContext *context, Step *step) {
+    const unsigned count = (unsigned)step->read_count + step->write_count;
+    if (count == 0 || count >= USUAL_STEP_REGISTERS ||
+        (step->read_count == 0 && step->kind != STEP_COMPUTE))
+        return;
+    const unsigned padding = USUAL_STEP_REGISTERS - count;
+    uint16_t *registers = ptx_keep(context, uint16_t, USUAL_STEP_REGISTERS);
+    for (unsigned i = 0; i < USUAL_STEP_REGISTERS; i++)
+        registers[i] = step->registers[i < padding ? 0 : i - padding];
+    step->registers = registers;
+    step->read_count += padding;
+}
+
 static void add_step(Builder *builder, const IrInstruction *instruction) {
     const bool takes_mode = instruction->kind == IR_FENCE || instruction->kind == IR_COPY_WAIT;
-    const Step step = {
-        .cost = instruction->cost,
-        .kind = (uint8_t)step_kind_of(instruction),
-        .argument = takes_mode ? (uint8_t)instruction->mode : instruction->memory.order,
-        .read_count = instruction->timed_reads,
-        .write_count = instruction->timed_writes,
-        .site = instruction->site,
-        .registers = instruction->scoreboard};
+    Step step = {.cost = instruction->cost,
+                 .kind = (uint8_t)step_kind_of(instruction),
+                 .argument = takes_mode ? (uint8_t)instruction->mode : instruction->memory.order,
+                 .read_count = instruction->timed_reads,
+                 .write_count = instruction->timed_writes,
+                 .site = instruction->site,
+                 .registers = instruction->scoreboard};
+    pad_reads(builder->context, &step);
     if (step.kind != STEP_COMPUTE || step.cost.issues > 0 || step.write_count > 0)
         ptx_push(builder->context, &builder->steps, step);
 }
@@ -218,7 +232,9 @@ static void add_ending(Builder *builder, IrFunction *function, const IrBlock *bl
     if (block->next && (!adjacent || (is_join(block->next) && block->targets.count == 0))) {
         IrInstruction *jump = ir_instruction(function, IR_JUMP, 0, 0);
         jump->cost = (Cost){PIPE_BRANCH, !adjacent, !adjacent, 0};
-        jump->site = builder->steps.count ? vec_last(&builder->steps).site : 0;
+        jump->site = block->jump_site       ? block->jump_site
+                     : builder->steps.count ? vec_last(&builder->steps).site
+                                            : 0;
         add_instruction(builder, jump)->target = block->next;
     } else if (!has_ops || (builder->first_step < builder->steps.count &&
                             vec_last(&builder->drafts).op.ends_run)) {
@@ -238,7 +254,7 @@ static void add_block(Builder *builder, IrFunction *function, IrBlock *block) {
         block->next = fallen_into;
         block->last->negated = !block->last->negated;
     }
-    FOR_EACH_INSTRUCTION(instruction, block) {
+    FOR_EACH_INSTRUCTION (instruction, block) {
         Draft *draft = add_instruction(builder, instruction);
         if (instruction->kind == IR_BRANCH) draft->target = block->targets.items[0];
         if (instruction->kind == IR_SWITCH) draft->targets = &block->targets;

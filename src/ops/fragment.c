@@ -58,8 +58,11 @@ typedef struct Tiling {
     unsigned band;
 } Tiling;
 
+// Every size here is a power of two.
+static unsigned quotient(unsigned x, unsigned size) { return x >> lowest_bit(size); }
+
 static Tiling tiling_of(const Fragment *fragment) {
-    const unsigned packed = max_u32(32U / fragment->element_bits, 1);
+    const unsigned packed = max_u32(quotient(32, fragment->element_bits), 1);
     // The hardware has no 8 x 32 product, and works out its transpose, with A and B exchanged.
     const bool exchanged = fragment->columns == 32;
     switch (fragment->role) {
@@ -72,14 +75,15 @@ static Tiling tiling_of(const Fragment *fragment) {
 MatrixCell fragment_cell(const Fragment *fragment, unsigned lane, unsigned element) {
     const Tiling tiling = tiling_of(fragment);
     const unsigned length = tiling.transposed ? fragment->rows : fragment->columns;
-    const unsigned tiles_along = length / (LINE_LANES * tiling.run);
+    const unsigned tiles_along = quotient(length, LINE_LANES * tiling.run);
     const unsigned distinct = (unsigned)fragment->rows * fragment->columns / WARP_LANES;
-    const unsigned tile = element % distinct / tiling.run;
+    const unsigned tile = quotient(element & (distinct - 1), tiling.run);
 
-    const unsigned down = tile % tiling.band + tile / (tiling.band * tiles_along) * tiling.band;
-    const unsigned along = tile / tiling.band % tiles_along;
+    const unsigned down =
+        (tile & (tiling.band - 1)) + quotient(tile, tiling.band * tiles_along) * tiling.band;
+    const unsigned along = quotient(tile, tiling.band) & (tiles_along - 1);
     const uint16_t line = (uint16_t)(down * TILE_LINES + lane / LINE_LANES);
-    const uint16_t place =
-        (uint16_t)((along * LINE_LANES + lane % LINE_LANES) * tiling.run + element % tiling.run);
+    const uint16_t place = (uint16_t)((along * LINE_LANES + lane % LINE_LANES) * tiling.run +
+                                      (element & (tiling.run - 1)));
     return tiling.transposed ? (MatrixCell){place, line} : (MatrixCell){line, place};
 }

@@ -15,7 +15,8 @@ enum {
 #define LOWEST_TOP 0x1p-133  // They line them up no lower than this.
 
 // Compilers would unroll so short a loop before they vectorise, and then not vectorise it.
-#define FOR_EACH_IN_STRIP(j) _Pragma("GCC unroll 1") for (size_t j = 0; (j) < STRIP; (j)++)
+#define FOR_EACH_COLUMN(j, n) _Pragma("GCC unroll 1") for (size_t j = 0; (j) < (n); (j)++)
+#define FOR_EACH_IN_STRIP(j) FOR_EACH_COLUMN (j, STRIP)
 
 // The analyzer cannot tell that a product's shape is that of the fragments gathered into it.
 // NOLINTBEGIN(clang-analyzer-core.*)
@@ -128,6 +129,11 @@ INLINE double scale_of(double value, double least) {
     return value == 0 ? 0 : GREATER(scale, least);
 }
 
+INLINE float exponent_of(float value) { return f32_of(f32_bits(value) & f32_bits(INFINITY)); }
+INLINE float half_scale(float value) {
+    return value == 0 ? 0 : GREATER(exponent_of(value), 0x1p-14F);
+}
+
 static double least_scale(OpType type) {
     return type == TYPE_BF16 || type == TYPE_TF32 || type == TYPE_F32 ? 0x1p-126 : 0x1p-14;
 }
@@ -204,6 +210,57 @@ static void accumulate(const Pass *pass, const Product *product, float *restrict
     }
 }
 
+// The same for a dense product of finite f16 into f32, the commonest, at twice the width: products
+// are exact as floats, and sixteen that have been cut short add up within 32 bits.
+INLINE void add_halves(const float *restrict a, const float *restrict b,
+                       const float *restrict b_scales, size_t terms, size_t n,
+                       float *restrict totals) {
+    float top[2 * STRIP] = {0}, gain[2 * STRIP];
+    S32 kept[2 * STRIP] = {0};
+    for (size_t i = 0; i < terms; i++) {
+        const float scale = half_scale(a[i]);
+        FOR_EACH_COLUMN (j, n) top[j] = GREATER(scale * b_scales[i * n + j], top[j]);
+    }
+    FOR_EACH_COLUMN (j, n)
+        gain[j] =
+            top[j] == 0 ? 0 : (1 << KEPT_FRACTION_BITS) / GREATER(top[j], exponent_of(totals[j]));
+    for (size_t i = 0; i < terms; i++)
+        FOR_EACH_COLUMN (j, n) kept[j] += (S32)(a[i] * b[i * n + j] * gain[j]);
+    FOR_EACH_COLUMN (j, n) {
+        const double sum = ((double)kept[j] + (S32)(totals[j] * gain[j])) * (1 / gain[j]);
+        totals[j] = top[j] == 0 ? totals[j] + 0.0F : round_sum(sum, false);
+    }
+}
+
+static bool all_finite(const U32 *cells, unsigned count, U32 exponent_bits) {
+    U32 infinite = 0;
+    for (unsigned i = 0; i < count; i++) infinite |= (cells[i] & exponent_bits) == exponent_bits;
+    return !infinite;
+}
+
+// False if it is a product of another kind.
+static bool multiply_halves(Product *product) {
+    const unsigned m = product->shape.m, n = product->shape.n, terms = product->terms;
+    const uint32_t mode = product->mode;
+    if (matrix_type(mode, 'A') != TYPE_F16 || matrix_type(mode, 'C') != TYPE_F32 ||
+        matrix_type(mode, 'D') != TYPE_F32 || mode & MODE_SPARSE || n > 2 * STRIP ||
+        !all_finite(product->a, m * terms, 0x7c00) || !all_finite(product->b, terms * n, 0x7c00) ||
+        !all_finite(product->sums, m * n, f32_bits(INFINITY)))
+        return false;
+    widen_cells(product->a, m * terms, TYPE_F16);
+    widen_cells(product->b, terms * n, TYPE_F16);
+    const float *a = (const float *)product->a, *b = (const float *)product->b;
+    float b_scales[MAX_FLOAT_CELLS], *totals = (float *)product->sums;
+    for (unsigned i = 0; i < terms * n; i++) b_scales[i] = half_scale(b[i]);
+    for (unsigned row = 0; row < m; row++, a += terms, totals += n) {
+        if (n == STRIP)
+            add_halves(a, b, b_scales, terms, STRIP, totals);
+        else
+            add_halves(a, b, b_scales, terms, 2 * STRIP, totals);
+    }
+    return true;
+}
+
 // fp8 goes through as f16 in two passes: the lower two elements of each register, then the upper.
 static void order_for_fp8(Product *product) {
     const unsigned terms = product->terms;
@@ -273,7 +330,7 @@ HANDLER(mma) {
     }
     if (mode_type(mode, 0) == TYPE_S32)
         multiply_integers(&product);
-    else
+    else if (!multiply_halves(&product))
         multiply_floats(&product, a.element_bits);
     scatter(&d, product.sums, operands, banks, lanes);
 }

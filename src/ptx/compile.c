@@ -7,6 +7,7 @@
 enum {
     MAX_PARAMETER_BYTES = 32764,
     MAX_SHARED_BYTES = 1 << 20,
+    MAX_FRAME_BYTES = 512 << 10,
     MAX_CALL_DEPTH = 100,  // Deeper chains are taken for recursion.
     // A launch's and its threads' values are worked out once, but a block's for every block.
     LAUNCH_VALUES = 4096,
@@ -145,6 +146,15 @@ static void place_shared_variables(Compiler *compiler) {
     compiler->kernel->shared_bytes = (uint32_t)used;
 }
 
+// A frame that calls use holds more than spills, and the cubin does not tell them apart.
+static uint32_t spilled_bytes(const Compiler *compiler, const IrFunction *function) {
+    const uint32_t frame = min_u32(compiler->options->frame_bytes, MAX_FRAME_BYTES) & ~3U;
+    const uint32_t variables = (uint32_t)round_up(function->local_bytes, sizeof(uint64_t));
+    const bool calls =
+        compiler->members.count > 1 || function->outgoing_bytes || function->grows_stack;
+    return frame > variables && !calls ? frame - variables : 0;
+}
+
 static void follow_ptxas(Compiler *compiler, IrFunction *function) {
     function->register_limit = compiler->options->registers;
     pass_propagate(function);
@@ -155,6 +165,8 @@ static void follow_ptxas(Compiler *compiler, IrFunction *function) {
     pass_merge_atomics(function);
     pass_predicate(function);
     pass_add_overheads(function);
+    const uint32_t spilled = spilled_bytes(compiler, function);
+    if (spilled) pass_spill(function, spilled);
     pass_hoist_invariants(function, &compiler->budget);
     pass_schedule(function);
 }

@@ -6,8 +6,9 @@
 typedef struct PtxOptions {
     SimdLevel simd;
     uint64_t constant_base, constant_bytes;
-    uint32_t registers;  // That ptxas gave the kernel, or 0 if that is not known.
-    bool as_written;     // Without the passes that follow ptxas.
+    uint32_t registers;    // That ptxas gave the kernel, or 0 if that is not known.
+    uint32_t frame_bytes;  // Likewise, its local memory.
+    bool as_written;       // Without the passes that follow ptxas.
 } PtxOptions;
 
 // It lives in the context's scratch arena.

@@ -182,8 +182,9 @@ typedef VEC(IrBlock *) IrBlocks;
 
 struct IrBlock {
     IrInstruction *first, *last;
-    IrBlock *next;     // Where the lanes go that `last` does not take elsewhere, or NULL.
-    IrBlocks targets;  // Of `last`.
+    IrBlock *next;       // Where the lanes go that `last` does not take elsewhere, or NULL.
+    IrBlocks targets;    // Of `last`.
+    uint32_t jump_site;  // Of the instruction that sends lanes to `next`, or 0.
     bool no_unroll;
     uint32_t index;  // In the function's list.
 

@@ -1,4 +1,6 @@
 // Machine instructions that stand for nothing in the PTX.
+#include <string.h>
+
 #include "ptx/passes.h"
 
 enum {
@@ -6,6 +8,7 @@ enum {
     SHARED_BASE_ISSUES = 3,    // Where the block's shared memory is within its cluster's.
     RECONVERGENCE_ISSUES = 2,  // BSSY and BSYNC.
     REMEMBERED_LITERALS = 8,
+    BRANCH_DEPTH = 4,  // A taken branch, in ALU latencies. Assumed.
 };
 
 typedef struct Overheads {
@@ -82,6 +85,25 @@ static void prepare_access(Overheads *overheads, IrInstruction *access) {
     if (access->kind == IR_STORE || access->kind == IR_ATOMIC) load_data(overheads, access);
 }
 
+// An exact quotient or root is a quick attempt, and a branch around a call for when that fails.
+static bool has_slow_path(const IrInstruction *instruction) {
+    const bool may_call = ir_is(instruction, "div") || ir_is(instruction, "rem") ||
+                          ir_is(instruction, "rcp") || ir_is(instruction, "sqrt");
+    if (!may_call || instruction->cost.issues <= RECONVERGENCE_ISSUES) return false;
+    return instruction->destinations[0]->width == IR_64 || strstr(instruction->mnemonic, ".r");
+}
+
+// The warp does nothing else until the branch has the result.
+static void add_slow_path_test(IrFunction *function, IrInstruction *instruction) {
+    IrInstruction *test = ir_instruction(function, IR_NOTE, 0, 1);
+    test->sources[0] = instruction->destinations[0];
+    test->cost = (Cost){PIPE_BRANCH, RECONVERGENCE_ISSUES, RECONVERGENCE_ISSUES, 0};
+    test->site = instruction->site;
+    instruction->cost.issues -= RECONVERGENCE_ISSUES;
+    instruction->cost.depth += BRANCH_DEPTH;
+    ir_insert(instruction->block, instruction->next, test);
+}
+
 static bool may_diverge(const IrBlock *block) {
     const IrInstruction *last = block->targets.count > 0 ? block->last : NULL;
     return last && last->cost.issues > 0 &&
@@ -107,11 +129,12 @@ void pass_add_overheads(IrFunction *function) {
     ir_find_divergence(function);
     VEC_FOR_EACH (item, &function->blocks) {
         IrBlock *block = *item;
-        FOR_EACH_INSTRUCTION(instruction, block) {
+        FOR_EACH_INSTRUCTION (instruction, block) {
             if (instruction->kind >= IR_LOAD && instruction->kind <= IR_COPY)
                 prepare_access(&overheads, instruction);
             else if (ir_is_pure(instruction) && instruction->cost.issues > 0)
                 load_literals(&overheads, instruction);
+            if (has_slow_path(instruction)) add_slow_path_test(function, instruction);
         }
         if (reconverges(block) && !block->is_header)
             ir_insert(block, block->first,

@@ -58,7 +58,7 @@ static uint32_t find_intervals(Allocator *allocator) {
     uint32_t time = 0;
     VEC_FOR_EACH (block, &allocator->function->blocks) {
         extend_set(allocator, (*block)->live_in, time);
-        FOR_EACH_INSTRUCTION(instruction, *block) {
+        FOR_EACH_INSTRUCTION (instruction, *block) {
             // Only an operation of ops may write over one of its own sources.
             const uint32_t read_time = time + (instruction->kind != IR_COMPUTE);
             if (allocator->for_timing) mark_always_ready(instruction);
@@ -149,7 +149,7 @@ static Moment *list_moments(Allocator *allocator, uint32_t count) {
     }
     uint32_t time = 1;
     VEC_FOR_EACH (block, &function->blocks) {
-        FOR_EACH_INSTRUCTION(instruction, *block) {
+        FOR_EACH_INSTRUCTION (instruction, *block) {
             if (instruction->kind == IR_CALL) moments[time].call = instruction;
             time += 2;
         }
@@ -187,6 +187,7 @@ static void list_scoreboard(PtxContext *context, IrInstruction *instruction) {
         list_timed(entries + instruction->timed_reads, &instruction->timed_writes,
                    instruction->destinations[i]);
     instruction->scoreboard = entries;
+    if (instruction->kind == IR_NOTE) instruction->source_count = 0;
 }
 
 void pass_allocate_scoreboard(IrFunction *function) {
@@ -195,7 +196,7 @@ void pass_allocate_scoreboard(IrFunction *function) {
     function->scoreboard_count = (uint32_t)allocator.scoreboard.holders.count;
     function->machine_registers = allocator.most_machine_words;
     VEC_FOR_EACH (block, &function->blocks) {
-        FOR_EACH_INSTRUCTION(instruction, *block) list_scoreboard(function->context, instruction);
+        FOR_EACH_INSTRUCTION (instruction, *block) list_scoreboard(function->context, instruction);
     }
 }
 

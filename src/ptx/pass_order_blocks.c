@@ -87,8 +87,9 @@ static void merge_chains(IrFunction *function) {
         while (block->targets.count == 0 && block->next && block->next != block &&
                block->next->predecessors.count == 1) {
             IrBlock *next = block->next;
-            FOR_EACH_INSTRUCTION(instruction, next) ir_insert(block, NULL, instruction);
+            FOR_EACH_INSTRUCTION (instruction, next) ir_insert(block, NULL, instruction);
             block->next = next->next;
+            block->jump_site = next->jump_site;
             block->targets = next->targets;
             *next = (IrBlock){0};
         }

@@ -52,7 +52,8 @@ static uint32_t latency_of(const IrInstruction *instruction) {
 
 // Nothing moves across these.
 static bool divides_block(const IrInstruction *instruction) {
-    return instruction->kind == IR_CLOCK || instruction->kind == IR_SLEEP ||
+    return (instruction->kind == IR_NOTE && instruction->source_count > 0) ||
+           instruction->kind == IR_CLOCK || instruction->kind == IR_SLEEP ||
            (instruction->kind >= IR_BRANCH && instruction->kind <= IR_SERVICE);
 }
 
@@ -99,7 +100,7 @@ static int enter_block(const IrFunction *function, IrBlock *block) {
             if (!value->stable || ir_is_live(block->live_in, value)) live += registers_of(value);
         }
     }
-    FOR_EACH_INSTRUCTION(instruction, block) count_reads(block, instruction);
+    FOR_EACH_INSTRUCTION (instruction, block) count_reads(block, instruction);
     return live;
 }
 
@@ -108,7 +109,7 @@ static int register_limit(const IrFunction *function) {
     int most = 0;
     VEC_FOR_EACH (block, &function->blocks) {
         int live = enter_block(function, *block);
-        FOR_EACH_INSTRUCTION(instruction, *block) {
+        FOR_EACH_INSTRUCTION (instruction, *block) {
             live += issue(*block, instruction);
             if (live > most) most = live;
         }
@@ -225,7 +226,7 @@ void pass_schedule(IrFunction *function) {
     VEC_FOR_EACH (block, &function->blocks) {
         scheduler.block = *block;
         scheduler.live = enter_block(function, *block);
-        FOR_EACH_INSTRUCTION(instruction, *block) {
+        FOR_EACH_INSTRUCTION (instruction, *block) {
             if (!divides_block(instruction)) {
                 ptx_push(function->context, &scheduler.nodes, (Node){.instruction = instruction});
                 continue;

@@ -33,11 +33,12 @@ static IrValue *scale_of(IrFunction *function, const IrInstruction *shift) {
     return ir_immediate(function, IR_32, 1U << bits->bits);
 }
 
-// A widened index, scaled or not, takes LEA and LEA.HI.X, and a shift if it is signed and scaled.
-static Product widened_product(const IrInstruction *widening, IrValue *scale) {
+// A widened index, scaled or not, takes LEA and LEA.HI.X, and a shift if it is signed and scaled,
+// unless several sums share that.
+static Product widened_product(const IrInstruction *widening, IrValue *scale, bool is_shared) {
     const bool is_signed = ir_is(widening, "cvt.s64.s32");
     if (!scale || (!is_signed && !ir_is(widening, "cvt.u64.u32"))) return (Product){0};
-    const uint8_t issues = 2 + (is_signed && scale->bits > 1);
+    const uint8_t issues = 2 + (is_signed && scale->bits > 1 && !is_shared);
     return (Product){is_signed ? "mad.wide.s32" : "mad.wide.u32",
                      widening->sources[0],
                      scale,
@@ -57,8 +58,9 @@ static Product product_of(IrFunction *function, const IrInstruction *sum, const 
         return (Product){scale ? "mad.lo.s32" : NULL, factors[0], scale, {PIPE_ALU, 1, 1, 0}};
     }
     if (ir_is(from, "shl.b64"))
-        return widened_product(movable_producer(sum, factors[0]), scale_of(function, from));
-    return widened_product(from, ir_immediate(function, IR_32, 1));
+        return widened_product(movable_producer(sum, factors[0]), scale_of(function, from),
+                               term->uses > 1);
+    return widened_product(from, ir_immediate(function, IR_32, 1), false);
 }
 
 static IrInstruction *fuse_product(IrFunction *function, IrInstruction *sum) {
@@ -103,6 +105,10 @@ static bool can_absorb(const IrInstruction *user, const IrInstruction *producer)
         return (is_sum(producer) && one_literal) ||
                IS_ANY(producer, "neg.s32", "neg.s64", "mul.wide.u16", "mul.lo.s64");
     if (is_logic(user)) return is_logic(producer) && one_literal;
+    // One side of a selection becomes a guarded instruction.
+    if (ir_is(user, "selp"))
+        return ir_is_cheap(producer) && producer->cost.issues == 1 &&
+               producer->destinations[0]->width == IR_32 && !ir_is_move(producer);
     if (IS_ANY(user, "add.f32", "sub.f32")) return ir_is(producer, "mul.f32");
     if (IS_ANY(user, "add.f64", "sub.f64")) return ir_is(producer, "mul.f64");
     return false;
@@ -130,6 +136,16 @@ static bool is_test_of_logic(const IrInstruction *test) {
            test->sources[0]->width == IR_32 && producer->block == test->block;
 }
 
+// The upper half of a mask often needs no instruction, and a loaded half word no extending.
+static bool needs_only_one(const IrInstruction *instruction) {
+    if (instruction->source_count != 2 || !ir_is_immediate(instruction->sources[1])) return false;
+    const uint32_t upper = (uint32_t)(instruction->sources[1]->bits >> 32);
+    if (IS_ANY(instruction, "and.b64", "or.b64", "xor.b64"))
+        return upper == 0 || (upper == UINT32_MAX && ir_is(instruction, "and"));
+    const IrInstruction *origin = ir_origin(instruction->sources[0]);
+    return ir_is(instruction, "mul.wide.u16") && origin && origin->kind == IR_LOAD;
+}
+
 // Allocation gives both ends of a copy one register if the source is not needed afterwards.
 static bool is_coalesced(const IrInstruction *move) {
     const IrValue *source = move->sources[0];
@@ -139,14 +155,16 @@ static bool is_coalesced(const IrInstruction *move) {
 void pass_select_instructions(IrFunction *function) {
     ir_analyze(function);
     VEC_FOR_EACH (block, &function->blocks) {
-        FOR_EACH_INSTRUCTION(instruction, *block)
-        ir_pass_by(ir_is_integer_add(instruction) ? fuse_product(function, instruction)
-                                                  : instruction);
+        FOR_EACH_INSTRUCTION (instruction, *block)
+            ir_pass_by(ir_is_integer_add(instruction) ? fuse_product(function, instruction)
+                                                      : instruction);
     }
     pass_remove_dead_code(function);
     VEC_FOR_EACH (block, &function->blocks) {
-        FOR_EACH_INSTRUCTION(instruction, *block) {
+        FOR_EACH_INSTRUCTION (instruction, *block) {
             if (!ir_is_pure(instruction)) continue;
+            if (instruction->cost.issues > 1 && needs_only_one(instruction))
+                instruction->cost = (Cost){instruction->cost.pipe, 1, 1, 0};
             if (is_test_of_logic(instruction) || is_coalesced(instruction))
                 instruction->cost = (Cost){0};
             else

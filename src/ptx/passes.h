@@ -23,6 +23,8 @@ void pass_place_constants(IrFunction *function);
 void pass_merge_atomics(IrFunction *function);
 void pass_predicate(IrFunction *function);
 void pass_add_overheads(IrFunction *function);
+// For a kernel that calls no function. `bytes` is a multiple of 4.
+void pass_spill(IrFunction *function, uint32_t bytes);
 void pass_schedule(IrFunction *function);
 
 // Sets each loop's impatience.

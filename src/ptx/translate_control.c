@@ -34,6 +34,7 @@ void translate_branch(Translator *translator) {
         ptx_push(translator->context, &translator->block->targets, target);
     } else {
         translator->block->next = target;
+        translator->block->jump_site = translator->site;
     }
     start_block(translator, translator->guard != NULL);
 }

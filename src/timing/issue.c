@@ -8,10 +8,14 @@
 enum { RUN_AHEAD_CYCLES = 48 };
 enum { FETCH_AHEAD_CYCLES = 96 };
 
-static uint64_t latest_operand(const Step *step, const uint64_t *scoreboard) {
+static inline uint64_t latest_operand(const Step *step, const uint64_t *scoreboard) {
+    const uint16_t *at = step->registers;
+    if (LIKELY(step->read_count + step->write_count == USUAL_STEP_REGISTERS))
+        return max_u64(max_u64(scoreboard[at[0]], scoreboard[at[1]]),
+                       max_u64(scoreboard[at[2]], scoreboard[at[3]]));
     uint64_t latest = 0;
     for (unsigned i = 0; i < (unsigned)step->read_count + step->write_count; i++)
-        latest = max_u64(latest, scoreboard[step->registers[i]]);
+        latest = max_u64(latest, scoreboard[at[i]]);
     return latest;
 }
 
@@ -24,29 +28,36 @@ static uint64_t fetch_code(Sm *sm, const Step *step) {
     return port_free_cycle(&sm->fetch_port);
 }
 
-// Returns the cycle at which the step issues, given that its operands are there at `time`.
-static uint64_t book(Sm *sm, Scheduler *scheduler, const Step *step, uint64_t time) {
-    const Cost cost = step->cost;
-    sm->worker->tally.sites.items[step->site].instructions += cost.issues;
-    sm->instructions += cost.issues;
-    if (UNLIKELY((uintptr_t)step >= sm->unfetched)) time = max_u64(time, fetch_code(sm, step));
-    time =
-        max_u64(time, port_take(&scheduler->issue, sm->now, (Ticks)cost.issues * TICKS_PER_CYCLE));
-    if (step->kind == STEP_MEMORY || step->kind == STEP_ASYNC_COPY) return time;
-    return max_u64(time, port_take(&scheduler->pipes[cost.pipe], sm->now,
-                                   cost.units * sm->model->pipe_intervals[cost.pipe]));
+static inline uint64_t result_time(const Gpu *gpu, Cost cost, uint64_t issued) {
+    const uint32_t latency =
+        gpu->pipes[cost.pipe].latency + cost.depth * gpu->pipes[PIPE_ALU].latency;
+    return issued + max_u32(latency, cost.issues);
 }
 
-static uint64_t result_time(const Sm *sm, const Step *step, uint64_t issued) {
-    const Gpu *gpu = sm->model->gpu;
-    const uint32_t latency =
-        gpu->pipes[step->cost.pipe].latency + step->cost.depth * gpu->pipes[PIPE_ALU].latency;
-    return issued + max_u32(latency, step->cost.issues);
+// What a walk needs at each step, copied so that it can stay in the host's registers.
+typedef struct Walk {
+    const Model *model;
+    SiteTally *sites;
+    Port issue, *pipes;
+    uint64_t now;
+} Walk;
+
+// Returns the cycle at which the step issues, given that its operands are there at `time`.
+static inline uint64_t book(Walk *walk, const Step *step, uint64_t time) {
+    const Cost cost = step->cost;
+    const bool is_access = step->kind == STEP_MEMORY || step->kind == STEP_ASYNC_COPY;
+    walk->sites[step->site].instructions += cost.issues;
+    time = max_u64(time, port_take(&walk->issue, walk->now, (Ticks)cost.issues * TICKS_PER_CYCLE));
+    if (is_access) return time;
+    return max_u64(time, port_take(&walk->pipes[cost.pipe], walk->now,
+                                   cost.units * walk->model->pipe_intervals[cost.pipe]));
 }
 
 // Times steps up to the one that ends the run. Returns false if the warp must wait before that.
 static bool walk_run(Sm *sm, Warp *warp) {
     Scheduler *scheduler = &sm->schedulers[warp->scheduler];
+    Walk walk = {sm->model, sm->worker->tally.sites.items, scheduler->issue, scheduler->pipes,
+                 sm->now};
     uint64_t *scoreboard = warp->scoreboard;
     uint64_t time = warp->time;
     const Step *step = warp->step;
@@ -57,25 +68,31 @@ static bool walk_run(Sm *sm, Warp *warp) {
             warp->awaited = latest;
             break;
         }
-        if (step->cost.issues == 0 && step->kind == STEP_COMPUTE) {
+        const Cost cost = step->cost;
+        const bool computes = step->kind == STEP_COMPUTE;
+        if (cost.issues == 0 && computes) {
             mark_written(step, scoreboard, latest);
             continue;
         }
         const uint64_t ready = max_u64(latest >> SITE_BITS, time);
-        sm->worker->tally.sites.items[latest & (MAX_SITES - 1)].stall_cycles += ready - time;
+        walk.sites[latest & (MAX_SITES - 1)].stall_cycles += ready - time;
         time = ready;
-        if (time > sm->now + RUN_AHEAD_CYCLES) {
+        if (time > walk.now + RUN_AHEAD_CYCLES) {
             sm_wake(sm, warp, time);
             break;
         }
-        time = book(sm, scheduler, step, time);
-        if (step->kind != STEP_COMPUTE) {
+        if (UNLIKELY((uintptr_t)step >= sm->unfetched)) time = max_u64(time, fetch_code(sm, step));
+        time = book(&walk, step, time);
+        if (!computes) {
             warp->has_issued = true;
             break;
         }
-        mark_written(step, scoreboard, ready_at(result_time(sm, step, time), step->site));
-        time += step->cost.issues;
+        mark_written(step, scoreboard,
+                     ready_at(result_time(walk.model->gpu, cost, time), step->site));
+        time += cost.issues;
     }
+    sm->instructions += (walk.issue.busy - scheduler->issue.busy) / TICKS_PER_CYCLE;
+    scheduler->issue = walk.issue;
     warp->step = step;
     warp->time = time;
     return warp->has_issued;
@@ -180,7 +197,7 @@ static bool uses_lsu(const Step *step) {
 
 // A load or a store whose lanes are all switched off still takes its turn in L1.
 static void finish_without_access(Sm *sm, Warp *warp, const Step *step, uint64_t issued) {
-    uint64_t ready = result_time(sm, step, issued);
+    uint64_t ready = result_time(sm->model->gpu, step->cost, issued);
     if (uses_lsu(step) && step->cost.issues) {
         ready = port_take(&sm->l1_port, sm->now, TICKS_PER_CYCLE) + sm->model->gpu->shared.latency;
         gate_update(sm);

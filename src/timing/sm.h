@@ -164,8 +164,12 @@ static inline void sm_resume(Sm *sm, Warp *warp, uint64_t cycle) {
 }
 
 static inline void mark_written(const Step *step, uint64_t *scoreboard, uint64_t entry) {
-    for (unsigned i = 0; i < step->write_count; i++)
-        scoreboard[step->registers[step->read_count + i]] = entry;
+    const uint16_t *written = step->registers + step->read_count;
+    const unsigned count = step->write_count;
+    if (LIKELY(count == 1))
+        scoreboard[*written] = entry;
+    else
+        for (unsigned i = 0; i < count; i++) scoreboard[written[i]] = entry;
 }
 
 // sm.c. An SM's caches live in sm_storage_bytes of zeroed memory, which the caller owns.

@@ -30,6 +30,9 @@ enum { FENCE_RELEASE = 4, FENCE_ACQUIRE = 8 };
 
 enum { MAX_SITES = 1 << 20, MAX_STEP_WRITES = 8, BLOCK_TOKENS = 32, MAX_THREADS = 64 };
 
+// Steps that name this many registers in all are the fastest to time. One may be named twice.
+enum { USUAL_STEP_REGISTERS = 4 };
+
 typedef struct Step {
     Cost cost;
     uint8_t kind;  // StepKind.

@@ -61,7 +61,8 @@ static bool run_launch(Bench *bench, Launch *launch, BenchRun *run) {
 
 static Launch *create_launch(Bench *bench, Module *module, const BenchRun *run) {
     if (run->as_written) module_keep_as_written(module);
-    const Kernel *kernel = module_kernel_within(module, "k", run->registers, &bench->error);
+    const Kernel *kernel =
+        module_kernel_within(module, "k", run->registers, run->frame_bytes, &bench->error);
     const LaunchConfig config = {.grid = {max_u32(run->blocks, 1), 1, 1},
                                  .block = {run->threads ? run->threads : WARP_LANES, 1, 1},
                                  .parameters = &bench->buffer->pointer,

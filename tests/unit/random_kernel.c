@@ -23,6 +23,7 @@ typedef struct Writer {
     uint64_t seed;
     unsigned readable[TYPE_COUNT][MOST_IN_SCOPE];
     Scope scope;
+    bool calls;
     unsigned last_number;  // Of a register or a label.
 } Writer;
 
@@ -149,8 +150,7 @@ static const char *const arithmetic[] = {
     "$?ld.global.nc.u32 $R, [%d$1+64];",
     "$?red.global.add.u32 [%common+$o], $x;",
     "$?atom.shared.add.u32 %r$0, [counter], 1;",
-    "{ .param .b32 a; .param .b32 b; st.param.b32 [a], $r; call (b), mix, (a); "
-    "ld.param.b32 $R, [b]; }",
+    "$?div.rn.f32 $R, $r, $r;",
 };
 
 static void write_access(Writer *writer) {
@@ -250,6 +250,10 @@ static void write_statements(Writer *writer, unsigned count) {
             say(writer, "@$p bra END%u;", writer->scope.loop);
         else if (choice < 9 && writer->scope.converged)
             write_exchange(writer);
+        else if (choice == 9 && writer->calls)
+            write_form(writer,
+                       "{ .param .b32 a; .param .b32 b; st.param.b32 [a], $r; "
+                       "call (b), mix, (a); ld.param.b32 $R, [b]; }");
         else if (choice < 15)
             write_access(writer);
         else
@@ -320,6 +324,7 @@ char *random_kernel(uint64_t seed) {
     Writer writer = {.text = open_memstream(&text, &length),
                      .seed = seed,
                      .scope.converged = true,
+                     .calls = mix_bits(seed) % 3 == 0,
                      .last_number = VARIABLES};
     assert_non_null(writer.text);
     fputs(opening, writer.text);

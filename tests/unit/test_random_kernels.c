@@ -27,7 +27,8 @@ static void check_kernel(Bench *bench, uint64_t seed) {
 
     setenv("WAYSTATION_SIMD", simd_name(seed % SIMD_LEVEL_COUNT), true);
     const BenchRun run = {.timed = seed % 2,
-                          .registers = (uint32_t[]){0, 0, 16, 32, 128}[seed % 5]};
+                          .registers = (uint32_t[]){0, 0, 16, 32, 128}[seed % 5],
+                          .frame_bytes = seed % 7 < 3 ? 64 + seed % 100 : 0};
     run_from_seed(bench, text, seed, run);
     for (size_t i = 0; i < BENCH_WORDS; i++) {
         if (bench->words[i] == expected[i]) continue;
