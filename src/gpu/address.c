@@ -25,19 +25,15 @@ static uint64_t local_address(const AddressMap *map, uint64_t physical) {
            (physical & low_mask(map->home_shift));
 }
 
-static uint32_t slice_of_piece(const AddressMap *map, uint64_t local) {
-    return address_spread((uint32_t)(local >> map->interleave_shift), map->partition_slices);
-}
-
 L2Place address_l2(const AddressMap *map, uint64_t physical) {
     const Gpu *gpu = map->gpu;
     const uint64_t unit = physical >> map->home_shift, local = local_address(map, physical);
     const uint32_t piece = (uint32_t)(local >> map->interleave_shift);
     L2Place place = {.home =
                          (uint16_t)((unit ^ mix_bits(unit / 2)) & (gpu->fabric.partitions - 1))};
-    place.slice =
-        (uint16_t)(gpu->l2.slice_function == FUNCTION_AD102 ? ad102_slice(&map->ad102, physical)
-                                                            : slice_of_piece(map, local));
+    place.slice = (uint16_t)(gpu->l2.slice_function == FUNCTION_AD102
+                                 ? ad102_slice(&map->ad102, physical)
+                                 : address_spread(piece, map->partition_slices));
     if (gpu->l2.set_function == FUNCTION_AD102) {
         place.set = ad102_set(&map->ad102, physical);
     } else if (gpu->l2.slice_function == FUNCTION_AD102) {
@@ -53,16 +49,16 @@ L2Place address_l2(const AddressMap *map, uint64_t physical) {
 
 // Where slices take turns evenly and a row lies within one, each slice has channels of its own,
 // and its rows take turns on them. Otherwise rows fall at random.
-static uint32_t channel_of(const AddressMap *map, uint64_t row_address, uint64_t hash) {
+static uint32_t channel_of(const AddressMap *map, uint64_t row_address, unsigned slice,
+                           uint64_t hash) {
     const Gpu *gpu = map->gpu;
     if (!map->slice_channels) return (uint32_t)((hash >> 32) * gpu->dram.channels >> 32);
-    const uint32_t slice = slice_of_piece(map, local_address(map, row_address));
     const uint32_t row = (uint32_t)(row_address / SECTOR_BYTES >> gpu->dram.row_masks.count);
     return (slice * map->slice_channels + address_spread(row, map->slice_channels)) %
            gpu->dram.channels;
 }
 
-DramPlace address_dram(const AddressMap *map, uint64_t physical) {
+DramPlace address_dram_behind(const AddressMap *map, uint64_t physical, unsigned slice) {
     const Gpu *gpu = map->gpu;
     uint64_t row_address = physical & ~(uint64_t)(SECTOR_BYTES - 1);
     for (unsigned i = gpu->dram.row_masks.count; i-- > 0;) {
@@ -71,10 +67,14 @@ DramPlace address_dram(const AddressMap *map, uint64_t physical) {
     }
     const uint64_t hash = mix_bits(row_address);
     return (DramPlace){
-        .channel = channel_of(map, row_address, hash),
+        .channel = channel_of(map, row_address, slice, hash),
         .bank = (uint32_t)((hash & UINT32_MAX) * gpu->dram.banks >> 32),
         .row_address = row_address,
     };
+}
+
+DramPlace address_dram(const AddressMap *map, uint64_t physical) {
+    return address_dram_behind(map, physical, address_l2(map, physical).slice);
 }
 
 uint32_t address_dram_row(const AddressMap *map, DramPlace place) {

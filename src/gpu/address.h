@@ -67,5 +67,7 @@ typedef struct DramPlace {
 } DramPlace;
 
 DramPlace address_dram(const AddressMap *map, uint64_t physical);
+// The same, for a caller that knows the address's slice among those of its controller.
+DramPlace address_dram_behind(const AddressMap *map, uint64_t physical, unsigned slice);
 // The row's number within its bank.
 uint32_t address_dram_row(const AddressMap *map, DramPlace place);

@@ -1,5 +1,7 @@
 #include "path/banks.h"
 
+#include <string.h>
+
 #include "base/bits.h"
 
 enum { BANKS = 32 };
@@ -81,36 +83,21 @@ Wavefronts banks_shared(const Access *access) {
     return wavefronts;
 }
 
-// One bit for each of the line's 32 words that has a byte, in an order that is the same for all.
-static uint32_t banks_touched(const LineRequest *line) {
-    uint32_t banks = 0;
-    for (unsigned i = 0; i < LINE_SECTORS; i++) {
-        const uint32_t pairs = line->bytes[i] | line->bytes[i] >> 2;
-        banks |= ((pairs | pairs >> 1) & 0x11111111U) << i;
-    }
-    return banks;
-}
-
 unsigned banks_of_lines(const LineRequest *lines, unsigned count) {
     if (count == 1) return 1;
-    // A counter for each bank, a binary digit to a word.
-    enum { DIGITS = 9 };
-    uint32_t digits[DIGITS] = {0};
-    const unsigned used = highest_bit(count) + 1;
+    // A byte of the masks stands for two words, and each has a counter.
+    typedef uint8_t Counters __attribute__((vector_size(BANKS / 2)));
+    Counters even = {0}, odd = {0};
     for (unsigned i = 0; i < count; i++) {
-        uint32_t carry = banks_touched(&lines[i]);
-        for (unsigned digit = 0; digit < used; digit++) {
-            digits[digit] ^= carry;
-            carry &= ~digits[digit];
-        }
+        Counters bytes;
+        memcpy(&bytes, lines[i].bytes, sizeof bytes);
+        even -= (Counters)((bytes & 0x0f) != 0);
+        odd -= (Counters)((bytes & 0xf0) != 0);
     }
-    uint32_t leaders = UINT32_MAX;
-    unsigned most = 0;
-    for (unsigned digit = used; digit-- > 0;) {
-        if (!(leaders & digits[digit])) continue;
-        leaders &= digits[digit];
-        most |= 1U << digit;
-    }
+    uint8_t depths[BANKS], most = 0;
+    memcpy(depths, &even, sizeof even);
+    memcpy(depths + BANKS / 2, &odd, sizeof odd);
+    for (unsigned bank = 0; bank < BANKS; bank++) most = depths[bank] > most ? depths[bank] : most;
     return most;
 }
 

@@ -1,6 +1,10 @@
 // The coalescer: from a warp's lane addresses to one request for each 128-byte line they touch.
 #pragma once
 
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
 #include "path/access.h"
 
 enum { WORD_BYTES = 4, MAX_ACCESS_LINES = WARP_LANES * 8 };
@@ -26,7 +30,12 @@ LaneMask coalesce_atomic_pass(const Access *access, LaneMask *lanes);
 
 // The sectors of which `bytes` has every byte.
 static inline unsigned whole_sectors(const uint32_t bytes[LINE_SECTORS]) {
+#if defined(__SSE2__)
+    const __m128i masks = _mm_loadu_si128((const __m128i *)bytes);
+    return (unsigned)_mm_movemask_ps(_mm_castsi128_ps(_mm_cmpeq_epi32(masks, _mm_set1_epi32(-1))));
+#else
     unsigned sectors = 0;
     for (unsigned i = 0; i < LINE_SECTORS; i++) sectors |= (unsigned)(bytes[i] == UINT32_MAX) << i;
     return sectors;
+#endif
 }

@@ -143,7 +143,7 @@ static bool has_room(const Visit *visit) {
     return free_ways(visit) || candidates(visit->set) || visit->set->fifo.count > 0;
 }
 
-bool l2_load(L2 *l2, const L2Request *request, L2Result *result) {
+__attribute__((flatten)) bool l2_load(L2 *l2, const L2Request *request, L2Result *result) {
     const Visit visit = visit_set(l2, request->set, result);
     const unsigned found = find(&visit, tag_of(request->physical));
     if (!found && !has_room(&visit)) return false;
@@ -202,7 +202,7 @@ static void enforce_partial_limit(const Visit *visit) {
                WRITE_BACK_PARTIAL_LIMIT);
 }
 
-bool l2_store(L2 *l2, const L2Request *request, L2Result *result) {
+__attribute__((flatten)) bool l2_store(L2 *l2, const L2Request *request, L2Result *result) {
     const Visit visit = visit_set(l2, request->set, result);
     const unsigned found = find(&visit, tag_of(request->physical));
     if (!found && !has_room(&visit)) return false;

@@ -39,6 +39,10 @@ static bool attach(Pages *pages, uint64_t page, uint32_t frame, Error *error) {
     uint64_t *entry = map_insert(&pages->frame_of_page, page);
     if (!entry) return error_no_memory(error);
     *entry = frame;
+    if (frame != HOST_FRAME && page < UINT32_MAX) {
+        pages->quick[page % QUICK_PAGES].page_plus_one = (uint32_t)page + 1;
+        pages->quick[page % QUICK_PAGES].frame = frame;
+    }
     if (frame != HOST_FRAME && pages->mappings[frame]++ == 0) pages->frames_used++;
     return true;
 }
@@ -84,15 +88,17 @@ void pages_unmap(Pages *pages, uint64_t address, uint64_t bytes) {
             pages->lowest_free = min_u32(pages->lowest_free, (uint32_t)*entry);
         }
         map_remove(&pages->frame_of_page, page);
+        if (pages->quick[page % QUICK_PAGES].page_plus_one == page + 1)
+            pages->quick[page % QUICK_PAGES].page_plus_one = 0;
     }
 }
 
-Translation pages_translate(const Pages *pages, uint64_t address) {
+Translation pages_look_up(const Pages *pages, uint64_t address) {
     const uint64_t page = address >> pages->shift;
     const uint64_t *entry = map_find(&pages->frame_of_page, page);
     if (entry && *entry == HOST_FRAME)
         return (Translation){address, .is_mapped = true, .is_host = true};
     const uint64_t frame = entry ? *entry : page % pages->frame_count;
     return (Translation){frame << pages->shift | (address & low_mask(pages->shift)),
-                         .is_mapped = entry};
+                         .is_mapped = entry != NULL};
 }

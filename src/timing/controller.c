@@ -3,7 +3,7 @@
 // One column access or several, to one row.
 typedef struct Transfer {
     uint64_t physical;
-    unsigned sectors;
+    unsigned sectors, slice;
     bool is_write;
     uint64_t booked, arrival;  // See request_booking.
     // What became of it.
@@ -20,7 +20,7 @@ bool controller_init(Controller *controller, const Model *model, uint32_t number
         calloc((size_t)gpu->dram.channels * gpu->dram.banks, sizeof *controller->banks);
     if (!controller->channels || !controller->banks) return false;
     for (unsigned i = 0; i < gpu->dram.channels; i++)
-        controller->channels[i].refresh_turn =
+        controller->channels[i].next_refresh =
             (uint32_t)mix_bits(number * gpu->dram.channels + i + 1) % model->dram.refresh_period;
     return true;
 }
@@ -32,13 +32,16 @@ void controller_free(Controller *controller) {
 
 // A refresh stops a whole channel, and channels take their turns at unrelated times. Returns the
 // first cycle that is clear.
-static uint64_t after_refresh(const Model *model, const Channel *channel, uint64_t cycle) {
-    const uint64_t phase = (cycle + channel->refresh_turn) % model->dram.refresh_period;
-    return phase < model->dram.refresh ? cycle + model->dram.refresh - phase : cycle;
+static uint64_t after_refresh(const Model *model, Channel *channel, uint64_t cycle) {
+    const uint64_t period = model->dram.refresh_period;
+    if (UNLIKELY(channel->next_refresh - 1 - cycle >= period))
+        channel->next_refresh =
+            cycle + period - (cycle + period - channel->next_refresh % period) % period;
+    return max_u64(cycle + period, channel->next_refresh + model->dram.refresh) - period;
 }
 
 // Like port_take, for a port that rests during refreshes.
-static uint64_t take_between_refreshes(const Model *model, const Channel *channel, Port *port,
+static uint64_t take_between_refreshes(const Model *model, Channel *channel, Port *port,
                                        Ticks service, Transfer *transfer) {
     const uint64_t wanted = max_u64(transfer->booked, port_free_cycle(port));
     const uint64_t clear = after_refresh(model, channel, wanted);
@@ -46,10 +49,21 @@ static uint64_t take_between_refreshes(const Model *model, const Channel *channe
     return port_take(port, clear, service);
 }
 
-static uint64_t activate(const Model *model, Channel *channel, Bank *bank, Transfer *transfer) {
+// Returns when the row is open.
+static uint64_t open_row(const Model *model, Channel *channel, Bank *bank, Transfer *transfer) {
+    const uint32_t name = dram_row_name(transfer->place.row_address);
+    const uint64_t row_cycles = model->dram.row / TICKS_PER_CYCLE;
+    transfer->row_hit = true;
+    if (name == bank->rows.latest) return bank->opens;
+    if (name == bank->rows.previous && transfer->booked < bank->opens)
+        return bank->opens - row_cycles;
+
+    transfer->row_hit = false;
     const uint64_t allowed = take_between_refreshes(model, channel, &channel->activations,
                                                     model->dram.activate, transfer);
-    return port_take(&bank->port, allowed, model->dram.row);
+    dram_open_row(&bank->rows, name);
+    bank->openings++;
+    return bank->opens = max_u64(allowed, bank->opens + row_cycles);
 }
 
 // Turning the bus round is slow, so writes take it in batches, and reads wait for a whole one.
@@ -66,29 +80,18 @@ static Ticks bus_service(const Model *model, Channel *channel, Ticks transfer, b
 
 static void schedule(Controller *controller, uint64_t *counts, Transfer *transfer) {
     const Model *model = controller->model;
-    const DramPlace place = transfer->place = address_dram(&model->map, transfer->physical);
+    const DramPlace place = transfer->place =
+        address_dram_behind(&model->map, transfer->physical, transfer->slice);
     Channel *channel = &controller->channels[place.channel];
     Bank *bank = &controller->banks[place.channel * model->gpu->dram.banks + place.bank];
 
-    unsigned row = dram_find_row(&bank->rows, place.row_address);
-    transfer->row_hit =
-        row < DRAM_QUEUED_ROWS &&
-        (row == bank->rows.newest || transfer->booked <= bank->opens[row] + bank->stays_open[row]);
-    if (!transfer->row_hit) {
-        row = dram_open_row(&bank->rows, place.row_address, row);
-        bank->opens[row] = activate(model, channel, bank, transfer);
-    }
-
+    const uint64_t opens = open_row(model, channel, bank, transfer);
     const unsigned count = bit_count(transfer->sectors);
     const uint64_t on_bus = take_between_refreshes(
         model, channel, &channel->bus,
         bus_service(model, channel, count * model->dram.sector, transfer->is_write), transfer);
-    const uint64_t start = max_u64(on_bus, bank->opens[row]);
-    const uint64_t duration = (count - 1) * model->dram.sector / TICKS_PER_CYCLE;
-    bank->stays_open[row] =
-        (uint32_t)max_u64(start + duration - bank->opens[row], model->dram.row / TICKS_PER_CYCLE);
-    transfer->start = max_u64(start, transfer->arrival);
-    transfer->end = transfer->start + duration;
+    transfer->start = max_u64(max_u64(on_bus, opens), transfer->arrival);
+    transfer->end = transfer->start + (count - 1) * model->dram.sector / TICKS_PER_CYCLE;
 
     controller->sectors += count;
     counts[transfer->is_write ? COUNT_DRAM_WRITE_SECTORS : COUNT_DRAM_READ_SECTORS] += count;
@@ -96,8 +99,8 @@ static void schedule(Controller *controller, uint64_t *counts, Transfer *transfe
     counts[COUNT_DRAM_ROW_HITS] += transfer->row_hit;
 }
 
-static void tell_transfer(const Controller *controller, const Request *cause,
-                          const Transfer *transfer, uint64_t done) {
+COLD static void tell_transfer(const Controller *controller, const Request *cause,
+                               const Transfer *transfer, uint64_t done) {
     Event event = event_of(transfer->is_write ? EVENT_DRAM_WRITE : EVENT_DRAM_READ, cause,
                            transfer->arrival, transfer->start, done);
     event.physical = transfer->physical;
@@ -115,6 +118,7 @@ uint64_t controller_read(Controller *controller, const Request *cause, uint64_t 
                          uint64_t physical, unsigned sectors, uint64_t cycle) {
     Transfer transfer = {.physical = physical,
                          .sectors = sectors,
+                         .slice = cause->home,
                          .booked = request_booking(cause, controller->model->slice_latency, cycle),
                          .arrival = cycle};
     schedule(controller, counts, &transfer);
@@ -130,6 +134,7 @@ uint64_t controller_write(Controller *controller, const Request *cause, uint64_t
         controller_read(controller, cause, counts, write_back->physical, write_back->merged, cycle);
     Transfer transfer = {.physical = write_back->physical,
                          .sectors = write_back->sectors,
+                         .slice = cause->home,
                          .is_write = true,
                          .booked = request_booking(cause, model->slice_latency, cycle),
                          .arrival = cycle};
@@ -162,6 +167,9 @@ void controller_collect(Controller *controller, LaunchCounts *counts) {
         channel->activations.busy = 0;
         station_collect(&counts->stations[STATION_DRAM], &channel->bus.busy);
     }
-    for (unsigned i = 0; i < gpu->dram.channels * gpu->dram.banks; i++)
-        station_collect(&counts->stations[STATION_DRAM_BANKS], &controller->banks[i].port.busy);
+    for (unsigned i = 0; i < gpu->dram.channels * gpu->dram.banks; i++) {
+        Ticks busy = controller->banks[i].openings * controller->model->dram.row;
+        controller->banks[i].openings = 0;
+        station_collect(&counts->stations[STATION_DRAM_BANKS], &busy);
+    }
 }

@@ -10,16 +10,15 @@
 
 typedef struct Bank {
     DramRows rows;
-    Port port;
-    uint64_t opens[DRAM_QUEUED_ROWS];
-    uint32_t stays_open[DRAM_QUEUED_ROWS];
+    uint64_t opens;     // When the latest row does.
+    uint64_t openings;  // In this launch.
 } Bank;
 
 typedef struct Channel {
     Port bus, activations;
-    Ticks held_writes;  // What the batch that it is gathering will take.
-    uint32_t refresh_turn;
-    bool has_read;  // Since the last batch.
+    Ticks held_writes;      // What the batch that it is gathering will take.
+    uint64_t next_refresh;  // After its latest request.
+    bool has_read;          // Since the last batch.
 } Channel;
 
 typedef struct Controller {

@@ -27,11 +27,7 @@ static bool build(Engine *engine, const Gpu *gpu, Error *error) {
     engine->partitions = carve(&next, partition_bytes);
 
     _Static_assert((int)MAX_GROUPS <= MAX_THREADS, "there are no more threads than groups");
-    for (unsigned i = 0; i < engine->threads; i++) {
-        engine->workers[i].index = i;
-        if (!vec_reserve(&engine->workers[i].wheel.next, SM_WHEEL_IDS))
-            return error_no_memory(error);
-    }
+    for (unsigned i = 0; i < engine->threads; i++) engine->workers[i].index = i;
     for (unsigned i = 0; i < gpu->sm.count; i++)
         sm_init(&engine->sms[i], model, &engine->groups[i / GROUP_SMS], i,
                 carve(&next, sm_storage_bytes(gpu)));
@@ -57,8 +53,6 @@ static void free_parts(Engine *engine) {
     for (unsigned i = 0; i < engine->threads; i++) {
         Worker *worker = &engine->workers[i];
         tally_free(&worker->tally);
-        vec_free(&worker->wheel.next);
-        vec_free(&worker->mail);
         vec_free(&worker->arrivals);
     }
     for (unsigned i = 0; i < engine->group_count; i++) {

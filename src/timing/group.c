@@ -3,6 +3,7 @@
 #include "timing/sm.h"
 
 enum { HANDLE_BYTES = 128, MOST_SCOREBOARD_BYTES = 512, MOST_PREFETCHED_REQUESTS = 64 };
+enum { TICKETS_IN_A_LINE = HOST_CACHE_LINE / sizeof(uint64_t), LOOKUPS_WORTH_ALL_OF_L1 = 96 };
 
 static void prefetch_warps(const Sm *sm, uint64_t warps) {
     const size_t registers = sm->scoreboard_registers;
@@ -14,11 +15,16 @@ static void prefetch_warps(const Sm *sm, uint64_t warps) {
 }
 
 static void prefetch_flights(const Flights *flights) {
-    for (unsigned ahead = 0; ahead <= 16; ahead += HOST_CACHE_LINE / sizeof *flights->done) {
-        __builtin_prefetch(&flights->done[(flights->answered + ahead) & flights->mask]);
-        __builtin_prefetch(
-            &flights->done[(flights->departed - flights->credits + ahead) & flights->mask]);
-    }
+    const uint64_t first =
+        max_u64(flights->settled + flights->credits, flights->departed) - flights->credits;
+    const uint64_t end = min_u64(flights->answered, first + MOST_PREFETCHED_REQUESTS);
+    const bool lacks_credit =
+        flights->departed + MOST_PREFETCHED_REQUESTS > first + flights->credits;
+    for (uint64_t ticket = first; lacks_credit && ticket < end; ticket += TICKETS_IN_A_LINE)
+        prefetch_bytes(&flights->done[ticket & flights->mask], 1);
+    for (uint64_t ticket = flights->answered; ticket < flights->departed;
+         ticket += TICKETS_IN_A_LINE)
+        prefetch_bytes(&flights->done[ticket & flights->mask], 1);
 }
 
 static void prefetch_answers(const Sm *sm) {
@@ -49,6 +55,12 @@ static void prefetch_handles(const Sm *sm) {
     l1_prefetch_payers(&sm->l1);
 }
 
+static void prefetch_l1(Sm *sm) {
+    if (sm->expected && sm->l1.uses - sm->l1_uses_seen >= LOOKUPS_WORTH_ALL_OF_L1)
+        prefetch_bytes(sm->l1.lines, sizeof(L1Line) * sm->l1.sets * sm->l1.ways);
+    sm->l1_uses_seen = sm->l1.uses;
+}
+
 static void prefetch_registers(const Sm *sm) {
     void (*const prefetch)(const void *) = sm->model->workload->ops->prefetch;
     if (!prefetch) return;
@@ -74,6 +86,7 @@ void group_run(Group *group, Sm *sms, Worker *worker) {
     }
     FOR_EACH_BIT (i, active) prefetch_handles(&sms[i]);
     FOR_EACH_BIT (i, active) {
+        prefetch_l1(&sms[i]);
         prefetch_registers(&sms[i]);
         group->sm_due[i] = sm_run(&sms[i]);
         if (workload->ops->leave) workload->ops->leave(workload, sms[i].index);

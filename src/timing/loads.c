@@ -48,7 +48,7 @@ static void finish_async_copy(Sm *sm, const Warp *warp, const Load *load) {
         if (block_warps[i].wait == WAIT_TOKEN) sm_recheck(sm, &block_warps[i]);
 }
 
-static void tell_complete(const Sm *sm, const Load *load) {
+COLD static void tell_complete(const Sm *sm, const Load *load) {
     const Event event = {.kind = EVENT_COMPLETE,
                          .id = load->id,
                          .site = load->step->site,

@@ -63,15 +63,15 @@ static Event event_of_issue(EventKind kind, const Issue *issue, uint64_t start, 
                    .evicted = NO_LINE};
 }
 
-static void tell(EventKind kind, const Issue *issue, uint64_t start, uint64_t done,
-                 uint32_t wavefronts) {
+COLD static void tell(EventKind kind, const Issue *issue, uint64_t start, uint64_t done,
+                      uint32_t wavefronts) {
     Event event = event_of_issue(kind, issue, start, done);
     event.wavefronts = wavefronts;
     model_tell(issue->sm->model, &event);
 }
 
-static void tell_l1(const Issue *issue, const LineRequest *line, unsigned set, L1Result result,
-                    uint64_t done) {
+COLD static void tell_l1(const Issue *issue, const LineRequest *line, unsigned set, L1Result result,
+                         uint64_t done) {
     Event event = event_of_issue(EVENT_L1, issue, issue->start, done);
     event.line = line;
     event.address = line->address;
@@ -264,6 +264,18 @@ static unsigned register_passes(const Access *access) {
     return (unsigned)divide_up((uint64_t)bit_count(access->lanes) * access->width, LINE_BYTES);
 }
 
+// The block's other warps are likely to want the lines around these, and the host has not cached
+// their sets. The set function is linear, so those differ from this one by known bits.
+static void prefetch_neighbours(const Issue *issue, uint64_t address, unsigned set) {
+    const Sm *sm = issue->sm;
+    const unsigned lines = min_u32(NEIGHBOUR_LINES, 2U * issue->access->width);
+    uint64_t *last = &sm->worker->tally.sites.items[issue->step->site].last_line;
+    if ((address ^ *last) < lines * LINE_BYTES) return;
+    *last = address;
+    for (unsigned i = 1; i < lines; i++)
+        l1_prefetch(&sm->l1, set ^ sm->model->neighbour_sets[i], false);
+}
+
 static void issue_lines(Issue *issue, const L1Counters *counters, const LineRequest *lines,
                         unsigned count) {
     const Model *model = issue->sm->model;
@@ -274,11 +286,17 @@ static void issue_lines(Issue *issue, const L1Counters *counters, const LineRequ
             &issue->sm->l1, sets[i],
             issue->access->op == ACCESS_STORE && whole_sectors(lines[i].bytes) != lines[i].sectors);
     }
+    if (issue->access->pattern == PATTERN_CONTIGUOUS)
+        prefetch_neighbours(issue, lines[0].address, sets[0]);
     const unsigned lookups =
         count == 1 ? 1
                    : (count + model->gpu->l1.lines_per_cycle - 1) / model->gpu->l1.lines_per_cycle;
     const unsigned passes = max_u32(register_passes(issue->access), lookups);
-    const unsigned wavefronts = max_u32(passes, banks_of_lines(lines, count));
+    const unsigned wavefronts = issue->access->pattern == PATTERN_CONTIGUOUS &&
+                                        issue->access->space == SPACE_GLOBAL &&
+                                        issue->access->lanes == ALL_LANES
+                                    ? passes
+                                    : max_u32(passes, banks_of_lines(lines, count));
     const uint64_t last = take_l1(issue, (Ticks)wavefronts * TICKS_PER_CYCLE);
     issue->load.wavefronts = (uint16_t)wavefronts;
     issue->load.ready = max_u64(issue->load.ready, last + model->gpu->l1.latency);

@@ -74,6 +74,8 @@ bool model_init(Model *model, const Gpu *gpu, Error *error) {
     }
     for (unsigned warp = 0; warp < 64; warp += gpu->sm.schedulers)
         model->first_scheduler_warps |= 1ULL << warp;
+    for (unsigned line = 0; line < NEIGHBOUR_LINES && gpu->l1.set_masks.count; line++)
+        model->neighbour_sets[line] = (uint16_t)address_l1_set(&model->map, line * LINE_BYTES);
     work_out_legs(model, gpu);
     work_out_rates(model, gpu);
     work_out_dram(model, gpu);

@@ -17,6 +17,8 @@
 // SMs run and send their mail in groups, which are a thread's unit of work.
 enum { GROUP_SMS = 8, MAX_GROUPS = 64, MAX_PARTITIONS = 62 };
 
+enum { NEIGHBOUR_LINES = 32 };
+
 typedef struct Model {
     const Gpu *gpu;
     Observer *observers;
@@ -38,7 +40,8 @@ typedef struct Model {
         uint8_t partition, slice;
     } routes[512];  // By L2Place.slice.
 
-    uint64_t first_scheduler_warps;  // Of an SM, a bit each.
+    uint16_t neighbour_sets[NEIGHBOUR_LINES];  // The L1 sets of the first lines of memory.
+    uint64_t first_scheduler_warps;            // Of an SM, a bit each.
 
     Ticks pipe_intervals[PIPE_COUNT];
     Ticks miss_interval, load_interval, store_interval, shared_atomic, barrier_interval;
@@ -58,7 +61,7 @@ typedef struct Model {
 
 bool model_init(Model *model, const Gpu *gpu, Error *error);
 void model_free(Model *model);
-void model_tell(const Model *model, const Event *event);
+COLD void model_tell(const Model *model, const Event *event);
 
 static inline unsigned model_cluster_of_sm(const Model *model, unsigned sm) {
     return sm / 2 % model->gpu->sm.clusters;
@@ -107,7 +110,7 @@ static inline Event event_of(EventKind kind, const Request *request, uint64_t ar
 typedef struct Worker {
     alignas(HOST_CACHE_LINE) Tally tally;
     Wheel wheel;
-    VEC(Request *) mail, arrivals;  // A partition's requests: as they came, and in order of time.
+    VEC(Request *) arrivals;  // A partition's requests, in order of time.
     unsigned index;
     uint64_t work;  // Events so far, to judge whether a window is worth sharing out.
     LineRequest lines[MAX_ACCESS_LINES];

@@ -1,6 +1,6 @@
 #include "timing/partition.h"
 
-enum { MERGED_READ_BITS = 10 };
+enum { MERGED_READ_BITS = 10, SORT_CYCLES = 4 };
 // How many requests ahead the host is asked for a set, and then for a line's partial bytes.
 enum { SET_DISTANCE = 10, BYTES_DISTANCE = 4, REQUESTS_WORTH_ALL_BANKS = 48 };
 
@@ -105,33 +105,39 @@ static void prefetch_bytes_written(const Partition *partition, const Request *re
 static void prefetch_state(Partition *partition, size_t requests) {
     prefetch_bytes(partition->slices, partition->slice_count * sizeof(Slice));
     if (requests < REQUESTS_WORTH_ALL_BANKS) return;
+    for (unsigned i = 0; i < partition->slice_count; i++)
+        slice_prefetch_fetches(&partition->slices[i]);
     for (unsigned side = 0; side < partition->model->gpu->fabric.partitions; side++)
         controller_prefetch(&partition->controllers[side]);
 }
 
-// Fills worker->arrivals.
-static bool sort_by_arrival(Worker *worker, Mailbox *const *mailboxes, unsigned count) {
+// Fills worker->arrivals. Requests that are within SORT_CYCLES of each other count as equals.
+static bool sort_by_arrival(const Model *model, Worker *worker, Mailbox *const *mailboxes,
+                            unsigned count) {
     size_t total = 0;
     for (unsigned i = 0; i < count; i++) {
         total += mailboxes[i]->count;
         prefetch_bytes(mailboxes[i]->items, mailboxes[i]->count * sizeof(Mail));
     }
-    if (!vec_reserve(&worker->wheel.next, total) || !vec_reserve(&worker->mail, total) ||
-        !vec_reserve(&worker->arrivals, total))
-        return false;
+    if (!vec_reserve(&worker->arrivals, total)) return false;
+    worker->arrivals.count = total;
 
-    uint32_t id = 0;
+    uint32_t places[MAX_WINDOW_CYCLES / SORT_CYCLES + 1] = {0};
     for (unsigned i = 0; i < count; i++) {
-        VEC_FOR_EACH (mail, mailboxes[i]) {
-            __builtin_prefetch(mail->request, 1);
-            worker->mail.items[id] = mail->request;
-            wheel_push(&worker->wheel, mail->offset, id++);
+        for (size_t j = 0; j < mailboxes[i]->count; j++) {
+            __builtin_prefetch(mailboxes[i]->items[j].request, 1);
+            places[mailboxes[i]->items[j].offset / SORT_CYCLES + 1]++;
+        }
+    }
+    for (unsigned i = 1; total > 1 && i * SORT_CYCLES < model->window_cycles; i++)
+        places[i] += places[i - 1];
+    for (unsigned i = 0; i < count; i++) {
+        for (size_t j = 0; j < mailboxes[i]->count; j++) {
+            const Mail mail = mailboxes[i]->items[j];
+            worker->arrivals.items[places[mail.offset / SORT_CYCLES]++] = mail.request;
         }
         mailboxes[i]->count = 0;
     }
-    worker->arrivals.count = 0;
-    for (unsigned offset = 0; wheel_pop(&worker->wheel, &offset, &id);)
-        worker->arrivals.items[worker->arrivals.count++] = worker->mail.items[id];
     return true;
 }
 
@@ -152,8 +158,9 @@ static void serve_from_slices(Partition *partition, Worker *worker) {
     }
 }
 
-void partition_run(Partition *partition, Worker *worker, Mailbox *const *mailboxes, unsigned count) {
-    if (!worker_check(worker, sort_by_arrival(worker, mailboxes, count))) return;
+void partition_run(Partition *partition, Worker *worker, Mailbox *const *mailboxes,
+                   unsigned count) {
+    if (!worker_check(worker, sort_by_arrival(partition->model, worker, mailboxes, count))) return;
     worker->work += worker->arrivals.count;
     if (partition->slice_count > 0) {
         serve_from_slices(partition, worker);

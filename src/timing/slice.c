@@ -23,29 +23,27 @@ bool slice_init(Slice *slice, const Model *model, uint32_t number, void *storage
 
 void slice_free(Slice *slice) { free(slice->fetches); }
 
-static Fetch *fetch_of(const Slice *slice, uint32_t ticket) {
+static uint64_t *fetch_of(const Slice *slice, uint32_t ticket) {
     return &slice->fetches[ticket & slice->fetch_mask];
 }
 
 void slice_end_fetches(Slice *slice, uint64_t cycle) {
     while (slice->oldest_fetch != slice->next_fetch &&
-           fetch_of(slice, slice->oldest_fetch)->ready <= cycle)
+           *fetch_of(slice, slice->oldest_fetch) <= cycle)
         slice->oldest_fetch++;
 }
 
-// Tickets are short, so a fetch in flight may have that of one that ended long ago.
-static bool is_in_flight(const Slice *slice, uint16_t ticket, uint32_t set, unsigned way) {
-    if ((uint16_t)(ticket - slice->oldest_fetch) >= slice->next_fetch - slice->oldest_fetch)
-        return false;
-    return fetch_of(slice, ticket)->set == set && fetch_of(slice, ticket)->way == way;
+// Tickets are short, so a line that has lain unused for 65,536 fetches may seem to be in flight
+// again. It is then a hit all the same, and only waits a little.
+static bool is_in_flight(const Slice *slice, uint16_t ticket) {
+    return (uint16_t)(ticket - slice->oldest_fetch) < slice->next_fetch - slice->oldest_fetch;
 }
 
 static void fill_set(Slice *slice, uint32_t index) {
     const L2Set *set = l2_set(&slice->cache, index);
     FOR_EACH_BIT (way, set->pending) {
         const uint16_t ticket = l2_ways(&slice->cache, set)[way].ticket;
-        if (!is_in_flight(slice, ticket, index, (unsigned)way))
-            l2_fill(&slice->cache, index, (unsigned)way, ticket);
+        if (!is_in_flight(slice, ticket)) l2_fill(&slice->cache, index, (unsigned)way, ticket);
     }
 }
 
@@ -61,7 +59,7 @@ static void delay(Slice *slice, SliceAccess *access, uint64_t cycle) {
 }
 
 static void await_oldest_fetch(Slice *slice, SliceAccess *access) {
-    delay(slice, access, fetch_of(slice, slice->oldest_fetch)->ready);
+    delay(slice, access, *fetch_of(slice, slice->oldest_fetch));
     slice_end_fetches(slice, looked_up(slice, access));
     fill_set(slice, access->request.set);
 }
@@ -138,15 +136,14 @@ static uint64_t read_line(Slice *slice, const Journey *journey, SliceAccess *acc
     if (UNLIKELY(slice->model->observers)) slice_tell_access(slice, journey->request, access);
     if (result->write_back_count) send_write_backs(slice, journey, access);
 
-    const uint64_t earlier =
-        result->had_pending ? fetch_of(slice, result->pending_ticket)->ready : 0;
+    const uint64_t earlier = result->had_pending ? *fetch_of(slice, result->pending_ticket) : 0;
     if (!result->fetch) return max_u64(looked_up(slice, access), result->pending ? earlier : 0);
     const uint64_t fetched =
         at_home ? controller_read(slice->controller, journey->request, journey->counts,
                                   access->request.physical, result->fetch, looked_up(slice, access))
                 : read_from_home(slice, journey, result->fetch, access->start);
     const uint64_t ready = max_u64(fetched, earlier);
-    *fetch_of(slice, slice->next_fetch++) = (Fetch){ready, access->request.set, result->way};
+    *fetch_of(slice, slice->next_fetch++) = ready;
     return ready;
 }
 

@@ -3,11 +3,6 @@
 
 #include "timing/controller.h"
 
-typedef struct Fetch {
-    uint64_t ready;
-    uint32_t set, way;
-} Fetch;
-
 typedef struct Slice {
     const Model *model;
     Port entry, port;  // From the crossbar, and into its tags and data.
@@ -17,7 +12,7 @@ typedef struct Slice {
     struct Slice *twin;
     Port *fabric_out;
     // Fetches end, oldest first, and a set learns of it at its next access. A ticket is an index.
-    Fetch *fetches;
+    uint64_t *fetches;  // When each is ready.
     uint32_t fetch_mask, oldest_fetch, next_fetch;
     uint32_t number;
     uint64_t sectors;
@@ -35,6 +30,13 @@ uint64_t slice_serve(Slice *slice, Worker *worker, const Request *request);
 void slice_copy(Slice *home, const Request *request);
 void slice_flush(Slice *slice, uint64_t cycle);
 void slice_end_fetches(Slice *slice, uint64_t cycle);
+
+static inline void slice_prefetch_fetches(const Slice *slice) {
+    for (unsigned ahead = 0; ahead < 32; ahead += HOST_CACHE_LINE / sizeof *slice->fetches) {
+        __builtin_prefetch(&slice->fetches[(slice->oldest_fetch + ahead) & slice->fetch_mask]);
+        __builtin_prefetch(&slice->fetches[(slice->next_fetch + ahead) & slice->fetch_mask], 1);
+    }
+}
 
 static inline void slice_prefetch(const Slice *slice, const Request *request) {
     l2_prefetch(&slice->cache, request->set, carries_data(request->op));

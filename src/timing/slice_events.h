@@ -12,9 +12,10 @@ typedef struct SliceAccess {
     L2View before;
 } SliceAccess;
 
-void slice_look_before(const Slice *slice, SliceAccess *access);
-void slice_tell_access(const Slice *slice, const Request *request, const SliceAccess *access);
-void slice_tell_update(const Slice *slice, const Request *request, uint32_t way);
-void slice_tell_write_back(const Slice *slice, const Request *cause, const WriteBack *write_back,
-                           uint64_t cycle);
-void slice_tell_fabric(const Slice *home, const Request *request, uint64_t arrival, uint64_t start);
+COLD void slice_look_before(const Slice *slice, SliceAccess *access);
+COLD void slice_tell_access(const Slice *slice, const Request *request, const SliceAccess *access);
+COLD void slice_tell_update(const Slice *slice, const Request *request, uint32_t way);
+COLD void slice_tell_write_back(const Slice *slice, const Request *cause,
+                                const WriteBack *write_back, uint64_t cycle);
+COLD void slice_tell_fabric(const Slice *home, const Request *request, uint64_t arrival,
+                            uint64_t start);

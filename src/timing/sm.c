@@ -134,6 +134,8 @@ void sm_begin_window(Sm *sm, Worker *worker) {
     sm->now = sm->model->window_start;
     traffic_take_answers(sm);
     loads_complete(sm);
+    flights_begin_window(&sm->reads, sm->now);
+    flights_begin_window(&sm->writes, sm->now);
     traffic_drain(sm);
     gate_update(sm);
     sm->due_warps = 0;
@@ -190,7 +192,7 @@ uint64_t sm_run(Sm *sm) {
 }
 
 static void forget_flights(Flights *flights) {
-    flights->issued = flights->departed = flights->answered = 0;
+    *flights = (Flights){.done = flights->done, .mask = flights->mask, .credits = flights->credits};
 }
 
 void sm_collect(Sm *sm, LaunchCounts *counts) {

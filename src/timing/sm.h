@@ -122,6 +122,7 @@ typedef struct Sm {
 
     Port l1_port, miss_port, exit_port, return_port, launch_port, fetch_port, constant_port;
     L1 l1;
+    uint32_t l1_uses_seen;  // When its latest window began.
     Tlb tlb;
     // Requests from the head up to `departed` have left, and stay until their answers are taken.
     RING(Request) requests;
@@ -141,7 +142,7 @@ typedef struct Sm {
 } Sm;
 
 // Ids on the wheel: warps, blocks that start, and the gate.
-enum { FIRST_BLOCK_ID = MAX_SM_WARPS, GATE_ID = FIRST_BLOCK_ID + MAX_SM_BLOCKS, SM_WHEEL_IDS };
+enum { FIRST_BLOCK_ID = MAX_SM_WARPS, GATE_ID = FIRST_BLOCK_ID + MAX_SM_BLOCKS };
 
 static inline void sm_wake(Sm *sm, Warp *warp, uint64_t cycle) {
     warp->wait = WAIT_NONE;

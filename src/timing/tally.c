@@ -37,7 +37,8 @@ uint64_t *tally_find_row(Tally *tally, uint32_t site, uint32_t allocation) {
 }
 
 void tally_write_back(Tally *tally, uint64_t writer, uint64_t sectors) {
-    WriteBackRow *latest = tally->write_backs.count ? &tally->write_backs.items[tally->latest_write_back] : NULL;
+    WriteBackRow *latest =
+        tally->write_backs.count ? &tally->write_backs.items[tally->latest_write_back] : NULL;
     if (latest && writer_of(latest->launch_id, latest->site) == writer) {
         latest->sectors += sectors;
         return;
@@ -85,7 +86,8 @@ static void add_site_counts(Tally *tally) {
     VEC_FOR_EACH (row, &tally->rows) {
         SiteTally *site = &tally->sites.items[row->site];
         if (site->allocation != row->allocation)
-            *site = (SiteTally){site->instructions, site->stall_cycles, NO_ALLOCATION, 0};
+            *site =
+                (SiteTally){.instructions = site->instructions, .stall_cycles = site->stall_cycles};
     }
     for (uint32_t i = 0; i < tally->sites.count; i++) {
         const SiteTally site = tally->sites.items[i];

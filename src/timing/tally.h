@@ -8,6 +8,7 @@
 
 typedef struct SiteTally {
     uint64_t instructions, stall_cycles;
+    uint64_t last_line;        // That it touched. Only a hint for prefetching.
     uint32_t allocation, row;  // One more than the row that it last used, or 0.
 } SiteTally;
 

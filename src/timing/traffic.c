@@ -56,7 +56,8 @@ static bool merge_with_recent(Sm *sm, const Request *request, bool may_merge) {
     return false;
 }
 
-static void tell_translation(const Sm *sm, const Request *request, uint64_t address, bool hit) {
+COLD static void tell_translation(const Sm *sm, const Request *request, uint64_t address,
+                                  bool hit) {
     const uint64_t arrival = request->cycle - (hit ? 0 : sm->model->gpu->tlb.miss_latency);
     Event event = event_of(EVENT_TLB, request, arrival, arrival, request->cycle);
     event.address = address;
@@ -95,7 +96,7 @@ static uint64_t next_departure(Sm *sm) {
                    flights_credit(flights_of(sm, request)));
 }
 
-static void tell_departure(const Model *model, const Request *request, uint64_t start) {
+COLD static void tell_departure(const Model *model, const Request *request, uint64_t start) {
     Event event = event_of(EVENT_EXIT, request, request->cycle, start, start);
     model_tell(model, &event);
     event = event_of(EVENT_CROSSBAR, request, start, start, start + model->gpu->crossbar.latency);
@@ -136,7 +137,7 @@ uint64_t traffic_post(Sm *sm) {
     return departure == NEVER ? NEVER : departure - model->l1_out;
 }
 
-static void tell_return(const Sm *sm, const Request *request, uint64_t start, uint64_t done) {
+COLD static void tell_return(const Sm *sm, const Request *request, uint64_t start, uint64_t done) {
     const uint64_t crossing = sm->model->gpu->crossbar.latency;
     const Event event =
         event_of(EVENT_RETURN, request, request->answered - crossing, start - crossing, done);

@@ -3,25 +3,24 @@
 #pragma once
 
 #include "base/bits.h"
-#include "base/vec.h"
 
-enum { MAX_WINDOW_CYCLES = 512, WHEEL_WORDS = MAX_WINDOW_CYCLES / 64 };
+enum { MAX_WINDOW_CYCLES = 512, WHEEL_WORDS = MAX_WINDOW_CYCLES / 64, WHEEL_IDS = 128 };
 
 typedef struct Wheel {
     uint32_t words;  // Which of `occupied` are not zero.
     uint64_t occupied[WHEEL_WORDS];
     struct {
-        uint32_t first, last;
+        uint8_t first, last;
     } slots[MAX_WINDOW_CYCLES];
-    VEC(uint32_t) next;  // Reserve room for every id before pushing it.
+    uint8_t next[WHEEL_IDS];
 } Wheel;
 
 static inline void wheel_push(Wheel *wheel, unsigned offset, uint32_t id) {
     uint64_t *word = &wheel->occupied[offset / 64];
     const uint64_t bit = 1ULL << offset % 64;
-    *(*word & bit ? &wheel->next.items[wheel->slots[offset].last] : &wheel->slots[offset].first) =
-        id;
-    wheel->slots[offset].last = id;
+    *(*word & bit ? &wheel->next[wheel->slots[offset].last] : &wheel->slots[offset].first) =
+        (uint8_t)id;
+    wheel->slots[offset].last = (uint8_t)id;
     *word |= bit;
     wheel->words |= 1U << offset / 64;
 }
@@ -36,7 +35,7 @@ static inline bool wheel_pop(Wheel *wheel, unsigned *offset, uint32_t *id) {
     if (!wheel->words) return false;
     *offset = wheel_first_offset(wheel);
     *id = wheel->slots[*offset].first;
-    wheel->slots[*offset].first = wheel->next.items[*id];
+    wheel->slots[*offset].first = wheel->next[*id];
     uint64_t *word = &wheel->occupied[*offset / 64];
     *word &= *word - (*id == wheel->slots[*offset].last);
     wheel->words &= wheel->words - (*word == 0);

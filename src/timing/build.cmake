@@ -1,0 +1,11 @@
+# A request passes through many small functions of these folders, and inlining them into each other
+# saves a tenth of the run. The objects keep their machine code too, so that tests link quickly.
+file(GLOB hot_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c
+     ${CMAKE_CURRENT_LIST_DIR}/../path/*.c ${CMAKE_CURRENT_LIST_DIR}/../gpu/ad*.c)
+list(TRANSFORM hot_sources REPLACE "/timing/\\.\\./" "/")
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT WAYSTATION_SANITIZE)
+  set_source_files_properties(${hot_sources} PROPERTIES
+                              COMPILE_OPTIONS "-flto;-ffat-lto-objects;-fstrict-aliasing")
+  target_link_options(core INTERFACE
+                      $<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,cuda>,-flto=auto,-fno-lto>)
+endif()
