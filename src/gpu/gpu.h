@@ -82,6 +82,7 @@ typedef struct Gpu {
         uint32_t atomic_latency;
         char policy[GPU_NAME_BYTES];
         uint32_t store_hit_promotes, fifo_fills, dirty_limit, rewrite_cleans, partial_limit;
+        uint32_t kept_ways;
     } l2;
     struct {
         uint32_t partitions, latency;

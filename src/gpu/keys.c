@@ -112,6 +112,7 @@ const GpuKey gpu_keys[] = {
     KEY(COUNT, l2.dirty_limit, 0, 255, "Dirty lines at which a store cleans one; 0 for none"),
     CHOICE(CHOICE, l2.rewrite_cleans, switches, "Whether a store to a dirty line does so too"),
     KEY(COUNT, l2.partial_limit, 0, 255, "Partly written lines a set can hold; 0 for any"),
+    KEY(COUNT, l2.kept_ways, 0, 255, "Lines of a set that evict_last keeps from being evicted"),
 
     KEY(COUNT, fabric.partitions, 1, 2, "With 2, each half of L2 keeps copies of the other's"),
     KEY(BYTES, fabric.home_bytes, 128, 2 * MIB, "Adjacent bytes with one home partition"),

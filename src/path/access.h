@@ -27,7 +27,8 @@ typedef enum Eviction {
     EVICT_FIRST,
     EVICT_LAST,
     EVICT_UNCHANGED,
-    EVICT_NO_ALLOCATE
+    EVICT_NO_ALLOCATE,
+    EVICT_DEMOTE,  // Normal, and no longer kept by an earlier EVICT_LAST.
 } Eviction;
 
 // What cache operators, eviction priorities and scopes come down to.
@@ -35,7 +36,7 @@ typedef struct CachePolicy {
     uint8_t bypass_l1 : 1;                     // .cg, .cv, .volatile, and GPU or system scope.
     uint8_t write_through : 1;                 // st.wt: L2 passes the data straight on.
     uint8_t texture : 1;                       // Through the texture unit, which ncu counts apart.
-    uint8_t is_float : 1;  // An atomic that adds floating-point numbers.
+    uint8_t is_float : 1;                      // An atomic that adds floating-point numbers.
     uint8_t l2_prefetch_sectors : 4;           // .L2::64B is 2, .L2::128B is 4 and .L2::256B is 8.
     uint8_t l1_eviction : 4, l2_eviction : 4;  // Eviction.
 } CachePolicy;

@@ -81,6 +81,7 @@ static unsigned evict(const Visit *visit, unsigned way) {
     set->present &= others;
     set->pending &= others;
     set->partial &= others;
+    set->kept &= others;
     visit->ways[way] = (L2Way){0};
     return way;
 }
@@ -94,7 +95,8 @@ static unsigned make_room(const Visit *visit) {
     L2Set *set = visit->set;
     if (free_ways(visit)) return lowest_bit(free_ways(visit));
     while (candidates(set)) {
-        const WayMask narrowed = visit->l2->policy->narrow(set, candidates(set));
+        const WayMask loose = candidates(set) & ~set->kept;
+        const WayMask narrowed = visit->l2->policy->narrow(set, loose ? loose : candidates(set));
         const unsigned victim = way_list_oldest(set->by_use, visit->ways, LINK_USE, narrowed);
         if (!visit->ways[victim].dirty) return evict(visit, victim);
         write_back(visit, victim, WRITE_BACK_VICTIM);
@@ -129,13 +131,29 @@ static L2Touch touch_of(const L2Request *request, L2Touch usual) {
 }
 
 // `found` is what `find` returned.
-static unsigned claim(const Visit *visit, const L2Request *request, unsigned found, L2Touch usual) {
+static unsigned touch_line(const Visit *visit, const L2Request *request, unsigned found,
+                           L2Touch usual) {
     if (!found) return allocate(visit, request, touch_of(request, usual));
     const unsigned way = found - 1;
     if (request->eviction == EVICT_UNCHANGED) return way;
     way_list_remove(&visit->set->by_use, visit->ways, LINK_USE, way);
     way_list_append(&visit->set->by_use, visit->ways, LINK_USE, way);
     visit->l2->policy->on_hit(visit->set, way, touch_of(request, usual));
+    return way;
+}
+
+// One kept line too many lets the least recently used of them go.
+static void apply_priority(const Visit *visit, unsigned way, Eviction eviction) {
+    L2Set *set = visit->set;
+    if (eviction == EVICT_UNCHANGED) return;
+    set->kept = (set->kept & ~(1U << way)) | (WayMask)(eviction == EVICT_LAST) << way;
+    if (bit_count(set->kept) > visit->l2->kept_ways)
+        set->kept &= ~(1U << way_list_oldest(set->by_use, visit->ways, LINK_USE, set->kept));
+}
+
+static unsigned claim(const Visit *visit, const L2Request *request, unsigned found, L2Touch usual) {
+    const unsigned way = touch_line(visit, request, found, usual);
+    if (UNLIKELY(request->eviction != EVICT_NORMAL)) apply_priority(visit, way, request->eviction);
     return way;
 }
 

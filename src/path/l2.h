@@ -18,7 +18,7 @@ typedef enum WriteBackRule {
 } WriteBackRule;
 
 typedef struct L2 {
-    unsigned sets, ways, fifo_fills, dirty_limit, partial_limit, fetch_sectors;
+    unsigned sets, ways, fifo_fills, dirty_limit, partial_limit, kept_ways, fetch_sectors;
     bool store_hit_promotes, rewrite_cleans, masks_writes;
     const L2Policy *policy;
     size_t set_bytes, ways_offset;

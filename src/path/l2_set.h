@@ -29,14 +29,21 @@ typedef struct L2Way {
 
 typedef struct L2Set {
     WayMask present, pending, in_fifo, partial;
+    WayMask kept;            // By EVICT_LAST.
     WayMask rrpv_1, rrpv_2;  // At least 1, and 2. They are the policy's to keep.
     WayList by_use, by_store, fifo;
     uint8_t fills_since_drop;
     bool was_used;
-    uint32_t tags[];  // The ways follow them.
+    _Alignas(16) uint32_t tags[];  // The ways follow them.
 } L2Set;
 
-typedef enum L2Touch { TOUCH_LOAD, TOUCH_STORE, TOUCH_EVICT_FIRST, TOUCH_STORE_EVICT_FIRST, TOUCH_EVICT_LAST } L2Touch;
+typedef enum L2Touch {
+    TOUCH_LOAD,
+    TOUCH_STORE,
+    TOUCH_EVICT_FIRST,
+    TOUCH_STORE_EVICT_FIRST,
+    TOUCH_EVICT_LAST
+} L2Touch;
 
 // The cache keeps `by_use` itself. A policy is told of each hit and fill, and picks victims.
 typedef struct L2Policy {

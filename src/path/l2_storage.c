@@ -42,6 +42,7 @@ void l2_init(L2 *l2, const Gpu *gpu, void *storage) {
         .fifo_fills = gpu->l2.fifo_fills,
         .dirty_limit = gpu->l2.dirty_limit,
         .partial_limit = gpu->l2.partial_limit,
+        .kept_ways = gpu->l2.kept_ways,
         .fetch_sectors = (unsigned)(gpu->l2.fetch_bytes / SECTOR_BYTES),
         .store_hit_promotes = gpu->l2.store_hit_promotes,
         .rewrite_cleans = gpu->l2.rewrite_cleans,

@@ -197,8 +197,9 @@ static void emit_cache_control(Translator *translator, AccessOp op, CachePolicy 
 
 // Also applypriority: touching a line with the normal priority demotes it.
 void translate_prefetch(Translator *translator) {
+    const Eviction usual = take(translator, "L2::evict_normal") ? EVICT_DEMOTE : EVICT_NORMAL;
     const CachePolicy policy = {.bypass_l1 = !take(translator, "L1"),
-                                .l2_eviction = take_l2_eviction(translator, EVICT_NORMAL)};
+                                .l2_eviction = take_l2_eviction(translator, usual)};
     take(translator, "L2");
     emit_cache_control(translator, ACCESS_PREFETCH, policy);
 }

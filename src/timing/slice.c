@@ -97,6 +97,12 @@ static void send_write_backs(Slice *slice, const Journey *journey, SliceAccess *
 
 static bool is_home(const Request *request) { return request->slice == request->home; }
 
+// The priority in the slice that a request enters by. Only a line's home keeps it.
+static Eviction entry_eviction(const Request *request) {
+    const Eviction eviction = request->policy.l2_eviction;
+    return UNLIKELY(eviction == EVICT_LAST) && !is_home(request) ? EVICT_NORMAL : eviction;
+}
+
 // Returns when the sectors can start to cross. A backlog on the way holds the near slice up.
 static uint64_t cross_fabric(Slice *near, const Journey *journey, Port *link, unsigned sectors,
                              uint64_t cycle) {
@@ -196,6 +202,7 @@ static uint64_t serve_read(Slice *slice, const Journey *journey) {
     begin(slice, &access, journey, request->sectors, request->cycle,
           slice->model->slice_array[count]);
     access.request.sectors = (uint8_t)with_prefetch(request);
+    access.request.eviction = entry_eviction(request);
     const uint64_t ready = read_line(slice, journey, &access, is_home(request));
     journey->counts[COUNT_L2_READ_REQUESTS]++;
     journey->counts[COUNT_L2_READ_SECTORS] += count;
@@ -211,6 +218,7 @@ static uint64_t serve_write(Slice *slice, const Journey *journey) {
     SliceAccess access;
     begin(slice, &access, journey, request->sectors, request->cycle, model->slice_array[count]);
     access.request.stays_clean = !is_home(request);
+    access.request.eviction = entry_eviction(request);
     const uint64_t written = write_line(slice, journey, &access);
     journey->counts[COUNT_L2_WRITE_REQUESTS]++;
     journey->counts[COUNT_L2_WRITE_SECTORS] += count;

@@ -95,11 +95,12 @@ HINTED_COPY = "cp.async.cg.shared.global.L2::cache_hint [tile], [own], 16, polic
 HINTED_BULK_COPY = "cp.async.bulk.prefetch.L2.global.L2::cache_hint [own], 32, policy;"
 KEEP = "prefetch.global.L2::evict_last [own];"
 SMALL_L2 = ["--with", "l2.sets=16"]
-SHORT, LONG = (0.5, "lru"), (2, "rrpv")
+DEMOTE = "applypriority.global.L2::evict_normal [own], 128;"
+SHORT, LONG = 0.5, 8
 
 
 @pytest.mark.parametrize(
-    ("access", "trial", "survives"),
+    ("access", "mebibytes", "survives"),
     [
         (LOAD, SHORT, True),
         ("ld.global.cs.b32 x, [own];", SHORT, False),
@@ -111,14 +112,14 @@ SHORT, LONG = (0.5, "lru"), (2, "rrpv")
         (with_policy("last", HINTED_COPY), LONG, True),
         (with_policy("last", HINTED_BULK_COPY), LONG, True),
         (KEEP, LONG, True),
+        (f"{KEEP} {SETTLE} {LOAD}", LONG, True),
+        (f"{KEEP} {SETTLE} {DEMOTE}", LONG, False),
     ],
 )
-def test_whether_lines_outlive_a_sweep_of_a_full_l2(waystation, access, trial, survives):
-    mebibytes, policy = trial
-    options = [*SMALL_L2, "--with", f"l2.policy={policy}"]
+def test_whether_lines_outlive_a_sweep_of_a_full_l2(waystation, access, mebibytes, survives):
     steps = [sweep(4, start=32), access, sweep(mebibytes)]
-    before = measure(waystation, *steps, options=options)[DRAM_READ]
-    after = measure(waystation, *steps, "ld.global.cg.b32 x, [own+4];", options=options)[DRAM_READ]
+    before = measure(waystation, *steps, options=SMALL_L2)[DRAM_READ]
+    after = measure(waystation, *steps, "ld.global.cg.b32 x, [own+4];", options=SMALL_L2)[DRAM_READ]
     lost_lines = (after - before) / 64
     assert (lost_lines < LINES / 2) == survives
 

@@ -250,8 +250,22 @@ TEST(random_streams_agree_with_a_naive_model) {
     }
 }
 
+TEST(evict_last_keeps_the_latest_few_lines_from_any_sweep) {
+    Bench *bench = bench_with("l2.policy=lru", "l2.kept_ways=3");
+    for (unsigned line = 0; line < 4; line++) {
+        const L2Request request = {
+            .physical = (uint64_t)line * LINE_BYTES, .sectors = 1, .eviction = EVICT_LAST};
+        assert_true(l2_load(&bench->l2, &request, &bench->result));
+        l2_fill(&bench->l2, 0, bench->result.way, 0);
+    }
+    load(bench, 100, 1000);
+    for (unsigned line = 0; line < 4; line++) assert_int_equal(look(bench, line).present, line > 0);
+    free(bench);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(evict_last_keeps_the_latest_few_lines_from_any_sweep),
         cmocka_unit_test(lines_enter_at_one_and_a_load_hit_resets_them),
         cmocka_unit_test(a_line_that_was_hit_outlives_a_round_more_than_under_lru),
         cmocka_unit_test(the_last_of_d_dirty_victims_leaves_after_2d_minus_1_fills),
