@@ -181,6 +181,15 @@ static void explain_empty_run(const Profile *profile, const char *filter) {
     arena_free(&arena);
 }
 
+// Nsight Compute's layouts have no place to say so.
+static void note_estimates(const Profile *profile) {
+    uint64_t sampled = 0;
+    VEC_FOR_EACH (launch, &profile->launches) sampled += launch->sampled_blocks != 0;
+    if (sampled)
+        cli_note("the figures of %s are estimates, from a sample",
+                 figure_counted(sampled, "launch", "launches").text);
+}
+
 // So that the profile of half a run cannot pass for that of a faster one.
 static bool note_signal(Profile *profile, int status, Error *error) {
     const bool signalled = status > STATUS_SIGNAL && status < STATUS_SIGNAL + NSIG;
@@ -206,6 +215,7 @@ int outputs_finish(const Outputs *outputs, const Session *session, char *const *
         explain_empty_run(&profile, session->settings.kernel_filter);
     else
         own_status = observed_status(&profile, &session->settings);
+    if (outputs->csv || outputs->metrics.count) note_estimates(&profile);
     profile_free(&profile);
     return status != STATUS_OK ? status : own_status;
 }

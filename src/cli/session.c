@@ -33,6 +33,8 @@ const Option model_options[] = {
      "A thread's registers, in place of the cubin's count or the estimate"},
     {"max-instructions", 0, OPTION_POSITIVE, AT(settings.max_instructions), "N",
      "Stop a launch after this many warp instructions"},
+    {"sample", 0, OPTION_FLAG, AT(settings.sample), NULL,
+     "Time only the first waves of a large launch, and estimate the rest"},
     {"threads", 0, OPTION_POSITIVE, AT(settings.threads), "N",
      "Host threads, which change no result (default: one for each core)"},
     {0},

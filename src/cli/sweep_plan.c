@@ -78,9 +78,10 @@ static uint64_t hash_text(uint64_t hash, const char *text) {
 // Files that the command names count by their size and time, as they do for make.
 static uint64_t hash_run(const Sweep *sweep) {
     const Settings *settings = &sweep->options.settings;
-    const uint64_t numbers[] = {settings->launch_skip, settings->launch_count,
-                                settings->max_instructions, settings->registers,
-                                sweep->options.cache_control == CACHE_FLUSH_ALL};
+    const uint64_t numbers[] = {
+        settings->launch_skip,      settings->launch_count,
+        settings->max_instructions, settings->registers,
+        settings->sample,           sweep->options.cache_control == CACHE_FLUSH_ALL};
     uint64_t hash = hash_text(hash_numbers(0, numbers, COUNT_OF(numbers)), WAYSTATION_VERSION);
     hash = hash_text(hash_text(hash, settings->kernel_filter), sweep->options.nvcc_flags);
     for (char *const *word = sweep->command; *word; word++) {

@@ -67,10 +67,32 @@ static bool run_untimed(Device *device, Run *run, Error *error) {
            (!run->launch || launch_run(run->launch, &untimed, error));
 }
 
+static bool finish_sample(Device *device, Run *run, const LaunchControl *control,
+                          LaunchCounts *counts, Error *error) {
+    UntimedRun rest = {.first_block = control->sample->timed_blocks,
+                       .start_cycle = engine_cycle(device->engine),
+                       .progress = progress_update,
+                       .context = &run->progress};
+    run->progress.block_count -= rest.first_block;
+    const bool finished = launch_run(run->launch, &rest, error);
+    sample_extrapolate(control->sample, rest.instructions, control->launch_id, counts);
+    engine_wait_until(device->engine, counts->start_cycle + counts->cycles);
+    return finished;
+}
+
+// A trace cannot run without the model, and an observer must see every access.
+static bool may_sample(const Device *device, const Run *run) {
+    const ObserveOptions *observe = &device->settings.observe;
+    return device->settings.sample && run->launch && !observe->analyze && !observe->explain &&
+           !observe->check_visibility;
+}
+
 static bool run_timed(Device *device, Run *run, Error *error) {
+    Sample sample = {0};
     const LaunchControl control = {.launch_id = device->launch_count++,
                                    .progress = progress_update,
-                                   .context = &run->progress};
+                                   .context = &run->progress,
+                                   .sample = may_sample(device, run) ? &sample : NULL};
     LaunchCounts counts = {0};
     LaunchRecord record = {.id = control.launch_id, .kernel = run->kernel, .counts = &counts};
     const KnownKernel *known = &device->kernels.items[run->kernel];
@@ -78,6 +100,8 @@ static bool run_timed(Device *device, Run *run, Error *error) {
     device_observe_launch(device, known, run->config, record.id, run->chosen);
     Workload *workload = run->launch ? launch_workload(run->launch) : run->workload;
     bool ok = engine_launch(device->engine, workload, &control, &counts, error);
+    record.sampled_blocks = sample.timed_blocks;
+    if (ok && sample.timed_blocks) ok = finish_sample(device, run, &control, &counts, error);
     if (!ok) record.status = error->code == ERROR_STOPPED ? LAUNCH_STOPPED : LAUNCH_FAULTED;
     // The launch's own failure matters more than a failure to record it.
     Error ignored;

@@ -36,6 +36,7 @@ static const Member members[] = {
     MEMBER(registers),
     MEMBER(threads),
     MEMBER(flush_caches),
+    MEMBER(sample),
     MEMBER(show_progress),
     MEMBER(observe.analyze),
     MEMBER(observe.check_visibility),

@@ -21,6 +21,7 @@ typedef struct Settings {
     uint64_t registers;         // For a thread, in place of the cubin's count or the estimate.
     uint64_t threads;           // 0 is every available core.
     bool flush_caches;          // Before each launch.
+    bool sample;                // Time only the first blocks of a large launch.
     bool show_progress;         // On standard error, once a launch has taken a while.
     ObserveOptions observe;
 } Settings;

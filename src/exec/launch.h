@@ -44,7 +44,7 @@ Launch *launch_create(Executor *executor, const Kernel *kernel, const LaunchConf
                       Error *error);
 void launch_destroy(Launch *launch);
 
-// For engine_launch. To time a sample, lower its block_count and give launch_run the rest.
+// For engine_launch. After a sample, launch_run takes the blocks that were left out.
 Workload *launch_workload(Launch *launch);
 
 typedef struct UntimedRun {

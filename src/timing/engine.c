@@ -114,3 +114,7 @@ void engine_flush(Engine *engine) {
 }
 
 uint64_t engine_cycle(const Engine *engine) { return engine->cycle; }
+
+void engine_wait_until(Engine *engine, uint64_t cycle) {
+    engine->cycle = max_u64(engine->cycle, cycle);
+}

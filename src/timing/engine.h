@@ -4,6 +4,7 @@
 #include "gpu/gpu.h"
 #include "profile/counts.h"
 #include "timing/event.h"
+#include "timing/sample.h"
 #include "timing/workload.h"
 
 typedef struct Engine Engine;
@@ -34,12 +35,14 @@ void engine_copy_time(Engine *engine, uint64_t bytes, bool crosses_host_link);
 // Writes back and empties every cache, as ncu's --cache-control all does.
 void engine_flush(Engine *engine);
 uint64_t engine_cycle(const Engine *engine);
+void engine_wait_until(Engine *engine, uint64_t cycle);
 
 typedef struct LaunchControl {
     uint32_t launch_id;  // Write-backs name the launch that dirtied the line by this.
     // Called now and then, if set. Returning false stops the launch with ERROR_STOPPED.
     bool (*progress)(void *context, uint64_t blocks_done, uint64_t instructions);
     void *context;
+    Sample *sample;  // If set, later blocks may be left out.
 } LaunchControl;
 
 // Runs one kernel to its end. `counts` is filled in even after a fault; counts_free it.

@@ -16,7 +16,7 @@ typedef struct Run {
     const LaunchControl *control;
     unsigned sm_count, group_count, slots;
     Port dispatcher;
-    uint64_t blocks_placed, blocks_done;
+    uint64_t block_count, blocks_placed, blocks_done;
     VEC(FreeSlot) freed;
 
     Crew *crew;
@@ -92,7 +92,7 @@ static void run_memory(Run *run) {
 
 static void place_block(Run *run, FreeSlot slot) {
     const Model *model = &run->engine->model;
-    if (run->blocks_placed == model->workload->block_count) return;
+    if (run->blocks_placed == run->block_count) return;
     const uint64_t start =
         port_take(&run->dispatcher, slot.cycle, ticks_of(model->gpu->launch.block_interval));
     sm_place_block(&run->engine->sms[slot.sm], slot.slot, run->blocks_placed++, start);
@@ -186,6 +186,29 @@ static bool take_stock(Run *run) {
            fail_at_live_warp(run, ERROR_STOPPED);
 }
 
+static double l2_fills(const Engine *engine) {
+    uint64_t sectors = 0;
+    for (unsigned i = 0; i < engine->model.partition_count; i++)
+        for (unsigned j = 0; j < engine->partitions[i].slice_count; j++)
+            sectors += engine->partitions[i].slices[j].sectors;
+    return (double)sectors * SECTOR_BYTES / (double)gpu_l2_bytes(engine->model.gpu);
+}
+
+// After the second mark no more blocks are placed.
+static void mark_sample(Run *run, Sample *sample) {
+    const Engine *engine = run->engine;
+    if (run->blocks_placed == run->block_count ||
+        !sample_wants_mark(sample, run->blocks_done, (uint64_t)run->sm_count * run->slots,
+                           l2_fills(engine)))
+        return;
+    SampleMark *mark = &sample->marks[sample->mark_count++];
+    *mark = (SampleMark){.blocks = run->blocks_done, .cycle = engine->model.window_end};
+    for (unsigned i = 0; i < run->worker_count; i++)
+        tally_total(&engine->workers[i].tally, mark->totals);
+    if (sample->mark_count == COUNT_OF(sample->marks))
+        sample->timed_blocks = run->block_count = run->blocks_placed;
+}
+
 static uint64_t next_due(const Run *run) {
     uint64_t due = NEVER;
     for (unsigned i = 0; i < run->group_count; i++) due = min_u64(due, run->engine->groups[i].due);
@@ -204,9 +227,9 @@ static bool run_windows(Run *run, uint64_t first_cycle) {
         run_sms(run);
         run_memory(run);
         if (!check_faults(run) || !refill_slots(run) || !take_stock(run)) return false;
+        if (run->control->sample && run->freed.count) mark_sample(run, run->control->sample);
     }
-    return run->blocks_done == model->workload->block_count ||
-           fail_at_live_warp(run, ERROR_DEADLOCK);
+    return run->blocks_done == run->block_count || fail_at_live_warp(run, ERROR_DEADLOCK);
 }
 
 // Drops whatever a fault left behind.
@@ -313,7 +336,8 @@ bool engine_launch(Engine *engine, Workload *workload, const LaunchControl *cont
     engine_apply_copies(engine);
     *counts =
         (LaunchCounts){.start_cycle = engine->cycle, .dirty_bytes_before = dirty_bytes(engine)};
-    Run run = {.engine = engine, .control = control, .error = error};
+    Run run = {
+        .engine = engine, .control = control, .block_count = workload->block_count, .error = error};
     if (!prepare(&run, workload, counts)) return false;
 
     const uint64_t first_cycle = engine->cycle + engine->model.gpu->launch.overhead;

@@ -54,6 +54,16 @@ void tally_write_back(Tally *tally, uint64_t writer, uint64_t sectors) {
     tally->write_backs.items[*row - 1].sectors += sectors;
 }
 
+void tally_total(const Tally *tally, uint64_t *totals) {
+    VEC_FOR_EACH (site, &tally->sites) {
+        totals[COUNT_INSTRUCTIONS] += site->instructions;
+        totals[COUNT_STALL_CYCLES] += site->stall_cycles;
+    }
+    VEC_FOR_EACH (row, &tally->rows)
+        for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
+            totals[counter] += row->counts[counter];
+}
+
 void tally_add(Tally *sum, const Tally *other) {
     sum->out_of_memory |= other->out_of_memory;
     for (size_t site = 0; site < other->sites.count; site++) {

@@ -40,6 +40,8 @@ static inline uint64_t writer_of(uint32_t launch_id, uint32_t site) {
 }
 void tally_write_back(Tally *tally, uint64_t writer, uint64_t sectors);
 
+// Adds its counts so far to `totals`.
+void tally_total(const Tally *tally, uint64_t *totals);
 void tally_add(Tally *sum, const Tally *other);
 // Hands the rows over in order, with their totals.
 bool tally_finish(Tally *tally, LaunchCounts *counts);

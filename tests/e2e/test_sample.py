@@ -1,0 +1,33 @@
+"""--sample times the first blocks, and the rest still compute their answers."""
+
+import pytest
+from harness import WORKLOADS
+
+# A small chip, so that a few megabytes make many waves.
+SMALL = ["--gpu", "h100", "--with", "sm.count=8", "--with", "l2.sets=8"]
+
+
+@pytest.fixture
+def vadd(nvcc):
+    return nvcc(WORKLOADS / "vadd.cu", arch="sm_90")
+
+
+def test_estimates_are_near_the_whole_run(waystation, vadd):
+    (whole,) = waystation.metrics(*SMALL, vadd, 0.1)
+    (sampled,) = waystation.metrics(*SMALL, "--sample", vadd, 0.1)
+    for name in ["smsp__inst_executed.sum", "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"]:
+        assert sampled[name] == pytest.approx(whole[name], rel=1e-3), name
+    for name in ["gpu__time_duration.sum", "dram__bytes_read.sum", "dram__bytes_write.sum"]:
+        assert sampled[name] == pytest.approx(whole[name], rel=0.1), name
+
+
+@pytest.mark.parametrize("form", [[], ["--csv"]])
+def test_estimates_are_marked_and_answers_are_right(waystation, vadd, form):
+    result = waystation("run", *SMALL, "--sample", *form, vadd, 0.1)
+    assert result.stdout == "PASS\n"
+    assert "estimates" in result.stderr
+
+
+def test_a_short_launch_is_timed_whole(waystation, vadd):
+    sampled = waystation("run", *SMALL, "--sample", vadd, 0.002)
+    assert sampled.stderr == waystation("run", *SMALL, vadd, 0.002).stderr
