@@ -170,33 +170,39 @@ static void curve() {
 
 constexpr unsigned COLD_LOADS = 7000, REFRESH_VISITS = 5, NOISE_CYCLES = 60;
 
-// Times one load after another, from number `first` round to it again. Each lane has its own lines.
-__global__ void time_cold_loads(uint64_t base, unsigned first, unsigned *cycles) {
+// Each lane has its own lines. Random pauses keep the loads from falling in step with the
+// refreshes.
+__global__ void time_cold_loads(uint64_t base, unsigned seed, unsigned *cycles) {
     __shared__ unsigned times[COLD_LOADS];
     base += threadIdx.x * COLD_LOADS * LINE;
     await(touch<LOAD_L2>(base + 2 * SECTOR));  // Brings in the page.
 #pragma unroll 1
-    for (unsigned i = 0; i < COLD_LOADS; i++) {
-        const unsigned load = (first + i) % COLD_LOADS;
+    for (unsigned load = 0; load < COLD_LOADS; load++) {
+        seed = seed * 0x2c9277b5U + 0xac564b05U;
+        __nanosleep(seed >> 24);
         times[load] = time_access<LOAD_L2>(base + load * LINE);
     }
-    for (unsigned i = 0; i < COLD_LOADS; i++) cycles[i] = times[i];
+    for (unsigned load = 0; load < COLD_LOADS; load++) cycles[load] = times[load];
 }
 
 // Each load is timed on several visits, and its delay is measured from its own median, so that the
 // distance to its slice and controller drops out.
 struct ColdLoads {
-    unsigned lanes;
-    Buffer<> memory{lanes * COLD_LOADS * LINE};
-    std::vector<Numbers> times = std::vector<Numbers>(COLD_LOADS);
+    unsigned lanes, batches;
+    Buffer<> memory{batches * lanes * COLD_LOADS * LINE};
+    std::vector<Numbers> times = std::vector<Numbers>(batches * COLD_LOADS);
+    Random random;
 
-    // Visits start in different places, lest the same loads meet a refresh every time.
-    void visit(unsigned number) {
-        Buffer<unsigned> cycles(COLD_LOADS);
-        time_cold_loads<<<1, lanes>>>((uint64_t)memory.data, number * 1237, cycles.data);
+    void visit() {
+        Buffer<unsigned> cycles(times.size());
+        for (size_t first = 0; first < times.size(); first += COLD_LOADS)
+            time_cold_loads<<<1, lanes>>>((uint64_t)memory.data + first * lanes * LINE,
+                                          random.below(UINT32_MAX), cycles.data + first);
         const Numbers measured = cycles.numbers();
-        for (unsigned load = 0; load < COLD_LOADS; load++) times[load].push_back(measured[load]);
+        for (size_t load = 0; load < times.size(); load++) times[load].push_back(measured[load]);
     }
+
+    double delayed_share() const { return (double)delays().size() / times.size() / REFRESH_VISITS; }
 
     Numbers delays() const {
         Numbers found;
@@ -208,11 +214,11 @@ struct ColdLoads {
 };
 
 static void refresh() {
-    ColdLoads single = {1}, fourfold = {4};
+    ColdLoads single = {1, 4}, fourfold = {4, 1};
     for (unsigned visit = 0; visit < REFRESH_VISITS; visit++) {
         flush_l2();
-        single.visit(visit);
-        fourfold.visit(visit);
+        single.visit();
+        fourfold.visit();
     }
     const Numbers delays = single.delays();
     if (delays.size() < 10) return;
@@ -220,14 +226,13 @@ static void refresh() {
     const double visible = (quantile(delays, 0.95) - NOISE_CYCLES) / 0.95;
     const double stall = NOISE_CYCLES + visible;
     report("refresh.stall_cycles", stall);
-    report("refresh.percent",
-           100.0 * delays.size() / (COLD_LOADS * REFRESH_VISITS) * stall / visible);
+    report("refresh.percent", 100 * single.delayed_share() * stall / visible);
     Numbers quartiles;
     for (double fraction : {0.25, 0.5, 0.75})
         quartiles.push_back((quantile(delays, fraction) - NOISE_CYCLES) / visible);
     report("refresh.quartiles", quartiles);
     // If all of memory stalled at once, a load of four places would meet a stall no more often.
-    report("refresh.is_local", fourfold.delays().size() > 2 * delays.size());
+    report("refresh.is_local", fourfold.delayed_share() > 1.5 * single.delayed_share());
 }
 
 enum Scope { NO_FENCE, CTA, GL, SYS };

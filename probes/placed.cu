@@ -43,27 +43,36 @@ static void backlog() {
     report("backlog.stalls_stores", at_first > 2 * sustained);
 }
 
-// Each warp reads a whole line, and then the line that differs from it by the bits of `flip`, if
-// any. It notes when the last arrives.
-template <bool PAIRED>
-__global__ void read_pairs(char *base, const unsigned *places, unsigned flip, unsigned *ends) {
+// Each warp reads one whole line, and notes when it arrives.
+__global__ void time_arrivals(char *base, const unsigned *places, unsigned *ends) {
     const size_t offset = (size_t)places[threadIdx.x / WARP] * LINE + threadIdx.x % WARP * 4;
     await(offset);
     await_block();
-    const unsigned first = touch<LOAD_L2>(base + offset);
-    await(PAIRED ? touch<LOAD_L2>(base + (offset ^ flip)) : first);
+    await(touch<LOAD_L2>(base + offset));
     const unsigned end = now();
-    await(first);
     await_block();
     ends[threadIdx.x / WARP] = end;
 }
 
-// The cycles between one answer and the next. The ends of the queue and refreshes are left out.
-static double answer_cycles(const std::vector<unsigned> &lines, unsigned flip) {
+static Numbers arrivals(const std::vector<unsigned> &lines) {
     Buffer<unsigned> places(lines), ends(lines.size());
-    (flip ? read_pairs<true> : read_pairs<false>)<<<1, lines.size() * WARP>>>(
-        mapped_memory(), places.data, flip, ends.data);
-    Numbers times = ends.numbers(), gaps;
+    time_arrivals<<<1, lines.size() * WARP>>>(mapped_memory(), places.data, ends.data);
+    return ends.numbers();
+}
+
+// Right after each line, reads the one that differs from it by the bits of `flip`.
+static Numbers partner_arrivals(const std::vector<unsigned> &lines, unsigned flip) {
+    std::vector<unsigned> pairs;
+    for (unsigned line : lines) pairs.insert(pairs.end(), {line, line ^ flip / LINE});
+    const Numbers all = arrivals(pairs);
+    Numbers partners;
+    for (size_t i = 1; i < all.size(); i += 2) partners.push_back(all[i]);
+    return partners;
+}
+
+// The cycles between one arrival and the next. The ends of the queue and refreshes are left out.
+static double usual_gap(Numbers times) {
+    Numbers gaps;
     std::sort(times.begin(), times.end());
     for (size_t i = 1; i < times.size(); i++) gaps.push_back(times[i] - times[i - 1]);
     std::sort(gaps.begin(), gaps.end());
@@ -107,17 +116,18 @@ static double lone_read_ratio(unsigned flip) {
 // those in other banks come back at once. Every flip of one or two bits within 64 KiB is tried.
 static void rows() {
     constexpr size_t QUEUE = 16;
-    const double new_row = answer_cycles(fresh_rows(2 * QUEUE), 0);
+    const double new_row = usual_gap(arrivals(fresh_rows(2 * QUEUE)));
     report("rows.new_row_cycles", new_row);
     Numbers flips, same_row;
     for (unsigned high = LINE; high < 64 * KIB; high *= 2)
         for (unsigned low = LINE; low <= high; low *= 2) {
-            const double pace = answer_cycles(fresh_rows(QUEUE), high | low) / new_row;
+            const double pace =
+                usual_gap(partner_arrivals(fresh_rows(QUEUE), high | low)) / new_row;
             if (pace > 0.7 && pace < 1.4) flips.push_back(high | low);
         }
     if (flips.empty()) return;
     for (unsigned line : fresh_rows(8))
-        same_row.push_back(answer_cycles(whole_row(line, flips), 0));
+        same_row.push_back(usual_gap(arrivals(whole_row(line, flips))));
     report("rows.same_row_flips", flips);
     report("rows.same_row_cycles", median(same_row));
     report("rows.new_over_same", new_row / median(same_row));

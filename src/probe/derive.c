@@ -27,11 +27,11 @@ void derive_number(Derivation *derivation, const char *key, double value, Tolera
     const char *text = known && known->type == KEY_REAL
                            ? arena_format(arena, value < 1000 ? "%.4g" : "%.0f", value)
                            : arena_format(arena, "%.0f", value);
-    add(derivation, (Derived){key, text, tolerance, NULL});
+    add(derivation, (Derived){key, text, tolerance, NULL, false});
 }
 
 void derive_text(Derivation *derivation, const char *key, const char *value) {
-    if (value) add(derivation, (Derived){key, value, TOLERANCE_EXACT, NULL});
+    if (value) add(derivation, (Derived){key, value, TOLERANCE_EXACT, NULL, false});
 }
 
 void derive_list(Derivation *derivation, const char *key, const char *first, Measurement list,
@@ -41,12 +41,18 @@ void derive_list(Derivation *derivation, const char *key, const char *first, Mea
     for (size_t i = 0; i < list.count && text; i++)
         text =
             arena_format(&derivation->arena, "%s%s%.0f", text, *text ? ", " : "", list.values[i]);
-    add(derivation, (Derived){key, text, tolerance, NULL});
+    add(derivation, (Derived){key, text, tolerance, NULL, false});
 }
 
 void derive_assumed(Derivation *derivation, const char *key, const char *value,
                     const char *assumption) {
-    add(derivation, (Derived){key, value, TOLERANCE_EXACT, assumption});
+    add(derivation, (Derived){key, value, TOLERANCE_EXACT, assumption, false});
+}
+
+void derive_estimate(Derivation *derivation, const char *key, double value, const char *assumption) {
+    if (!isfinite(value)) return;
+    const char *text = arena_format(&derivation->arena, "%.0f", value);
+    add(derivation, (Derived){key, text, TOLERANCE_EXACT, assumption, true});
 }
 
 double nearly_whole(double value) {

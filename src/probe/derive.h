@@ -7,6 +7,7 @@ typedef struct Derived {
     const char *key, *value;
     Tolerance tolerance;     // Within which probing a simulated GPU gives its own value back.
     const char *assumption;  // NULL if it was measured.
+    bool is_estimate;        // Probing a simulated GPU does not give it back.
 } Derived;
 
 // Start one with its first two members.
@@ -24,6 +25,9 @@ void derivation_free(Derivation *derivation);
 
 // The rest is for the files that hold the rules.
 
+// A limit shows only where it makes something this much slower than the other limits would.
+#define WELL_ABOVE 1.25
+
 void derive_sm(Derivation *derivation);
 void derive_memory(Derivation *derivation);
 
@@ -35,6 +39,7 @@ void derive_list(Derivation *derivation, const char *key, const char *first, Mea
 // For what follows from the measurements only if the card is built like the nearest one.
 void derive_assumed(Derivation *derivation, const char *key, const char *value,
                     const char *assumption);
+void derive_estimate(Derivation *derivation, const char *key, double value, const char *assumption);
 
 // For quantities that hardware has in whole numbers: the nearest, if that is within noise.
 double nearly_whole(double value);

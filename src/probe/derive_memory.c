@@ -86,6 +86,9 @@ static void derive_l2_policy(Derivation *d) {
     const double delay = value_at(m, "l2.fifo_delays", 1) - value_at(m, "l2.fifo_delays", 0);
     derive_number(d, "l2.fifo_fills", delay, TOLERANCE_EXACT);
     derive_number(d, "l2.dirty_limit", measured(m, "l2.stay_dirty"), TOLERANCE_EXACT);
+    // A clean line goes at the first fill, and a dirty one later.
+    const double oldest = measured(m, "l2.survival.stored_again");
+    if (isfinite(oldest) && delay > 0) derive_text(d, "l2.rewrite_cleans", oldest == 1 ? "yes" : "no");
 }
 
 static void derive_l2(Derivation *d, Shape shape) {
@@ -102,6 +105,11 @@ static void derive_l2(Derivation *d, Shape shape) {
     derive_number(d, "l2.read_sectors", measured(m, "l2.read_gbps") / sector_gbps, TOLERANCE_EXACT);
     derive_number(d, "l2.write_sectors", measured(m, "l2.write_gbps") / sector_gbps,
                   TOLERANCE_EXACT);
+}
+
+static void derive_atomics(Derivation *d) {
+    const Measurements *m = d->measurements;
+    const double ghz = measured(m, "clock.mhz") / 1000;
     // One address takes a request of one sector for each lane, and one line a request of four.
     const double one_sector = measured(m, "reduce.warp_ns.one_address") / WARP_LANES * ghz;
     const double each_sector =
@@ -112,12 +120,19 @@ static void derive_l2(Derivation *d, Shape shape) {
     derive_number(d, "l2.atomic_latency",
                   measured(m, "near.atomic_cycles") - measured(m, "near.hit_cycles"),
                   TOLERANCE_ABOUT);
+    const double one_float = measured(m, "reduce_float.warp_ns.one_address") / WARP_LANES * ghz;
+    if (isfinite(one_float))
+        derive_number(d, "l2.float_atomic_interval", one_float > WELL_ABOVE * one_sector ? one_float : 0, TOLERANCE_RATE);
+}
 
+static void derive_fabric(Derivation *d) {
+    const Measurements *m = d->measurements;
     derive_number(d, "fabric.partitions", measured(m, "l2.partitions"), TOLERANCE_EXACT);
     derive_number(d, "fabric.home_bytes", measured(m, "l2.home_bytes"), TOLERANCE_EXACT);
     derive_number(d, "fabric.latency",
                   measured(m, "far.cold_cycles") - measured(m, "near.cold_cycles"), TOLERANCE_RATE);
     derive_number(d, "fabric.gb_per_s", measured(m, "far.write_gbps"), TOLERANCE_RATE);
+    derive_number(d, "fabric.read_gb_per_s", measured(m, "far.first_read_gbps"), TOLERANCE_RATE);
 }
 
 static void derive_dram(Derivation *d, Shape shape) {
@@ -131,13 +146,17 @@ static void derive_dram(Derivation *d, Shape shape) {
                       measured(m, "near.hit_cycles"),
                   TOLERANCE_TIME);
 
-    const double sector_ns = SECTOR_BYTES * shape.channels / measured(m, "dram.read_gbps");
+    // The description's intervals are for the time between refreshes.
+    const double refreshing = known_or(measured(m, "refresh.percent") / 100,
+                                       d->nearest->dram.refresh_ns / d->nearest->dram.refresh_period_ns);
+    const double channels = shape.channels * (1 - refreshing);
+    const double sector_ns = SECTOR_BYTES * channels / measured(m, "dram.read_gbps");
     derive_number(d, "dram.sector_ns", sector_ns, TOLERANCE_RATE);
     derive_number(d, "dram.write_gb_per_s", measured(m, "dram.write_gbps") / shape.controllers,
                   TOLERANCE_RATE);
-    // Opening rows shows as a limit only if random reads leave the channels well short of busy.
-    const double access_ns = shape.channels / measured(m, "dram.random_reads_per_ns.64");
-    if (access_ns > 1.5 * 2 * sector_ns)
+    // Opening rows shows as a limit only if random reads leave the pins and the banks time to spare.
+    const double access_ns = channels / measured(m, "dram.random_reads_per_ns.64");
+    if (access_ns > WELL_ABOVE * fmax(2 * sector_ns, d->nearest->dram.row_ns / d->nearest->dram.banks))
         derive_number(d, "dram.activate_ns", access_ns, TOLERANCE_ABOUT);
 
     const double refresh_ns = measured(m, "refresh.stall_ns");
@@ -156,6 +175,8 @@ void derive_memory(Derivation *d) {
     derive_crossbar(d);
     derive_l2_policy(d);
     derive_l2(d, shape);
+    derive_atomics(d);
+    derive_fabric(d);
     derive_dram(d, shape);
     const double ghz = measured(m, "clock.mhz") / 1000;
     derive_number(d, "fence.block", measured(m, "fence.cta.ns") * ghz, TOLERANCE_ABOUT);

@@ -39,6 +39,11 @@ static void derive_launch(Derivation *d) {
                   TOLERANCE_RATE);
     derive_number(d, "launch.warp_interval",
                   measured(m, "launch.ramp_cycles.1024") / (WARP_LANES - 1), TOLERANCE_ABOUT);
+    // The model's times are a profiler's, which sees a kernel last longer than a queue of them does.
+    static const double profiler_ns = 230;
+    const double empty_ns = measured(m, "launch.empty_kernel_ns") + profiler_ns;
+    derive_estimate(d, "launch.overhead", (empty_ns - measured(m, "fence.sys.ns")) * ghz,
+                    "an empty kernel's measured time, plus what a profiler adds on the H100");
     // Each of the probe's blocks lives while its warps start and take one turn of a loop.
     const double life =
         measured(m, "launch.ramp_cycles.256") + measured(m, "loop.cycles.special_register");
@@ -54,11 +59,12 @@ static double pipe_measurement(Derivation *d, const char *pipe, const char *what
 
 static void derive_pipe(Derivation *d, const char *pipe, unsigned units) {
     const double schedulers = round(measured(d->measurements, "sm.schedulers"));
-    derive_number(d, arena_format(&d->arena, "pipes.%s_latency", pipe),
-                  pipe_measurement(d, pipe, "latency"), TOLERANCE_TIME);
-    derive_number(d, arena_format(&d->arena, "pipes.%s_interval", pipe),
-                  nearly_whole(pipe_measurement(d, pipe, "sm_cycles") * schedulers / units),
-                  TOLERANCE_RATE);
+    const double latency = pipe_measurement(d, pipe, "latency");
+    const double interval = nearly_whole(pipe_measurement(d, pipe, "sm_cycles") * schedulers / units);
+    derive_number(d, arena_format(&d->arena, "pipes.%s_interval", pipe), interval, TOLERANCE_RATE);
+    // A chain that runs at the pipe's full rate hides its latency.
+    if (round(latency) != interval * units)
+        derive_number(d, arena_format(&d->arena, "pipes.%s_latency", pipe), latency, TOLERANCE_TIME);
 }
 
 static void derive_pipes(Derivation *d) {
@@ -104,15 +110,14 @@ static void derive_l1(Derivation *d) {
 
 // Each of these limits shows only where it is well below the one that the return port sets.
 static void derive_misses(Derivation *d) {
-    static const double well_above = 1.25;
     const Measurements *m = d->measurements;
     const double by_words = measured(m, "port.load_line_by_words_cycles");
-    if (by_words > well_above * measured(m, "port.load_line_cycles"))
+    if (by_words > WELL_ABOVE * measured(m, "port.load_line_cycles"))
         derive_number(d, "l1.miss_interval", by_words, TOLERANCE_RATE);
 
     const Measurement capacities = measurements_find(m, "carveout.l1_bytes");
     const double interval = measured(m, "port.cold_word_least_l1_cycles");
-    if (capacities.count == 0 || !(interval > well_above * measured(m, "port.cold_word_cycles")))
+    if (capacities.count == 0 || !(interval > WELL_ABOVE * measured(m, "port.cold_word_cycles")))
         return;
     const double least_bytes = measured(m, "carveout.bytes") + capacities.values[0] -
                                measured(m, "device.sm_shared_bytes");
