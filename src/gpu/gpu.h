@@ -92,7 +92,7 @@ typedef struct Gpu {
     struct {
         uint64_t bytes, backlog_bytes, write_batch_bytes;
         uint32_t controllers, channels, banks;  // Channels a controller, banks a channel.
-        uint32_t bus_bits, latency, masks_writes;
+        uint32_t bus_bits, latency, refresh_by_bank, masks_writes;
         GpuList row_masks;
         double clock_mhz, sector_ns, row_ns, activate_ns, turnaround_ns;
         double refresh_ns, refresh_period_ns, write_gb_per_s;

@@ -88,7 +88,8 @@ static void derive_l2_policy(Derivation *d) {
     derive_number(d, "l2.dirty_limit", measured(m, "l2.stay_dirty"), TOLERANCE_EXACT);
     // A clean line goes at the first fill, and a dirty one later.
     const double oldest = measured(m, "l2.survival.stored_again");
-    if (isfinite(oldest) && delay > 0) derive_text(d, "l2.rewrite_cleans", oldest == 1 ? "yes" : "no");
+    if (isfinite(oldest) && delay > 0)
+        derive_text(d, "l2.rewrite_cleans", oldest == 1 ? "yes" : "no");
 }
 
 static void derive_l2(Derivation *d, Shape shape) {
@@ -122,7 +123,8 @@ static void derive_atomics(Derivation *d) {
                   TOLERANCE_ABOUT);
     const double one_float = measured(m, "reduce_float.warp_ns.one_address") / WARP_LANES * ghz;
     if (isfinite(one_float))
-        derive_number(d, "l2.float_atomic_interval", one_float > WELL_ABOVE * one_sector ? one_float : 0, TOLERANCE_RATE);
+        derive_number(d, "l2.float_atomic_interval",
+                      one_float > WELL_ABOVE * one_sector ? one_float : 0, TOLERANCE_RATE);
 }
 
 static void derive_fabric(Derivation *d) {
@@ -133,6 +135,23 @@ static void derive_fabric(Derivation *d) {
                   measured(m, "far.cold_cycles") - measured(m, "near.cold_cycles"), TOLERANCE_RATE);
     derive_number(d, "fabric.gb_per_s", measured(m, "far.write_gbps"), TOLERANCE_RATE);
     derive_number(d, "fabric.read_gb_per_s", measured(m, "far.first_read_gbps"), TOLERANCE_RATE);
+}
+
+// Returns the share of the time for which a channel works.
+static double derive_refresh(Derivation *d) {
+    const Measurements *m = d->measurements;
+    const Gpu *nearest = d->nearest;
+    const double stall_ns = measured(m, "refresh.stall_ns");
+    const double stalled = measured(m, "refresh.percent") / 100;
+    derive_number(d, "dram.refresh_ns", stall_ns, TOLERANCE_ABOUT);
+    derive_number(d, "dram.refresh_period_ns", stall_ns / stalled, TOLERANCE_ABOUT);
+    // If streams use the pins for clearly more of the time than is left, other banks work
+    // meanwhile.
+    static const double noise = 0.02;
+    const bool overlaps = measured(m, "dram.read_percent") / 100 + stalled > 1 + noise;
+    if (overlaps) derive_text(d, "dram.refresh_by_bank", "yes");
+    if (overlaps || nearest->dram.refresh_by_bank) return 1;
+    return 1 - known_or(stalled, nearest->dram.refresh_ns / nearest->dram.refresh_period_ns);
 }
 
 static void derive_dram(Derivation *d, Shape shape) {
@@ -146,23 +165,18 @@ static void derive_dram(Derivation *d, Shape shape) {
                       measured(m, "near.hit_cycles"),
                   TOLERANCE_TIME);
 
-    // The description's intervals are for the time between refreshes.
-    const double refreshing = known_or(measured(m, "refresh.percent") / 100,
-                                       d->nearest->dram.refresh_ns / d->nearest->dram.refresh_period_ns);
-    const double channels = shape.channels * (1 - refreshing);
+    const double channels = shape.channels * derive_refresh(d);
     const double sector_ns = SECTOR_BYTES * channels / measured(m, "dram.read_gbps");
     derive_number(d, "dram.sector_ns", sector_ns, TOLERANCE_RATE);
     derive_number(d, "dram.write_gb_per_s", measured(m, "dram.write_gbps") / shape.controllers,
                   TOLERANCE_RATE);
-    // Opening rows shows as a limit only if random reads leave the pins and the banks time to spare.
+    // Opening rows shows as a limit only if random reads leave the pins and the banks time to
+    // spare.
     const double access_ns = channels / measured(m, "dram.random_reads_per_ns.64");
-    if (access_ns > WELL_ABOVE * fmax(2 * sector_ns, d->nearest->dram.row_ns / d->nearest->dram.banks))
+    if (access_ns >
+        WELL_ABOVE * fmax(2 * sector_ns, d->nearest->dram.row_ns / d->nearest->dram.banks))
         derive_number(d, "dram.activate_ns", access_ns, TOLERANCE_ABOUT);
 
-    const double refresh_ns = measured(m, "refresh.stall_ns");
-    derive_number(d, "dram.refresh_ns", refresh_ns, TOLERANCE_ABOUT);
-    derive_number(d, "dram.refresh_period_ns", refresh_ns * 100 / measured(m, "refresh.percent"),
-                  TOLERANCE_ABOUT);
     // Reading each sector back to merge it about doubles the traffic.
     const double partial =
         measured(m, "dram.line_ns.write_byte_per_sector") / measured(m, "dram.line_ns.write_all");

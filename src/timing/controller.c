@@ -30,8 +30,7 @@ void controller_free(Controller *controller) {
     free(controller->banks);
 }
 
-// A refresh stops a whole channel, and channels take their turns at unrelated times. Returns the
-// first cycle that is clear.
+// Channels take their turns to refresh at unrelated times. Returns the first cycle that is clear.
 static uint64_t after_refresh(const Model *model, Channel *channel, uint64_t cycle) {
     const uint64_t period = model->dram.refresh_period;
     if (UNLIKELY(channel->next_refresh - 1 - cycle >= period))
@@ -40,9 +39,19 @@ static uint64_t after_refresh(const Model *model, Channel *channel, uint64_t cyc
     return max_u64(cycle + period, channel->next_refresh + model->dram.refresh) - period;
 }
 
-// Like port_take, for a port that rests during refreshes.
+// The same where each bank has a turn of its own, and the rest of its channel works on.
+static void await_bank_refresh(const Model *model, const Channel *channel, Transfer *transfer) {
+    const uint32_t turn = transfer->place.bank * 0x9e3779b9U;
+    const uint64_t phase =
+        (transfer->start + channel->next_refresh + turn) % model->dram.refresh_period;
+    transfer->met_refresh = phase < model->dram.refresh;
+    if (transfer->met_refresh) transfer->start += model->dram.refresh - phase;
+}
+
+// Like port_take, for a port that rests while its whole channel refreshes.
 static uint64_t take_between_refreshes(const Model *model, Channel *channel, Port *port,
                                        Ticks service, Transfer *transfer) {
+    if (model->gpu->dram.refresh_by_bank) return port_take(port, transfer->booked, service);
     const uint64_t wanted = max_u64(transfer->booked, port_free_cycle(port));
     const uint64_t clear = after_refresh(model, channel, wanted);
     transfer->met_refresh |= clear != wanted;
@@ -91,6 +100,7 @@ static void schedule(Controller *controller, uint64_t *counts, Transfer *transfe
         model, channel, &channel->bus,
         bus_service(model, channel, count * model->dram.sector, transfer->is_write), transfer);
     transfer->start = max_u64(max_u64(on_bus, opens), transfer->arrival);
+    if (model->gpu->dram.refresh_by_bank) await_bank_refresh(model, channel, transfer);
     transfer->end = transfer->start + (count - 1) * model->dram.sector / TICKS_PER_CYCLE;
 
     controller->sectors += count;
