@@ -75,7 +75,7 @@ Status driver_status(Status status) {
     }
 }
 
-Status context_reject(Status status, const char *format, ...) {
+void context_warn(const char *format, ...) {
     Error error;
     va_list arguments;
     va_start(arguments, format);
@@ -83,17 +83,15 @@ Status context_reject(Status status, const char *format, ...) {
     va_end(arguments);
     error_prepend(&error, "warning: ");
     device_warn(cuda.device, error.message);
-    return fail(status);
 }
 
-Status context_refuse(Status status, const char *format, ...) {
+void context_report(const char *format, ...) {
     char message[2 * ERROR_MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     device_report(cuda.device, message);
-    return fail(status);
 }
 
 Status context_synchronize(void) {

@@ -95,8 +95,8 @@ void context_leave(const Call *call);
 #define ENTER() ENTER_WITH(CALL_BINDS_CONTEXT)
 #define ENTER_DRIVER() ENTER_WITH(CALL_DRIVER)
 // The same for an entry point that returns no Status.
-#define LOCK()                                                \
-    __attribute__((cleanup(context_leave))) const Call call = \
+#define LOCK()                                                        \
+    __attribute__((cleanup(context_leave), unused)) const Call call = \
         context_enter(__func__, CALL_WITHOUT_DEVICE)
 
 // Every failure starts here, so that cudaGetLastError knows of it. Returns `status`.
@@ -120,9 +120,11 @@ static inline Status fail(Status status) { return this_thread.last_error = statu
 Status driver_status(Status status);
 
 // Fails a call as a GPU would, and says why, as the program may never look.
-Status context_reject(Status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define context_reject(status, ...) (context_warn(__VA_ARGS__), fail(status))
 // Fails a call that might have worked on a GPU. It says why, and the whole run fails.
-Status context_refuse(Status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define context_refuse(status, ...) (context_report(__VA_ARGS__), fail(status))
+void context_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void context_report(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 // What waiting for the device does: kernels' text is printed, and their fault comes to light.
 Status context_synchronize(void);

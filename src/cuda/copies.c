@@ -78,7 +78,7 @@ static Status locate(Region *region, const Array *array, Region memory, Size3 at
 
 // The runtime counts along an array's rows in elements.
 static uint64_t element_bytes(const Array *array) {
-    return handle_is(array, HANDLE_ARRAY) ? texel_bytes(array->format) : 1;
+    return array && handle_is(array, HANDLE_ARRAY) ? texel_bytes(array->format) : 1;
 }
 
 static Status locate_runtime(Region *region, const RuntimeCopySide *side, Extent extent) {

@@ -109,8 +109,8 @@ typedef VEC(Pending) PendingStack;
 static Status push_requests(PendingStack *stack, const Queue *queue, uint32_t first) {
     if (queue->count > MAX_REQUESTS) {
         cuda.fault = STATUS_LAUNCH_FAILED;
-        return context_refuse(STATUS_OK, "kernels have more than %d launches waiting",
-                              MAX_REQUESTS);
+        context_report("kernels have more than %d launches waiting", MAX_REQUESTS);
+        return STATUS_OK;
     }
     for (int tail = 1; tail >= 0; tail--)
         for (uint32_t i = queue->count; i-- > first;)

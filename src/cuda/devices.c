@@ -113,8 +113,7 @@ API Status cudaDeviceSetLimit(int limit, size_t value) {
     if (limit == LIMIT_STACK) device_limits(cuda.device)->stack_bytes = round_up(value, 16);
     if (limit == LIMIT_HEAP) device_limits(cuda.device)->heap_bytes = value;
     if (limit == LIMIT_PERSISTING_L2 && value)
-        device_warn(cuda.device,
-                    "warning: the part of L2 for persisting lines keeps the size l2.kept_ways");
+        context_warn("the part of L2 for persisting lines keeps the size l2.kept_ways");
     cuda.limits[limit] = value;
     return STATUS_OK;
 }

@@ -81,8 +81,7 @@ Status work_kernel(Work *work, const KernelNodeParameters *launch) {
 }
 
 void warn_of_access_window(const LaunchAttributeValue *value) {
-    if (value->window.bytes)
-        device_warn(cuda.device, "warning: an access policy window has no effect on the model");
+    if (value->window.bytes) context_warn("an access policy window has no effect on the model");
 }
 
 static Status make_cooperative(LaunchConfig *config, const Function *function) {

@@ -36,12 +36,12 @@ Status pytorch_refuse(Status status, const char *kernel) {
     Arena arena = {0};
     const char *operation = current_operation(&arena);
     const char *title = demangle(&arena, kernel, NAME_FUNCTION);
-    context_refuse(status,
-                   "PyTorch's %s cannot run: its kernel %s has no PTX for the %s. Do it on the CPU "
-                   "and move the result with .cuda(), or set WAYSTATION_PYTORCH=cpu to have that "
-                   "done for every PyTorch operation",
-                   operation ? operation : "operation", title ? title : kernel,
-                   device_gpu(cuda.device)->chip.name);
+    context_report(
+        "PyTorch's %s cannot run: its kernel %s has no PTX for the %s. Do it on the CPU "
+        "and move the result with .cuda(), or set WAYSTATION_PYTORCH=cpu to have that "
+        "done for every PyTorch operation",
+        operation ? operation : "operation", title ? title : kernel,
+        device_gpu(cuda.device)->chip.name);
     arena_free(&arena);
-    return status;
+    return fail(status);
 }

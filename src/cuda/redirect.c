@@ -63,7 +63,7 @@ static void match_entries(Runtime *runtime) {
     const unsigned major = has_entry(runtime, "cudaThreadSynchronize") ? 12 : 13;
     Entry *entries = runtime->items;
     const size_t count = runtime->count;
-    qsort(entries, count, sizeof *entries, by_address);
+    if (count) qsort(entries, count, sizeof *entries, by_address);
     size_t kept = 0, row = 0, known = 0;
     for (size_t i = 0; i < count; i++) {
         known += (entries[i].ours = lookup_runtime(entries[i].name, major)) != NULL;

@@ -1,4 +1,4 @@
-"""PyTorch, Triton and Numba. `make test-python` installs them and runs these."""
+"""PyTorch, Triton, Numba and CuPy. `make test-python` installs them and runs these."""
 
 import re
 import sys
@@ -54,3 +54,7 @@ def test_pytorch_operation_is_refused_by_name(waystation):
 def test_pytorch_operations_can_run_on_the_cpu(waystation):
     command = ["run", sys.executable, TRITON, "pytorch_on_the_cpu"]
     assert waystation(*command, env={"WAYSTATION_PYTORCH": "cpu"}).stdout == "PASS\n"
+
+
+def test_cupy(waystation):
+    assert waystation("run", sys.executable, PROGRAMS / "cupy_cases.py").stdout == "PASS\n"

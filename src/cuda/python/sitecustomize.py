@@ -8,7 +8,7 @@ import sys
 
 def _run_the_hidden_sitecustomize() -> None:
     """This file comes first on the path, so it must stand in for the one that it hides."""
-    here = os.path.realpath(os.path.dirname(__file__))
+    here = os.path.split(os.path.realpath(__file__))[0]  # Importing pathlib would be slow.
     others = [folder for folder in sys.path if os.path.realpath(folder) != here]
     spec = importlib.machinery.PathFinder.find_spec("sitecustomize", others)
     if spec is not None and spec.loader is not None:

@@ -1,0 +1,12 @@
+"""CuPy under Waystation."""
+
+import cupy
+
+values = cupy.arange(1000, dtype=cupy.float32)
+assert (values * 2 + 1).sum() == 1_000_000
+assert cupy.cumsum(values)[-1] == 499_500
+
+text = 'extern "C" __global__ void mark(float *values) { values[8 * threadIdx.x] = -1; }'
+cupy.RawKernel(text, "mark")((1,), (32,), (values,))
+assert values[values < 0].size == 32
+print("PASS")
