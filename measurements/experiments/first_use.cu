@@ -5,9 +5,10 @@
 template <int kIdentity>
 __global__ void read_all(const int4 *in, unsigned long long *times) {
     const int4 v = in[thread_index()];
+    if (__any_sync(kFullMask, (v.x | v.y | v.z | v.w) < 0)) return;
     unsigned long long now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now) : "r"(v.x | v.y | v.z | v.w));
-    if (threadIdx.x == 0) times[blockIdx.x] = now + (v.x < 0) + (v.w < 0);
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    if (threadIdx.x == 0) times[blockIdx.x] = now;
 }
 
 int main() {
