@@ -80,6 +80,7 @@ TEST(a_mistake_in_a_body_is_named_with_its_line) {
     static const Mistake mistakes[] = {
         {"add.s32 %r1, %r64, 1;", ERROR_INPUT, "'%r64' is not declared"},
         {"bra nowhere;", ERROR_INPUT, "'nowhere' is not declared"},
+        {"@!nothing ret;", ERROR_INPUT, "'nothing' is not declared"},
         {"{ inner: } bra inner;", ERROR_INPUT, "'inner' is not declared"},
         {"twice: twice:", ERROR_INPUT, "'twice' is declared twice"},
         {"add.s32 %r1, %r1 1;", ERROR_INPUT, "expected ';', not '1'"},
