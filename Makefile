@@ -5,6 +5,7 @@ PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
 BENCH_FLAGS ?=
+VALIDATE_FLAGS ?=
 FUZZERS ?= $(notdir $(wildcard fuzz/seeds/*))
 FUZZ_SECONDS ?= 600
 # PACKAGES=no leaves the system's packages alone.
@@ -22,7 +23,7 @@ configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $
 export PATH := $(PATH):/usr/local/cuda/bin:$(CURDIR)/$(TOOLS)/cuda/bin
 
 .NOTPARALLEL:
-.PHONY: all demo bench test test-python test-arm fuzz test-tools lint lint-tools format nvcc examples docs install package clean help
+.PHONY: all demo bench validate test test-python test-arm fuzz test-tools lint lint-tools format nvcc examples docs install package clean help
 
 all: ## Build build/waystation
 	@$(call need,build)
@@ -58,6 +59,9 @@ fuzz: ## Fuzz each of FUZZERS for FUZZ_SECONDS, with libFuzzer under ASan and UB
 	    build-fuzz/fuzz/fuzz_$$name -max_total_time=$(FUZZ_SECONDS) -timeout=20 \
 	        -artifact_prefix=build-fuzz/$$name- build-fuzz/corpus/$$name fuzz/seeds/$$name || exit; \
 	done
+
+validate: all nvcc ## Compare the model with the recorded counters (VALIDATE_FLAGS=--help)
+	@$(PYTHON) bench/validate.py $(WAYSTATION) $(VALIDATE_FLAGS)
 
 bench: all nvcc ## Measure speed and memory against the targets (BENCH_FLAGS=--help)
 	@$(PYTHON) bench/speed.py $(WAYSTATION) $(BENCH_FLAGS)

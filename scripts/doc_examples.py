@@ -22,6 +22,7 @@ PAGES = [
     "docs/report.md",
     "docs/ci.md",
     "docs/explain.md",
+    "docs/model.md",
 ]
 BLOCK = re.compile(
     r"^(?P<head>(?:<!-- keep: (?P<keep>[^\n]*) -->\n)?```(?P<kind>console|diff)\n)"

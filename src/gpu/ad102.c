@@ -1,4 +1,4 @@
-// The AD102's slice and set functions. The terms keep the names under which docs/model.md has them.
+// The AD102's slice and set functions, as Fergus Finn recovered them (Doubleword blog, 2026).
 #include "gpu/address.h"
 
 // W is the top address bit that only the L40S has, and p is c1 ^ W.

@@ -150,6 +150,72 @@ TEST(half_of_a_stream_crosses_a_split_l2) {
     rig_free(&rig);
 }
 
+static Action halves_of_sectors(const Script *script, uint64_t warp, unsigned turn) {
+    (void)warp;
+    return (Action){turn < 2 ? DO_ACCESS : DO_EXIT, ACCESS_STORE, BASE + turn * 4ULL, 8,
+                    .bypass_l1 = script->pattern.bypass_l1};
+}
+
+TEST(l1_merges_stores_that_follow_each_other_to_one_line) {
+    static const struct {
+        const char *gpu;
+        bool bypass_l1;
+        unsigned requests;
+    } rows[] = {{"h100", false, 2}, {"h100", true, 4}, {"rtx4090", false, 4}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        Rig rig = rig_of(test_gpu(rows[i].gpu), 1);
+        run(&rig, (Script){halves_of_sectors, .pattern.bypass_l1 = rows[i].bypass_l1});
+        assert_int_equal(rig.counts.totals[COUNT_GLOBAL_STORE_SECTORS], 16);
+        assert_int_equal(rig.counts.totals[COUNT_L2_WRITE_REQUESTS], rows[i].requests);
+        assert_int_equal(rig.counts.dirty_bytes_after, 2 * LINE_BYTES);
+        rig_free(&rig);
+    }
+}
+
+// The share of the launch for which its oldest warp lives, when all 32 want a busy exit port.
+static double life_of_oldest_warp(const char *fair_turn) {
+    Rig rig = rig_of(test_gpu("rtx4090", fair_turn), 1);
+    Script stores = stream(ACCESS_STORE, MIB);
+    stores.blocks = 1, stores.block_warps = 32, stores.turns = 64;
+    const double life = (double)run(&rig, stores);
+    const double share = life / (double)(rig.counts.cycles - rig.counts.overhead_cycles);
+    rig_free(&rig);
+    return share;
+}
+
+TEST(old_warps_go_first_at_a_busy_l1_but_for_the_fair_turns) {
+    assert_true(life_of_oldest_warp("sm.fair_turn=1000") < 0.2);
+    assert_true(life_of_oldest_warp("sm.fair_turn=1") > 0.9);
+}
+
+TEST(a_copy_reaches_only_the_home_and_a_memset_either_half) {
+    Rig rig = rig_of(test_gpu("h100"), 1);
+    const uint64_t sectors = 4 * MIB / SECTOR_BYTES;
+    engine_copy_write(rig.engine, BASE, 4 * MIB);
+    run(&rig, stream(ACCESS_LOAD, 4 * MIB));
+    assert_int_equal(rig.counts.dirty_bytes_before, 0);
+    assert_int_equal(rig.counts.totals[COUNT_DRAM_READ_SECTORS], 0);
+    assert_in_range(rig.counts.totals[COUNT_L2_READ_HITS], sectors * 0.45, sectors * 0.55);
+
+    engine_device_write(rig.engine, BASE, 4 * MIB);
+    run(&rig, stream(ACCESS_LOAD, 4 * MIB));
+    assert_int_equal(rig.counts.dirty_bytes_before, 4 * MIB);
+    assert_in_range(rig.counts.totals[COUNT_L2_READ_HITS], sectors * 0.7, sectors * 0.8);
+    rig_free(&rig);
+}
+
+TEST(a_slice_takes_a_cycle_more_for_the_masks_of_a_partial_store) {
+    for (unsigned lanes = 7; lanes <= 8; lanes++) {
+        Rig rig = rig_of(test_gpu("h100", "fabric.partitions=1", "l2.interval=1"), 1);
+        Script stores = stream(ACCESS_STORE, MIB);
+        stores.pattern.lanes = (LaneMask)low_mask(lanes);
+        run(&rig, stores);
+        assert_int_equal(rig.counts.stations[STATION_L2].busy_cycles,
+                         (lanes == 8 ? 1 : 2) * MIB / LINE_BYTES);
+        rig_free(&rig);
+    }
+}
+
 static Action anything(const Script *script, uint64_t warp, unsigned turn) {
     const uint64_t random = mix_bits(warp << 16 | turn);
     if (turn == script->turns) return (Action){.what = DO_EXIT};
@@ -227,6 +293,10 @@ int main(void) {
         cmocka_unit_test(write_backs_name_the_store_that_dirtied_the_line),
         cmocka_unit_test(fences_wait_and_the_far_ones_invalidate_l1),
         cmocka_unit_test(half_of_a_stream_crosses_a_split_l2),
+        cmocka_unit_test(l1_merges_stores_that_follow_each_other_to_one_line),
+        cmocka_unit_test(old_warps_go_first_at_a_busy_l1_but_for_the_fair_turns),
+        cmocka_unit_test(a_copy_reaches_only_the_home_and_a_memset_either_half),
+        cmocka_unit_test(a_slice_takes_a_cycle_more_for_the_masks_of_a_partial_store),
         cmocka_unit_test(threads_change_no_count),
         cmocka_unit_test(a_fault_or_a_deadlock_names_its_warp_and_leaves_the_engine_usable),
         cmocka_unit_test(the_engine_survives_failed_allocations),
