@@ -9,6 +9,7 @@ enum {
     MAX_FLOAT_TERMS = 32,
     MAX_FLOAT_CELLS = 16 * MAX_FLOAT_TERMS,
     STRIP = 8,  // Every shape's columns are a multiple of this.
+    WIDE_STRIP = 16,
     // The tensor cores line up the terms of a sum below the largest, and keep this many bits.
     KEPT_FRACTION_BITS = 25,
 };
@@ -52,10 +53,10 @@ INLINE void scatter(const Fragment *fragment, const U32 *cells, const Operand *r
         ALIGNED U32 values[WARP_LANES];
         const U32 *low = cells + cell_index(fragment, 0, r * packed);
         const U32 *high = cells + cell_index(fragment, 0, r * packed + packed - 1);
-        for (unsigned lane = 0; lane < WARP_LANES; lane++) {
-            const unsigned at = lane / 4 * line + lane % 4 * step;
-            values[lane] = packed == 1 ? low[at] : pack_halves(low[at], high[at]);
-        }
+        for (unsigned lane = 0; lane < WARP_LANES; lane += 4, low += line, high += line)
+            for (size_t i = 0; i < 4; i++)
+                values[lane + i] =
+                    packed == 1 ? low[i * step] : pack_halves(low[i * step], high[i * step]);
         blend_32(operand_at(banks, registers[r]), values, lanes);
     }
 }
@@ -212,24 +213,29 @@ static void accumulate(const Pass *pass, const Product *product, float *restrict
 
 // The same for a dense product of finite f16 into f32, the commonest, at twice the width: products
 // are exact as floats, and sixteen that have been cut short add up within 32 bits.
-INLINE void add_halves(const float *restrict a, const float *restrict b,
-                       const float *restrict b_scales, size_t terms, size_t n,
-                       float *restrict totals) {
-    float top[2 * STRIP] = {0}, gain[2 * STRIP];
-    S32 kept[2 * STRIP] = {0};
-    for (size_t i = 0; i < terms; i++) {
-        const float scale = half_scale(a[i]);
-        FOR_EACH_COLUMN (j, n) top[j] = GREATER(scale * b_scales[i * n + j], top[j]);
-    }
+typedef struct Halves {
+    ALIGNED float a_scales[MAX_FLOAT_CELLS], b_scales[MAX_FLOAT_CELLS];
+    ALIGNED float gains[MAX_ACCUMULATOR_CELLS];  // 0 where every product is.
+    ALIGNED S32 kept[MAX_ACCUMULATOR_CELLS];
+} Halves;
+
+INLINE void add_row_of_halves(const Product *product, size_t row, size_t n,
+                              Halves *restrict halves) {
+    const size_t terms = product->terms;
+    const float *a = (const float *)product->a + row * terms, *b = (const float *)product->b;
+    const float *a_scales = halves->a_scales + row * terms,
+                *totals = (const float *)product->sums + row * n;
+    float top[WIDE_STRIP] = {0}, gains[WIDE_STRIP];
+    S32 kept[WIDE_STRIP] = {0};
+    for (size_t i = 0; i < terms; i++)
+        FOR_EACH_COLUMN (j, n) top[j] = GREATER(a_scales[i] * halves->b_scales[i * n + j], top[j]);
     FOR_EACH_COLUMN (j, n)
-        gain[j] =
+        gains[j] =
             top[j] == 0 ? 0 : (1 << KEPT_FRACTION_BITS) / GREATER(top[j], exponent_of(totals[j]));
     for (size_t i = 0; i < terms; i++)
-        FOR_EACH_COLUMN (j, n) kept[j] += (S32)(a[i] * b[i * n + j] * gain[j]);
-    FOR_EACH_COLUMN (j, n) {
-        const double sum = ((double)kept[j] + (S32)(totals[j] * gain[j])) * (1 / gain[j]);
-        totals[j] = top[j] == 0 ? totals[j] + 0.0F : round_sum(sum, false);
-    }
+        FOR_EACH_COLUMN (j, n) kept[j] += (S32)(a[i] * b[i * n + j] * gains[j]);
+    memcpy(halves->gains + row * n, gains, n * sizeof *gains);
+    memcpy(halves->kept + row * n, kept, n * sizeof *kept);
 }
 
 static bool all_finite(const U32 *cells, unsigned count, U32 exponent_bits) {
@@ -243,20 +249,27 @@ static bool multiply_halves(Product *product) {
     const unsigned m = product->shape.m, n = product->shape.n, terms = product->terms;
     const uint32_t mode = product->mode;
     if (matrix_type(mode, 'A') != TYPE_F16 || matrix_type(mode, 'C') != TYPE_F32 ||
-        matrix_type(mode, 'D') != TYPE_F32 || mode & MODE_SPARSE || n > 2 * STRIP ||
+        matrix_type(mode, 'D') != TYPE_F32 || mode & MODE_SPARSE || n > WIDE_STRIP ||
         !all_finite(product->a, m * terms, 0x7c00) || !all_finite(product->b, terms * n, 0x7c00) ||
         !all_finite(product->sums, m * n, f32_bits(INFINITY)))
         return false;
     widen_cells(product->a, m * terms, TYPE_F16);
     widen_cells(product->b, terms * n, TYPE_F16);
-    const float *a = (const float *)product->a, *b = (const float *)product->b;
-    float b_scales[MAX_FLOAT_CELLS], *totals = (float *)product->sums;
-    for (unsigned i = 0; i < terms * n; i++) b_scales[i] = half_scale(b[i]);
-    for (unsigned row = 0; row < m; row++, a += terms, totals += n) {
+    Halves halves;
+    for (size_t i = 0; i < (size_t)m * terms; i++)
+        halves.a_scales[i] = half_scale(f32_of(product->a[i]));
+    for (size_t i = 0; i < (size_t)terms * n; i++)
+        halves.b_scales[i] = half_scale(f32_of(product->b[i]));
+    for (size_t row = 0; row < m; row++) {
         if (n == STRIP)
-            add_halves(a, b, b_scales, terms, STRIP, totals);
+            add_row_of_halves(product, row, STRIP, &halves);
         else
-            add_halves(a, b, b_scales, terms, 2 * STRIP, totals);
+            add_row_of_halves(product, row, WIDE_STRIP, &halves);
+    }
+    for (size_t i = 0; i < (size_t)m * n; i++) {
+        const float total = f32_of(product->sums[i]), gain = halves.gains[i];
+        const double sum = ((double)halves.kept[i] + (S32)(total * gain)) * (1 / gain);
+        product->sums[i] = f32_bits(gain == 0 ? total + 0.0F : round_sum(sum, false));
     }
     return true;
 }

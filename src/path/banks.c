@@ -4,7 +4,7 @@
 
 #include "base/bits.h"
 
-enum { BANKS = 32 };
+enum { BANKS = 32, FEW_STRETCHES = 4, SET_ROWS = 64, SET_WORDS = SET_ROWS * BANKS };
 
 // Lanes wider than a word go in groups that fill the banks once: half-warps at 8 bytes, quarters
 // at 16. A load's groups are twice as large when its lanes come in pairs with one address.
@@ -42,27 +42,60 @@ static bool is_one_wavefront(const Access *access, LaneMask lanes) {
     return one_row || !meet;
 }
 
-// The most rows that any one bank must give. Aligned lanes that meet in one bank meet in their
-// first.
+// The rest give the most rows that any one bank must serve. Aligned lanes that meet in one bank
+// meet in their first. Random addresses make branches costly, so the usual ways have none.
+static unsigned most_lanes_in_a_bank(const uint32_t *words, unsigned count) {
+    uint8_t depth[BANKS] = {0};
+    unsigned deepest = 0;
+    for (unsigned i = 0; i < count; i++) deepest = max_u32(deepest, ++depth[words[i] % BANKS]);
+    return deepest;
+}
+
+// Whether words that differ still do so modulo SET_WORDS.
+static bool fit_one_set(const uint32_t *words, unsigned count) {
+    uint32_t differences = 0;
+    for (unsigned i = 0; i < count; i++) differences |= words[i] ^ words[0];
+    if (differences < SET_WORDS) return true;
+    uint32_t holders[SET_WORDS];
+    differences = 0;
+    for (unsigned i = 0; i < count; i++) holders[words[i] % SET_WORDS] = words[i];
+    for (unsigned i = 0; i < count; i++) differences |= holders[words[i] % SET_WORDS] ^ words[i];
+    return differences == 0;
+}
+
+static unsigned most_words_in_a_bank(uint32_t *words, unsigned count) {
+    if (fit_one_set(words, count)) {
+        uint64_t rows[BANKS] = {0};
+        unsigned deepest = 0;
+        for (unsigned i = 0; i < count; i++)
+            deepest = max_u32(
+                deepest, bit_count(rows[words[i] % BANKS] |= 1ULL << words[i] / BANKS % SET_ROWS));
+        return deepest;
+    }
+    unsigned distinct = 0;
+    for (unsigned i = 0; i < count; i++) {
+        bool seen = false;
+        for (unsigned j = 0; j < distinct; j++) seen |= words[j] == words[i];
+        words[distinct] = words[i];
+        distinct += !seen;
+    }
+    return most_lanes_in_a_bank(words, distinct);
+}
+
 static unsigned deepest_bank(const Access *access, LaneMask lanes) {
     const bool may_share =
         access->op == ACCESS_LOAD || access->op == ACCESS_STORE || access->merges_lanes;
-    if (may_share && is_one_wavefront(access, lanes)) return 1;
-    uint32_t rows[BANKS][WARP_LANES], highest = 0;
-    uint8_t depth[BANKS] = {0};
-    unsigned deepest = 0;
-    FOR_EACH_BIT (lane, lanes) {
-        const uint32_t word = (uint32_t)access_address(access, (unsigned)lane) / WORD_BYTES;
-        const unsigned bank = word % BANKS;
-        bool seen = false;
-        for (unsigned i = 0; may_share && word <= highest && i < depth[bank]; i++)
-            seen |= rows[bank][i] == word;
-        highest = max_u32(highest, word);
-        if (seen) continue;
-        rows[bank][depth[bank]++] = word;
-        deepest = max_u32(deepest, depth[bank]);
-    }
-    return deepest;
+    if (may_share && bit_count(lanes & ~access->joins) <= FEW_STRETCHES &&
+        is_one_wavefront(access, lanes))
+        return 1;
+    uint32_t words[WARP_LANES];
+    unsigned count = 0;
+    if (access->pattern == PATTERN_SCATTERED)
+        FOR_EACH_BIT (lane, lanes) words[count++] = (uint32_t)access->addresses[lane] / WORD_BYTES;
+    else
+        FOR_EACH_BIT (lane, lanes)
+            words[count++] = (uint32_t)access_address(access, (unsigned)lane) / WORD_BYTES;
+    return may_share ? most_words_in_a_bank(words, count) : most_lanes_in_a_bank(words, count);
 }
 
 Wavefronts banks_shared(const Access *access) {

@@ -151,6 +151,13 @@ static const char *const arithmetic[] = {
     "$?red.global.add.u32 [%common+$o], $x;",
     "$?atom.shared.add.u32 %r$0, [counter], 1;",
     "$?div.rn.f32 $R, $r, $r;",
+    "$?mov.b64 $D, {$r, $x};",
+    "mov.b64 {$R, $R}, $d;",
+    "setp.le.u32 $P|$P, $r, $x;",
+    "mov.b32 %r$0, %r1; mov.b32 %r1, %r2; mov.b32 %r2, %r$0;",
+    "setp.lt.s32 %p$0, $r, $r; @%p$0 add.s32 %r$1, $r, 1; @%p$0 xor.b32 %r3, %r3, %r$1;",
+    "setp.lt.s32 %p$0, $r, $r; @%p$0 add.s32 %r$1, $r, 1; @!%p$0 mov.b32 %r$1, $x; mov.b32 $R, "
+    "%r$1;",
 };
 
 static void write_access(Writer *writer) {
@@ -194,7 +201,13 @@ static void write_nested(Writer *writer, unsigned count) {
 
 static void write_if(Writer *writer) {
     const unsigned label = ++writer->last_number;
-    say(writer, "@%s$p bra ELSE%u;", below(writer, 2) ? "" : "!", label);
+    if (below(writer, 6))
+        say(writer, "@%s$p bra ELSE%u;", below(writer, 2) ? "" : "!", label);
+    else
+        say(writer,
+            "rem.u32 %%r$0, $r, 3; WAYS%1$u: .branchtargets THEN%1$u, ELSE%1$u, END%1$u; brx.idx "
+            "%%r$0, WAYS%1$u; THEN%1$u:",
+            label);
     write_nested(writer, 1 + below(writer, 3));
     say(writer, "bra END%u; ELSE%u:", label, label);
     write_nested(writer, below(writer, 3));
@@ -220,12 +233,20 @@ static void write_loop(Writer *writer) {
     else
         say(writer, "and.b%s %%%c$0, $%c, %d; mad.lo.s%s %%%c%u, %%%c$0, %d, %lld;", bits, r, r,
             writer->scope.depth ? 7 : 15, bits, r, n + 1, r, step, start + slack);
-    say(writer, "mov.b%s %%%c%u, %lld; LOOP%u:", bits, r, n, start, n);
+    const bool has_side_door = below(writer, 8) == 0;
+    say(writer, "mov.b%s %%%c%u, %lld;", bits, r, n, start);
+    if (has_side_door) say(writer, "@$p bra DOOR%u;", n);
+    say(writer, "LOOP%u:", n);
     const unsigned outer = writer->scope.loop;
     bring_into_scope(writer, is_wide ? WIDE : WORD, n);
     writer->scope.loop = n;
     write_nested(writer, 1 + below(writer, 4));
+    if (has_side_door) {
+        say(writer, "DOOR%u:", n);
+        write_nested(writer, below(writer, 3));
+    }
     writer->scope.loop = outer;
+    say(writer, "NEXT%u:", n);
     say(writer, "add.s%s %%%c%u, %%%c%u, %d; setp.%s.%c%s %%p%u, %%%c%u, %%%c%u;", bits, r, n, r, n,
         step, tests[step > 0][relation][negated], is_signed ? 's' : 'u', bits, n, r, n, r, n + 1);
     say(writer, "@%s%%p%u bra LOOP%u; END%u:", negated ? "!" : "", n, n, n);
@@ -247,7 +268,7 @@ static void write_statements(Writer *writer, unsigned count) {
         else if (choice < 6 && may_nest)
             write_loop(writer);
         else if (choice == 6 && writer->scope.loop)
-            say(writer, "@$p bra END%u;", writer->scope.loop);
+            say(writer, "@$p bra %s%u;", below(writer, 2) ? "END" : "NEXT", writer->scope.loop);
         else if (choice < 9 && writer->scope.converged)
             write_exchange(writer);
         else if (choice == 9 && writer->calls)

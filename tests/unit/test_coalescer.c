@@ -9,7 +9,7 @@ static Access strided(uint64_t *addresses, uint64_t base, uint64_t stride,
 }
 
 static Access random_access(uint64_t *seed, uint64_t *addresses) {
-    const unsigned width = 1U << random_next(seed) % 6, spread = 1U << random_next(seed) % 12;
+    const unsigned width = 1U << random_next(seed) % 6, spread = 1U << random_next(seed) % 15;
     const LaneMask run = (LaneMask)(low_mask(1 + random_next(seed) % 32) << random_next(seed) % 32);
     const LaneMask masks[] = {ALL_LANES, run, (LaneMask)random_next(seed) | 1};
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
