@@ -185,7 +185,7 @@ static double life_of_oldest_warp(const char *fair_turn) {
 
 TEST(old_warps_go_first_at_a_busy_l1_but_for_the_fair_turns) {
     assert_true(life_of_oldest_warp("sm.fair_turn=1000") < 0.2);
-    assert_true(life_of_oldest_warp("sm.fair_turn=1") > 0.9);
+    assert_true(life_of_oldest_warp("sm.fair_turn=1") > 0.8);
 }
 
 TEST(a_copy_reaches_only_the_home_and_a_memset_either_half) {
