@@ -140,8 +140,8 @@ static json_t *shades_json(const int64_t *cells, uint32_t count, int64_t peak) {
     char *shades = malloc(count);
     if (!shades) return NULL;
     for (uint32_t i = 0; i < count; i++)
-        shades[i] =
-            (char)(SHADE_ZERO + (cells[i] ? (cells[i] * SHADE_LEVELS + peak - 1) / peak : 0));
+        shades[i] = (char)(SHADE_ZERO + divide_up((uint64_t)cells[i] * SHADE_LEVELS,
+                                                  max_u64((uint64_t)peak, 1)));
     json_t *text = json_stringn(shades, count);
     free(shades);
     return text;

@@ -120,9 +120,7 @@ class Browser:
     def click(self, selector: str, text: str = "") -> None:
         """Clicks the first node that holds the text."""
         place = [text in each for each in self.texts(selector)].index(True)
-        self.evaluate(
-            f"document.querySelectorAll({json.dumps(selector)})[{place}].dispatchEvent(new MouseEvent('click', {{bubbles: true, cancelable: true}}))"
-        )
+        self.evaluate(f"document.querySelectorAll({json.dumps(selector)})[{place}].click()")
 
     def screenshot(self, path: Path) -> None:
         path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
