@@ -145,12 +145,7 @@ static double derive_refresh(Derivation *d) {
     const double stalled = measured(m, "refresh.percent") / 100;
     derive_number(d, "dram.refresh_ns", stall_ns, TOLERANCE_ABOUT);
     derive_number(d, "dram.refresh_period_ns", stall_ns / stalled, TOLERANCE_ABOUT);
-    // If streams use the pins for clearly more of the time than is left, other banks work
-    // meanwhile.
-    static const double noise = 0.02;
-    const bool overlaps = measured(m, "dram.read_percent") / 100 + stalled > 1 + noise;
-    if (overlaps) derive_text(d, "dram.refresh_by_bank", "yes");
-    if (overlaps || nearest->dram.refresh_by_bank) return 1;
+    if (nearest->dram.refresh_by_bank) return 1;
     return 1 - known_or(stalled, nearest->dram.refresh_ns / nearest->dram.refresh_period_ns);
 }
 
