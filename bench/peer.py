@@ -10,10 +10,10 @@ from pathlib import Path
 
 from runs import Run, build_timed, run_timed
 
-# Arguments at which a workload takes GPGPU-Sim 4.2, as a V100, some ten to thirty seconds.
-SCALES: dict[str, float] = {}
-USUAL_SCALE = 0.005
-TIME_LIMIT_SECONDS = 300
+TIME_LIMIT_SECONDS = 1200
+# It steps through every idle cycle of a launch's latency, which would count against it in runs as
+# short as these.
+OVERRIDES = "\n-gpgpu_kernel_launch_latency 0\n"
 # As its setup_environment sets them.
 ENVIRONMENT = {
     "PTX_SIM_USE_PTX_FILE": "1.ptx",
@@ -58,6 +58,8 @@ class Peer:
         # core and its CPU time is not used: either would make it seem half as fast as it is.
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(shutil.copytree(self.config, Path(scratch, "run")))
+            with (folder / "gpgpusim.config").open("a") as config:
+                config.write(OVERRIDES)
             for version in ["11.0", "12"]:
                 Path(scratch, f"libcudart.so.{version}").symlink_to(self.library)
             environment = ENVIRONMENT | {

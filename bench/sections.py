@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from peer import SCALES, USUAL_SCALE, Peer, PeerError
+from peer import Peer, PeerError
 from programs import MEASUREMENTS, ROOT, build, measure, read_launches, sources, table, total
 from runs import INSTRUCTIONS, REQUESTS, Run, Setup, Waystation, build_timed
 
@@ -15,6 +15,8 @@ NEGLIGIBLE_SCALE = 1e-9
 # Ten times every workload would take too long.
 GROWN_WORKLOADS = ["cub_scan", "transpose", "vadd", "wmma_gemm"]
 ONE_WARP_RUNS = 9
+# GPGPU-Sim would need hours for the full sizes, so each workload is scaled to about so many.
+PEER_INSTRUCTIONS = 1e6
 # Each back end, by the flag of /proc/cpuinfo that shows it to be usable.
 BACK_ENDS = {"avx512vl": "avx512", "avx2": "avx2", "processor": "baseline"}
 
@@ -35,10 +37,9 @@ class Bench:
 
     def millions(self, source: Path) -> float:
         """Of warp instructions: by a real H100's count at scale 1, else by the model's."""
-        launches = self.run(source, Setup(self.scale)).launches
         if self.scale == 1:
-            launches = read_launches(MEASUREMENTS / "h100" / f"{source.stem}.cold.csv")
-        return sum(total(launch, INSTRUCTIONS) for launch in launches) / 1e6
+            return recorded_instructions(source) / 1e6
+        return self.run(source, Setup(self.scale)).count(INSTRUCTIONS) / 1e6
 
     def tabulate(
         self, title: str, row: Callable[[Path], Figures], usual: list[str] | None = None
@@ -70,6 +71,11 @@ class Bench:
     def note(self, name: str, value: float, unit: str, target: str = "", met: bool = True) -> None:
         verdict = "met" if met else "MISSED"
         self.verdicts.append([name, figure(value) + unit, target, verdict if target else ""])
+
+
+def recorded_instructions(source: Path) -> float:
+    launches = read_launches(MEASUREMENTS / "h100" / f"{source.stem}.cold.csv")
+    return sum(total(launch, INSTRUCTIONS) for launch in launches)
 
 
 def figure(value: float) -> str:
@@ -203,7 +209,8 @@ def against_peer(bench: Bench) -> None:
         return
 
     def row(source: Path) -> Figures:
-        program, scale = peer.build(source), bench.scale * SCALES.get(source.stem, USUAL_SCALE)
+        program = peer.build(source)
+        scale = bench.scale * PEER_INSTRUCTIONS / recorded_instructions(source)
         theirs = peer.run(program, scale)
         ours = bench.waystation.run(program, Setup(scale, flush=False))
         return {
@@ -213,6 +220,7 @@ def against_peer(bench: Bench) -> None:
             "ours, s": ours.seconds,
             "their launches, s": theirs.launch_seconds,
             "our launches, s": ours.launch_seconds,
+            "their k inst/s": ours.count(INSTRUCTIONS) / 1000 / theirs.launch_seconds,
             **speed_ups(theirs, ours),
         }
 
