@@ -23,7 +23,7 @@ configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $
 export PATH := $(PATH):/usr/local/cuda/bin:$(CURDIR)/$(TOOLS)/cuda/bin
 
 .NOTPARALLEL:
-.PHONY: all demo bench validate test test-python test-arm fuzz test-tools lint lint-tools format nvcc examples docs install package clean help
+.PHONY: all demo bench validate test test-python test-threads test-arm fuzz test-tools lint lint-tools format nvcc examples docs install package clean help
 
 all: ## Build build/waystation
 	@$(call need,build)
@@ -41,6 +41,13 @@ test: test-tools ## Run the unit and end-to-end tests
 
 test-python: all $(TOOLS)/frameworks/installed ## Test PyTorch, Triton and Numba (fetches several GB)
 	@WAYSTATION=$(WAYSTATION) $(TOOLS)/frameworks/bin/python -m pytest -m heavy $(PYTEST_FLAGS)
+
+test-threads: ## Run the threaded tests under ThreadSanitizer
+	@$(call need,build test)
+	@cmake -S . -B build-threads -G Ninja -DWAYSTATION_TESTS=ON -DWAYSTATION_SANITIZE=thread \
+	    $(CMAKE_FLAGS) >/dev/null
+	@cmake --build build-threads --target test_engine test_executor
+	@build-threads/unit/test_engine && build-threads/unit/test_executor
 
 test-arm: $(TOOLS)/arm64/installed ## Cross-compile the unit tests for aarch64, and run them under QEMU
 	@$(call need,build arm)
