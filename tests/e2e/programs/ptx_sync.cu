@@ -238,7 +238,7 @@ KERNEL_CASE(bulk_copies, 1, 64) {
 }
 
 KERNEL_CASE(atomics_of_every_width, 1, 64) {
-    ((cuda::atomic<unsigned char> *)memory)[threadIdx.x % 4].fetch_add(3);
+    cuda::atomic_ref<unsigned char>(((unsigned char *)memory)[threadIdx.x % 4]).fetch_add(3);
     cuda::atomic_ref<float>(*(float *)(memory + 1)).fetch_max(threadIdx.x);
     atomicAdd((double *)(memory + 2), 0.5);
     atomicInc_block((unsigned *)memory + 4, 9);
