@@ -187,7 +187,7 @@ void atomic_apply(ExecWarp *warp, const Op *op, AtomicOp *operation, char *const
     const size_t width = ir_access_bytes(&op->memory);
     const bool compares = op->source_count - op->memory.has_policy > 1 + op->memory.count;
     const char *second = compares ? operands + WARP_LANES * width : operands;
-    _Alignas(16) char old[SECTOR_BYTES];
+    _Alignas(16) char old[SECTOR_BYTES] = {0};
     FOR_EACH_BIT (lane, lanes) {
         for (size_t part = 0; part < width; part += op->mode)
             operation(hosts[lane] + part, operands + lane * width + part,

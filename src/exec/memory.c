@@ -58,7 +58,8 @@ static void release_contents(DeviceMemory *memory, const Region *region) {
         memory_release_backing(memory, region->backing);
         return;
     }
-    if (region->kind == MEMORY_DEVICE || region->kind == MEMORY_MANAGED) memory->used -= region->bytes;
+    if (region->kind == MEMORY_DEVICE || region->kind == MEMORY_MANAGED)
+        memory->used -= region->bytes;
     if (region->kind != MEMORY_REGISTERED) host_pages_unmap(region->host, region->bytes);
     if (region->address) span_give_back(memory, region->address);
     free(region->slots);
@@ -114,8 +115,12 @@ const Allocation *allocation_add(DeviceMemory *memory, Region *region, uint64_t 
     }
     char *host = region_host(region, address);
     const bool device_only = region->kind == MEMORY_DEVICE || region->kind == MEMORY_VIRTUAL;
-    *allocation = (Allocation){
-        ++memory->last_id, region->kind, address, device_only ? address : (uintptr_t)host, bytes, host};
+    *allocation = (Allocation){++memory->last_id,
+                               region->kind,
+                               address,
+                               device_only ? address : (uintptr_t)host,
+                               bytes,
+                               host};
     *entry = (uintptr_t)allocation;
     if (region->slots)
         fill_slots(region, allocation, allocation->id);
@@ -138,7 +143,7 @@ static uint32_t find_slots(Region *page, uint32_t count) {
 static const Allocation *allocate_small(DeviceMemory *memory, MemoryKind kind, uint64_t bytes,
                                         Error *error) {
     const uint32_t count = (uint32_t)divide_up(bytes, MEMORY_ALIGNMENT);
-    VEC_FOR_EACH(page, &memory->shared_pages) {
+    VEC_FOR_EACH (page, &memory->shared_pages) {
         const uint32_t slot = (*page)->kind == kind ? find_slots(*page, count) : PAGE_SLOTS;
         if (slot == PAGE_SLOTS) continue;
         const uint64_t address = (*page)->address + (uint64_t)slot * MEMORY_ALIGNMENT;
@@ -159,7 +164,7 @@ const Allocation *memory_allocate(DeviceMemory *memory, MemoryKind kind, uint64_
 }
 
 static bool overlaps_another(const DeviceMemory *memory, uintptr_t host, uint64_t bytes) {
-    VEC_FOR_EACH(region, &memory->regions) {
+    VEC_FOR_EACH (region, &memory->regions) {
         const uintptr_t start = (uintptr_t)(*region)->host;
         if (host < start + (*region)->bytes && start < host + bytes) return true;
     }

@@ -21,8 +21,8 @@ static const Path *foremost(const ExecWarp *warp) {
     const Path *best = NULL;
     for (unsigned i = 0; i < warp->path_count; i++) {
         const Path *path = &warp->extras->paths[i];
-        if (path->state == PATH_READY &&
-            (!best || path->depth > best->depth || (path->depth == best->depth && path->pc < best->pc)))
+        if (path->state == PATH_READY && (!best || path->depth > best->depth ||
+                                          (path->depth == best->depth && path->pc < best->pc)))
             best = path;
     }
     return best;

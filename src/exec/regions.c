@@ -68,7 +68,8 @@ char *host_pages_map(uint64_t wanted, uint64_t bytes, bool huge) {
     const int access = PROT_READ | PROT_WRITE, flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     // One page to spare lets it start on a huge page's boundary.
     const uint64_t mapped = bytes + MEMORY_PAGE_BYTES;
-    char *start = wanted ? mmap((void *)(uintptr_t)wanted, bytes, access, flags, -1, 0) : MAP_FAILED;
+    char *start =
+        wanted ? mmap((void *)(uintptr_t)wanted, bytes, access, flags, -1, 0) : MAP_FAILED;
     if (start == MAP_FAILED) {
         char *loose = mmap(NULL, mapped, access, flags, -1, 0);
         if (loose == MAP_FAILED) return NULL;
@@ -86,9 +87,10 @@ void host_pages_unmap(char *host, uint64_t bytes) {
 
 static PageRange pages_of(const Region *region) {
     const uint64_t start = region->address & ~(uint64_t)(MEMORY_PAGE_BYTES - 1);
-    return (PageRange){.address = start,
-                       .bytes = round_up(region->address + region->bytes, MEMORY_PAGE_BYTES) - start,
-                       .host = region->kind == MEMORY_PINNED || region->kind == MEMORY_REGISTERED};
+    return (PageRange){
+        .address = start,
+        .bytes = round_up(region->address + region->bytes, MEMORY_PAGE_BYTES) - start,
+        .host = region->kind == MEMORY_PINNED || region->kind == MEMORY_REGISTERED};
 }
 
 static void point_pages(DeviceMemory *memory, PageRange pages, Region *region) {
@@ -112,7 +114,8 @@ Region *region_add(DeviceMemory *memory, const Region *model, uint64_t original,
         error_format(error, ERROR_NO_MEMORY, "out of memory");
         return NULL;
     }
-    if (memory->listener.mapped && !memory->listener.mapped(memory->listener.context, &pages, error)) {
+    if (memory->listener.mapped &&
+        !memory->listener.mapped(memory->listener.context, &pages, error)) {
         free(region);
         return NULL;
     }
@@ -147,7 +150,7 @@ void region_remove(DeviceMemory *memory, Region *region) {
 Region *region_find(const DeviceMemory *memory, uint64_t *address, uint64_t bytes) {
     Region *near = region_near(memory, *address);
     if (region_holds(near, *address, bytes)) return near;
-    VEC_FOR_EACH(region, &memory->displaced) {
+    VEC_FOR_EACH (region, &memory->displaced) {
         const uint64_t moved = *address - (uintptr_t)(*region)->host + (*region)->address;
         if (!region_holds(*region, moved, bytes)) continue;
         *address = moved;

@@ -91,7 +91,10 @@ static char *thread_bank(const Launch *launch, unsigned warp) {
 
 static void fill_shared_banks(const Launch *launch) {
     const uint64_t environment = op_enter_float_environment();
-    ExecWarp warp = {.banks[LEVEL_LAUNCH] = launch->executor->banks.bytes};
+    ExecBlock block = {0};
+    ExecWarp warp = {.banks[LEVEL_LAUNCH] = launch->executor->banks.bytes,
+                     .sm = launch->executor->sms,
+                     .block = &block};
     fill_bank(launch, &warp, LEVEL_LAUNCH);
     for (; warp.index < launch->block_warps; warp.index++) {
         warp.banks[LEVEL_THREAD] = thread_bank(launch, warp.index);

@@ -27,10 +27,12 @@ typedef struct Runner {
 } Runner;
 
 static void start_next(Runner *runner, Resident *resident) {
-    const unsigned place = (unsigned)(resident - runner->residents.items), sms = runner->launch->sm_count;
+    const unsigned place = (unsigned)(resident - runner->residents.items),
+                   sms = runner->launch->sm_count;
     resident->block = NULL;
     if (runner->next_block == runner->block_count) return;
-    resident->block = resident_start(runner->launch, place % sms, place / sms, runner->next_block++);
+    resident->block =
+        resident_start(runner->launch, place % sms, place / sms, runner->next_block++);
     resident->runnable = resident->block->live;
 }
 
@@ -48,9 +50,11 @@ static bool run_warp(Runner *runner, Resident *resident, ExecWarp *warp) {
         sm->cycle = start + instructions * CYCLES_PER_INSTRUCTION;
         effect.access_count = 0;
         warp_run(warp);
-    } while (effect.outcome == OUTCOME_CONTINUE && !effect.sleep && !sm->spinning && instructions < limit);
+    } while (effect.outcome == OUTCOME_CONTINUE && !effect.sleep && !sm->spinning &&
+             instructions < limit);
     runner->run->instructions = instructions;
-    runner->slept_cycles += (uint64_t)(effect.sleep * runner->launch->executor->options.clock_mhz / 1000);
+    runner->slept_cycles +=
+        (uint64_t)(effect.sleep * runner->launch->executor->options.clock_mhz / 1000);
     resident->runnable |= effect.wake;
     if (effect.outcome == OUTCOME_CONTINUE)
         runner->spun |= sm->spinning || effect.sleep;
@@ -60,7 +64,8 @@ static bool run_warp(Runner *runner, Resident *resident, ExecWarp *warp) {
     return effect.outcome != OUTCOME_FAULT;
 }
 
-static bool describe_block(const Runner *runner, const ExecBlock *block, ErrorCode code, const char *cause) {
+static bool describe_block(const Runner *runner, const ExecBlock *block, ErrorCode code,
+                           const char *cause) {
     warp_describe(&block->warps[lowest_bit(block->live)], runner->error);
     runner->error->code = code;
     return error_prefix(runner->error, "%s: ", cause);
@@ -114,10 +119,12 @@ bool launch_run(Launch *launch, UntimedRun *run, Error *error) {
                      .next_block = min_u64(run->first_block, block_count),
                      .block_count = block_count,
                      .next_progress = PROGRESS_INSTRUCTIONS};
-    const unsigned sms = (unsigned)min_u64(max_u32(launch->executor->options.sm_count, 1), block_count);
+    const unsigned sms =
+        (unsigned)min_u64(max_u32(launch->executor->options.sm_count, 1), block_count);
     const unsigned slots = (unsigned)min_u64(
-        divide_up(block_count, sms),
-        launch->config.cooperative ? UINT16_MAX : min_u32(SM_BLOCKS, SM_WARPS / launch->block_warps));
+        divide_up(block_count, sms), launch->config.cooperative
+                                         ? UINT16_MAX
+                                         : min_u32(SM_BLOCKS, SM_WARPS / launch->block_warps));
     run->instructions = 0;
     if (!resident_prepare(launch, sms, slots, true, error)) return false;
     const uint64_t environment = op_enter_float_environment();

@@ -23,7 +23,8 @@ uint64_t memory_reserve(DeviceMemory *memory, uint64_t bytes, uint64_t alignment
                         Error *error) {
     if (!are_whole_pages(bytes, 0, error)) return 0;
     return span_take(memory, (Span){wanted, bytes, true},
-                     round_up(max_u64(min_u64(alignment, UINT64_MAX / 2), 1), MEMORY_PAGE_BYTES), error);
+                     round_up(max_u64(min_u64(alignment, UINT64_MAX / 2), 1), MEMORY_PAGE_BYTES),
+                     error);
 }
 
 bool memory_unreserve(DeviceMemory *memory, uint64_t address, uint64_t bytes, Error *error) {
@@ -52,7 +53,7 @@ Backing *memory_create_backing(DeviceMemory *memory, uint64_t bytes, Error *erro
 
 void memory_release_backing(DeviceMemory *memory, Backing *backing) {
     if (--backing->holders > 0) return;
-    VEC_FOR_EACH(item, &memory->backings) {
+    VEC_FOR_EACH (item, &memory->backings) {
         if (*item == backing) *item = memory->backings.items[--memory->backings.count];
     }
     memory->used -= backing->bytes;
@@ -71,7 +72,7 @@ static bool is_reserved(const DeviceMemory *memory, uint64_t address, uint64_t b
 }
 
 static uint64_t earlier_mapping(const DeviceMemory *memory, const Region *model) {
-    VEC_FOR_EACH(item, &memory->regions) {
+    VEC_FOR_EACH (item, &memory->regions) {
         const Region *region = *item;
         if (region->backing != model->backing) continue;
         const uint64_t address = region->address + (uint64_t)(model->host - region->host);

@@ -24,7 +24,7 @@ static void count_references(IrFunction *function) {
     }
     uint32_t position = 0;
     VEC_FOR_EACH (block, &function->blocks) {
-        FOR_EACH_INSTRUCTION(instruction, *block) {
+        FOR_EACH_INSTRUCTION (instruction, *block) {
             instruction->position = ++position;
             for (unsigned i = 0; i < ir_input_count(instruction); i++)
                 note_use(function, *block, *ir_input(instruction, i));
@@ -113,7 +113,7 @@ void ir_find_divergence(IrFunction *function) {
     enum { ROUNDS = 3 };  // Each follows values once more round the loops.
     for (int round = 0; round < ROUNDS; round++) {
         VEC_FOR_EACH (block, &function->blocks) {
-            FOR_EACH_INSTRUCTION(instruction, *block) {
+            FOR_EACH_INSTRUCTION (instruction, *block) {
                 if (!gives_divergent(instruction)) continue;
                 for (unsigned i = 0; i < instruction->destination_count; i++)
                     instruction->destinations[i]->divergent = true;

@@ -167,6 +167,7 @@ static void follow_ptxas(Compiler *compiler, IrFunction *function) {
     pass_add_overheads(function);
     const uint32_t spilled = spilled_bytes(compiler, function);
     if (spilled) pass_spill(function, spilled);
+    pass_balance_pipes(function);
     pass_hoist_invariants(function, &compiler->budget);
     pass_schedule(function);
 }
@@ -211,7 +212,7 @@ static bool deepen_stack(Compiler *compiler, Member *member) {
     return member->stack_bytes != before;
 }
 
-static void size_stack(Compiler *compiler) {
+static void size_stack(Compiler *compiler, const Member *root) {
     PtxKernel *kernel = compiler->kernel;
     bool deeper = true;
     for (int depth = 0; deeper && depth < MAX_CALL_DEPTH; depth++) {
@@ -225,8 +226,8 @@ static void size_stack(Compiler *compiler) {
         every_frame += (*function)->frame_bytes + (*function)->outgoing_bytes;
         kernel->unbounded |= (*function)->grows_stack;
     }
-    kernel->stack_bytes = kernel->unbounded ? (uint32_t)min_u64(every_frame, GIB)
-                                            : compiler->members.items[0]->stack_bytes;
+    kernel->stack_bytes =
+        kernel->unbounded ? (uint32_t)min_u64(every_frame, GIB) : root->stack_bytes;
 }
 
 static uint32_t estimate_registers(const PtxKernel *kernel) {
@@ -259,7 +260,7 @@ PtxKernel *ptx_compile(PtxContext *context, const PtxModule *module, const PtxFu
     if (kernel->needs_cluster) ptx_unsupported(context, "thread block clusters are not supported");
     add_member(&compiler, kernel, false);
     parse_members(&compiler);
-    place_parameters(&compiler, compiler.members.items[0]->body);
+    place_parameters(&compiler, compiler.by_index[kernel->index].body);
     place_shared_variables(&compiler);
     compiler.budget = (HoistBudget){{LAUNCH_VALUES, THREAD_VALUES, BLOCK_VALUES},
                                     compiler.kernel->parameter_bytes,
@@ -269,7 +270,7 @@ PtxKernel *ptx_compile(PtxContext *context, const PtxModule *module, const PtxFu
         if ((*member)->refusal) (*member)->function = refusing_function(&compiler, *member);
         ptx_push(context, &compiler.kernel->functions, (*member)->function);
     }
-    size_stack(&compiler);
+    size_stack(&compiler, &compiler.by_index[kernel->index]);
     compiler.kernel->sites = compiler.environment.sites;
     compiler.kernel->registers = estimate_registers(compiler.kernel);
     return compiler.kernel;

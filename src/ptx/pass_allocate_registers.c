@@ -74,18 +74,19 @@ static uint32_t find_intervals(Allocator *allocator) {
 }
 
 static uint32_t pool_take(PtxContext *context, Pool *pool, IrValue *value) {
-    if (pool->free.count == 0) {
-        if (pool->holders.count == MAX_LIVE_REGISTERS)
-            ptx_unsupported(context, "more than %d registers are live at once", MAX_LIVE_REGISTERS);
-        ptx_push(context, &pool->free, (uint32_t)pool->holders.count);
-        ptx_push(context, &pool->holders, NULL);
+    if (pool->free.count > 0) {
+        const uint32_t number = pool->free.items[--pool->free.count];
+        pool->holders.items[number] = value;
+        return number;
     }
-    const uint32_t number = pool->free.items[--pool->free.count];
-    pool->holders.items[number] = value;
-    return number;
+    if (pool->holders.count == MAX_LIVE_REGISTERS)
+        ptx_unsupported(context, "more than %d registers are live at once", MAX_LIVE_REGISTERS);
+    ptx_push(context, &pool->holders, value);
+    return (uint32_t)pool->holders.count - 1;
 }
 
 static void pool_give_back(PtxContext *context, Pool *pool, uint32_t number) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the number came from pool_take.
     pool->holders.items[number] = NULL;
     ptx_push(context, &pool->free, number);
 }

@@ -26,9 +26,9 @@ static bool reads_polled(IrInstruction *instruction) {
 static void mark_polled(IrFunction *function) {
     enum { ROUNDS = 2 };  // The second follows values round a loop.
     for (int round = 0; round < ROUNDS; round++) {
-        VEC_FOR_EACH(block, &function->blocks) {
+        VEC_FOR_EACH (block, &function->blocks) {
             (*block)->mark = false;
-            FOR_EACH_INSTRUCTION(instruction, *block) {
+            FOR_EACH_INSTRUCTION (instruction, *block) {
                 (*block)->mark |= polls(instruction);
                 if (!polls(instruction) && !reads_polled(instruction)) continue;
                 for (unsigned i = 0; i < instruction->destination_count; i++)
@@ -58,7 +58,7 @@ static uint32_t impatience_of(const IrFunction *function, const IrBlock *header)
 void pass_find_spin_loops(IrFunction *function) {
     ir_analyze(function);
     mark_polled(function);
-    VEC_FOR_EACH(block, &function->blocks) {
+    VEC_FOR_EACH (block, &function->blocks) {
         if ((*block)->is_header) (*block)->impatience = impatience_of(function, *block);
     }
 }

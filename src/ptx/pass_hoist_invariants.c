@@ -26,7 +26,7 @@ static IrLevel level_of(const IrInstruction *instruction, const HoistBudget *bud
 void pass_hoist_invariants(IrFunction *function, HoistBudget *budget) {
     ir_analyze(function);
     VEC_FOR_EACH (block, &function->blocks) {
-        FOR_EACH_INSTRUCTION(instruction, *block) {
+        FOR_EACH_INSTRUCTION (instruction, *block) {
             const IrLevel level = level_of(instruction, budget);
             const unsigned needed = ir_is_move(instruction) ? 0 : instruction->destination_count;
             if (level == LEVEL_VARYING || needed > budget->values[level]) continue;

@@ -44,7 +44,7 @@ static void merge(IrFunction *function, IrInstruction *atomic) {
 void pass_merge_atomics(IrFunction *function) {
     ir_find_divergence(function);
     VEC_FOR_EACH (block, &function->blocks) {
-        FOR_EACH_INSTRUCTION(instruction, *block) {
+        FOR_EACH_INSTRUCTION (instruction, *block) {
             if (instruction->kind == IR_ATOMIC) merge(function, instruction);
         }
     }

@@ -151,9 +151,11 @@ static void gather_loops(IrFunction *function) {
 static void find_dominators(IrFunction *function) {
     VEC_FOR_EACH (item, &function->blocks) {
         IrBlock *block = *item, *nearest = NULL;
-        VEC_FOR_EACH (from, &block->predecessors) {
-            if ((*from)->index < block->index)
-                nearest = nearest ? ir_common_dominator(nearest, *from) : *from;
+        // The latest goes first, so that a long chain of exits is climbed only once.
+        for (size_t i = block->predecessors.count; i-- > 0;) {
+            IrBlock *from = block->predecessors.items[i];
+            if (from->index < block->index)
+                nearest = nearest ? ir_common_dominator(nearest, from) : from;
         }
         block->dominator = nearest || block->index == 0 ? nearest : function->blocks.items[0];
     }

@@ -37,11 +37,19 @@ static void set_cost(const IrFunction *function, IrInstruction *instruction) {
     }
 }
 
-// Finds a stable value's first user, as its `latest`, and the block that dominates all of them.
-static void note_use(IrValue *value, IrInstruction *user, IrBlock **homes) {
+typedef struct Home {
+    IrBlock *block;  // It dominates every user so far.
+    IrBlock *last_user;
+} Home;
+
+// Finds a stable value's first user, as its `latest`, and its home.
+static void note_use(IrValue *value, IrInstruction *user, Home *homes) {
     if (value->kind != IR_REGISTER || !value->stable) return;
-    IrBlock **home = &homes[value->definition->position];
-    *home = *home ? ir_common_dominator(*home, user->block) : user->block;
+    Home *home = &homes[value->definition->position];
+    // The last user is nearer than the home, and both dominators lie above it.
+    IrBlock *common = home->block ? ir_common_dominator(home->last_user, user->block) : user->block;
+    if (!home->block || common->index < home->block->index) home->block = common;
+    home->last_user = user->block;
     if (!value->latest) value->latest = user;
 }
 
@@ -59,19 +67,19 @@ void pass_place_constants(IrFunction *function) {
     pass_remove_dead_code(function);
     ir_analyze(function);
     VEC_FOR_EACH (block, &function->blocks) {
-        FOR_EACH_INSTRUCTION(instruction, *block) {
+        FOR_EACH_INSTRUCTION (instruction, *block) {
             count++;
             set_cost(function, instruction);
             if (reads_constant(instruction) && instruction->memory.space != PTX_CONSTANT)
                 ptx_push(function->context, &reads, instruction);
         }
     }
-    IrBlock **homes = ptx_new(function->context, IrBlock *, count);
+    Home *homes = ptx_new(function->context, Home, count);
     VEC_FOR_EACH (block, &function->blocks) {
-        FOR_EACH_INSTRUCTION(instruction, *block) {
+        FOR_EACH_INSTRUCTION (instruction, *block) {
             for (unsigned i = 0; i < ir_input_count(instruction); i++)
                 note_use(*ir_input(instruction, i), instruction, homes);
         }
     }
-    VEC_FOR_EACH (read, &reads) sink(*read, homes[(*read)->position]);
+    VEC_FOR_EACH (read, &reads) sink(*read, homes[(*read)->position].block);
 }

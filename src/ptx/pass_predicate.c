@@ -26,7 +26,7 @@ static bool is_side(const IrBlock *block, const IrBlock *head) {
         block->index <= head->index)
         return false;
     Side side = {0};
-    FOR_EACH_INSTRUCTION(instruction, block) {
+    FOR_EACH_INSTRUCTION (instruction, block) {
         if (!can_guard(instruction)) return false;
         side.size += instruction->cost.issues;
         side.loads |= instruction->kind == IR_LOAD && !ir_is_fixed_load(instruction);
@@ -55,7 +55,7 @@ static void guard_side(IrFunction *function, IrBlock *side, IrInstruction *branc
         IrValue *guard, *both;
         bool negated;
     } inner = {0};
-    FOR_EACH_INSTRUCTION(instruction, side) {
+    FOR_EACH_INSTRUCTION (instruction, side) {
         bool overwrites = ir_kills(instruction);
         for (unsigned i = 0; i < instruction->destination_count; i++)
             overwrites &= !ir_is_live(kept, instruction->destinations[i]);

@@ -121,7 +121,7 @@ static void coalesce(IrInstruction *move) {
 static void mark_overwrites(IrFunction *function) {
     VEC_FOR_EACH (block, &function->blocks) {
         if (ir_in_loop(*block)) continue;
-        FOR_EACH_INSTRUCTION(instruction, *block) {
+        FOR_EACH_INSTRUCTION (instruction, *block) {
             bool only = true;
             for (unsigned i = 0; i < instruction->destination_count; i++)
                 only &= instruction->destinations[i]->definitions == 1;
@@ -135,11 +135,11 @@ void pass_propagate(IrFunction *function) {
     ir_analyze(function);
     mark_overwrites(function);
     VEC_FOR_EACH (block, &function->blocks) {
-        FOR_EACH_INSTRUCTION(instruction, *block) ir_pass_by(simplify(function, instruction));
+        FOR_EACH_INSTRUCTION (instruction, *block) ir_pass_by(simplify(function, instruction));
     }
     pass_remove_dead_code(function);
     VEC_FOR_EACH (block, &function->blocks) {
-        FOR_EACH_INSTRUCTION(instruction, *block) {
+        FOR_EACH_INSTRUCTION (instruction, *block) {
             if (ir_is_move(instruction)) coalesce(instruction);
         }
     }

@@ -32,6 +32,7 @@ void pass_remove_dead_code(IrFunction *function) {
     bool removed = true;
     for (int round = 0; removed && round < MOST_SWEEPS; round++) {
         removed = false;
-        for (size_t i = function->blocks.count; i-- > 0;) removed |= sweep(function->blocks.items[i]);
+        for (size_t i = function->blocks.count; i-- > 0;)
+            removed |= sweep(function->blocks.items[i]);
     }
 }

@@ -184,11 +184,12 @@ static void promise_registers(const Scheduler *scheduler, Node *oldest) {
 
 // The oldest may always go, so the order falls back to the written one when registers run out.
 static Node *take_best(Scheduler *scheduler, const Node *oldest) {
-    Node **best = NULL;
+    Node **best = scheduler->free.items;
+    while (*best != oldest) best++;
     VEC_FOR_EACH (item, &scheduler->free) {
         const Node *node = *item;
-        if (node >= oldest + WINDOW || (best && !is_better(scheduler, node, *best))) continue;
-        const int change = node == oldest ? 0 : change_of(scheduler->block, node->instruction);
+        if (node >= oldest + WINDOW || !is_better(scheduler, node, *best)) continue;
+        const int change = change_of(scheduler->block, node->instruction);
         if (change <= 0 || scheduler->live + node->promised + change <= scheduler->limit)
             best = item;
     }

@@ -106,7 +106,7 @@ static bool may_read_transients(const IrInstruction *instruction) {
 // A value's mark is the run that sets it.
 static void find_transients(IrBlock *block) {
     uint32_t run = 0;
-    FOR_EACH_INSTRUCTION(instruction, block) {
+    FOR_EACH_INSTRUCTION (instruction, block) {
         for (unsigned i = 0; i < ir_input_count(instruction); i++) {
             IrValue *value = *ir_input(instruction, i);
             value->transient &= value->mark == run && may_read_transients(instruction);
@@ -125,7 +125,7 @@ void pass_shorten_lives(IrFunction *function) {
     Postponer postponer = {.function = function};
     ir_analyze(function);
     VEC_FOR_EACH (block, &function->blocks) {
-        FOR_EACH_INSTRUCTION(instruction, *block) {
+        FOR_EACH_INSTRUCTION (instruction, *block) {
             Postponed postponed;
             if (needs_no_guard(instruction)) instruction->guard = NULL;
             if (weigh(&postponer, instruction, &postponed))

@@ -3,14 +3,14 @@
 
 // Afterwards a value's `latest` is the last instruction of the block that replaces all of it.
 static void find_last_definitions(IrBlock *block) {
-    FOR_EACH_INSTRUCTION(instruction, block) {
+    FOR_EACH_INSTRUCTION (instruction, block) {
         if (ir_kills(instruction)) ir_pass_by(instruction);
     }
 }
 
 static void split_block(IrFunction *function, IrBlock *block, IrValues *renamed) {
     find_last_definitions(block);
-    FOR_EACH_INSTRUCTION(instruction, block) {
+    FOR_EACH_INSTRUCTION (instruction, block) {
         for (unsigned i = 0; i < ir_input_count(instruction); i++) {
             IrValue **input = ir_input(instruction, i);
             if ((*input)->renamed) *input = (*input)->renamed;

@@ -30,7 +30,7 @@ static const char *const relation_names[] = {"eq", "ne", "lt", "ge", "gt", "le"}
 static IrInstruction *only_writer(const IrBlock *block, const IrValue *value, unsigned *count) {
     IrInstruction *writer = NULL;
     *count = 0;
-    FOR_EACH_INSTRUCTION(instruction, block) {
+    FOR_EACH_INSTRUCTION (instruction, block) {
         if (!ir_writes(instruction, value)) continue;
         writer = instruction;
         ++*count;
@@ -88,7 +88,7 @@ static bool recognise(IrBlock *block, Loop *loop) {
                    .test = branch->guard,
                    .negated = branch->negated ^ (block->next == block),
                    .site = branch->site};
-    FOR_EACH_INSTRUCTION(instruction, block) {
+    FOR_EACH_INSTRUCTION (instruction, block) {
         if (!can_repeat(instruction)) return false;
         loop->size += instruction->cost.issues;
     }
@@ -217,7 +217,7 @@ static void add_stages(Unroller *unroller, IrBlock *body, IrBlock *after) {
 // only what is read afterwards.
 static void charge_as_one_trip(const Loop *loop, IrBlock *body, const IrBlock *after) {
     body->last->cost = loop->test->definition->cost = (Cost){0};
-    FOR_EACH_INSTRUCTION(instruction, body) {
+    FOR_EACH_INSTRUCTION (instruction, body) {
         if (ir_is_integer_add(instruction) &&
             instruction->sources[0] == instruction->destinations[0] &&
             !ir_is_live(after->live_in, instruction->destinations[0]))
@@ -228,7 +228,7 @@ static void charge_as_one_trip(const Loop *loop, IrBlock *body, const IrBlock *a
 static void unroll(IrFunction *function, const Loop *loop, unsigned trips) {
     IrBlock *block = loop->block, *body = ir_block(function);
     IrBlock *after = block->next == block ? block->targets.items[0] : block->next;
-    FOR_EACH_INSTRUCTION(instruction, block) ir_insert(body, NULL, instruction);
+    FOR_EACH_INSTRUCTION (instruction, block) ir_insert(body, NULL, instruction);
     body->last->negated = loop->negated;
     ptx_push(function->context, &body->targets, body);
     body->next = block->next = after;

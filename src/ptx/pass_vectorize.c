@@ -64,7 +64,7 @@ static bool find_remainders(IrFunction *function) {
     for (int round = 0; grown && round < MOST_ROUNDS; round++) {
         grown = false;
         VEC_FOR_EACH (block, &function->blocks) {
-            FOR_EACH_INSTRUCTION(instruction, *block) {
+            FOR_EACH_INSTRUCTION (instruction, *block) {
                 for (unsigned i = 0; i < instruction->destination_count; i++) {
                     IrValue *value = instruction->destinations[i];
                     const Remainders more =
@@ -154,8 +154,7 @@ static unsigned gather(Vector *vector, IrInstruction *leader) {
     return found;
 }
 
-static IrInstruction *join(IrFunction *function, const Vector *vector) {
-    IrInstruction *leader = vector->parts[0];
+static IrInstruction *join(IrFunction *function, IrInstruction *leader, const Vector *vector) {
     const bool loads = leader->kind == IR_LOAD;
     IrInstruction *joined = ir_instruction(function, leader->kind, loads ? vector->count : 0,
                                            loads ? 1 : 1 + vector->count);
@@ -184,14 +183,14 @@ static IrInstruction *widen(IrFunction *function, IrInstruction *leader) {
         if (place < 0 || !has_room(&vector, leader)) continue;
         const unsigned found = gather(&vector, leader);
         if (found == vector.count || (leader->kind == IR_LOAD && found == MOST_PARTS - 1))
-            return join(function, &vector);
+            return join(function, leader, &vector);
     }
     return leader;
 }
 
 static bool has_candidates(const IrFunction *function) {
     VEC_FOR_EACH (block, &function->blocks) {
-        FOR_EACH_INSTRUCTION(instruction, *block) {
+        FOR_EACH_INSTRUCTION (instruction, *block) {
             if (is_candidate(instruction)) return true;
         }
     }

@@ -25,6 +25,7 @@ void pass_predicate(IrFunction *function);
 void pass_add_overheads(IrFunction *function);
 // For a kernel that calls no function. `bytes` is a multiple of 4.
 void pass_spill(IrFunction *function, uint32_t bytes);
+void pass_balance_pipes(IrFunction *function);
 void pass_schedule(IrFunction *function);
 
 // Sets each loop's impatience.

@@ -146,8 +146,7 @@ static const char *const arithmetic[] = {
     "and.b32 %r$0, $r, 4; $?setp.eq.s32 $P, %r$0, 0;",
     "cvt.s64.s32 %d$0, $r; shl.b64 %d$1, %d$0, 2; $?add.s64 $D, $d, %d$1;",
     "add.cc.u32 %r$0, $r, $r; addc.u32 $R, %r$0, $x;",
-    "and.b32 %r$0, $r, 60; cvt.u64.u32 %d$0, %r$0; add.s64 %d$1, %common, %d$0; "
-    "$?ld.global.nc.u32 $R, [%d$1+64];",
+    "and.b64 %d$0, $d, 60; add.s64 %d$1, %common, %d$0; $?ld.global.nc.u32 $R, [%d$1+64];",
     "$?red.global.add.u32 [%common+$o], $x;",
     "$?atom.shared.add.u32 %r$0, [counter], 1;",
     "$?div.rn.f32 $R, $r, $r;",

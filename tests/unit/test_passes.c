@@ -67,9 +67,22 @@ TEST(independent_loads_are_in_flight_together) {
     assert_true(4 * cycles_of(body, false) < cycles_of(body, true));
 }
 
+TEST(sums_share_two_pipes_and_logic_has_one) {
+    uint64_t cycles[2];
+    for (size_t i = 0; i < COUNT_OF(cycles); i++) {
+        const char *body = repeat("mov.b32 %r1, %r0; mov.b32 %r2, %r63;",
+                                  i ? "shr.s32 %%r1, %%r1, %%r2; add.s32 %%r2, %%r2, %%r1;"
+                                    : "shr.s32 %%r1, %%r1, %%r2; xor.b32 %%r2, %%r2, %%r1;",
+                                  200, "st.global.u32 [%rd1], %r2;");
+        count_of(body, (BenchRun){.threads = 1024}, COUNT_INSTRUCTIONS);
+        cycles[i] = bench->counts.stations[STATION_PIPES].busiest_cycles;
+    }
+    assert_true(3 * cycles[1] < 2 * cycles[0]);
+}
+
 TEST(a_load_stays_after_a_store_that_may_change_it) {
     const char *body =
-        repeat("ld.global.u64 %rd2, [%rd0]; add.s64 %rd2, %rd2, %rd1;",
+        repeat("mad.wide.u32 %rd2, %r63, 4, %rd0;",
                "ld.global.u32 %%r1, [%%rd1+1024*%1$u]; st.global.u32 [%%rd2+32768], %%r1;", 8, "");
     assert_true(10 * cycles_of(body, false) > 9 * cycles_of(body, true));
 }
@@ -148,6 +161,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pairs_that_the_machine_has_one_instruction_for_cost_one),
         cmocka_unit_test(independent_loads_are_in_flight_together),
+        cmocka_unit_test(sums_share_two_pipes_and_logic_has_one),
         cmocka_unit_test(a_load_stays_after_a_store_that_may_change_it),
         cmocka_unit_test(a_load_stays_after_an_exact_division),
         cmocka_unit_test(unrolling_changes_the_requests_of_a_divergent_loop),
