@@ -49,7 +49,8 @@ void derive_assumed(Derivation *derivation, const char *key, const char *value,
     add(derivation, (Derived){key, value, TOLERANCE_EXACT, assumption, false});
 }
 
-void derive_estimate(Derivation *derivation, const char *key, double value, const char *assumption) {
+void derive_estimate(Derivation *derivation, const char *key, double value,
+                     const char *assumption) {
     if (!isfinite(value)) return;
     const char *text = arena_format(&derivation->arena, "%.0f", value);
     add(derivation, (Derived){key, text, TOLERANCE_EXACT, assumption, true});

@@ -39,7 +39,7 @@ static void derive_launch(Derivation *d) {
                   TOLERANCE_RATE);
     derive_number(d, "launch.warp_interval",
                   measured(m, "launch.ramp_cycles.1024") / (WARP_LANES - 1), TOLERANCE_ABOUT);
-    // The model's times are a profiler's, which sees a kernel last longer than a queue of them does.
+    // The model's times are a profiler's, and those are longer than a queued kernel takes.
     static const double profiler_ns = 230;
     const double empty_ns = measured(m, "launch.empty_kernel_ns") + profiler_ns;
     derive_estimate(d, "launch.overhead", (empty_ns - measured(m, "fence.sys.ns")) * ghz,
@@ -60,11 +60,13 @@ static double pipe_measurement(Derivation *d, const char *pipe, const char *what
 static void derive_pipe(Derivation *d, const char *pipe, unsigned units) {
     const double schedulers = round(measured(d->measurements, "sm.schedulers"));
     const double latency = pipe_measurement(d, pipe, "latency");
-    const double interval = nearly_whole(pipe_measurement(d, pipe, "sm_cycles") * schedulers / units);
+    const double interval =
+        nearly_whole(pipe_measurement(d, pipe, "sm_cycles") * schedulers / units);
     derive_number(d, arena_format(&d->arena, "pipes.%s_interval", pipe), interval, TOLERANCE_RATE);
     // A chain that runs at the pipe's full rate hides its latency.
     if (round(latency) != interval * units)
-        derive_number(d, arena_format(&d->arena, "pipes.%s_latency", pipe), latency, TOLERANCE_TIME);
+        derive_number(d, arena_format(&d->arena, "pipes.%s_latency", pipe), latency,
+                      TOLERANCE_TIME);
 }
 
 static void derive_pipes(Derivation *d) {

@@ -113,7 +113,8 @@ bool describe_figures(ProbeFigures *figures, const Gpu *gpu, Measurements *measu
     Derivation derivation = {.measurements = measurements, .nearest = gpu};
     bool added = derive_all(&derivation) || error_no_memory(error);
     VEC_FOR_EACH (derived, &derivation.values)
-        added = added && (derived->is_estimate || add_figure(figures, gpu, derived, measurements, error));
+        added = added &&
+                (derived->is_estimate || add_figure(figures, gpu, derived, measurements, error));
     derivation_free(&derivation);
     return added;
 }

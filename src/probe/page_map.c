@@ -31,7 +31,7 @@ static bool in_first_set(const AddressMap *map, uint64_t physical, unsigned home
 static bool in_controller(const AddressMap *map, uint64_t physical, unsigned controller) {
     const L2Place place = address_l2(map, physical);
     return place.home == 0 &&
-           place.slice / (map->gpu->l2.slices / map->gpu->dram.controllers) == controller;
+           place.slice * map->gpu->dram.controllers / map->gpu->l2.slices == controller;
 }
 
 static bool starts_row_of_bank(const AddressMap *map, uint64_t physical, unsigned bank) {
@@ -56,13 +56,13 @@ static void write_lists(const Finder *finder) {
     const unsigned slices = finder->addresses.gpu->l2.slices;
     fprintf(finder->stream, "bytes %" PRIu64 "\nset", finder->bytes);
     list_lines(finder, in_first_set, 0, SET_LINES);
-    fprintf(finder->stream, "\nslice_count %u\nslices", slices);
-    for (unsigned slice = 0; slice < slices; slice++)
-        list_lines(finder, in_slice, slice, SLICE_LINES);
     fputs("\nbank", finder->stream);
     list_lines(finder, starts_row_of_bank, 0, BANK_ROWS);
     fputs("\ncontroller", finder->stream);
     list_lines(finder, in_controller, 0, CONTROLLER_LINES);
+    fprintf(finder->stream, "\nslice_count %u\nslices", slices);
+    for (unsigned slice = 0; slice < slices; slice++)
+        list_lines(finder, in_slice, slice, SLICE_LINES);
     fputs("\n", finder->stream);
 }
 

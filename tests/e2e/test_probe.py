@@ -1,4 +1,4 @@
-"""`waystation probe`: the simulated RTX 4090 shows its published figures, and a changed one does not."""
+"""`waystation probe`: the RTX 4090 shows its published figures, and a changed one does not."""
 
 import configparser
 import re
