@@ -30,6 +30,8 @@ SCRIPT_CHECKER = [
     "es2022",
 ]
 SCRIPT_CHECKER += ["--noUnusedLocals", "--noUnusedParameters"]
+# Debian's ESLint finds its modules only there when another Node.js is first on the path.
+ESLINT = ["env", "NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs", "/usr/bin/eslint"]
 
 Command = list[str]
 
@@ -67,6 +69,7 @@ def check_commands(files: list[str], build: Path, scratch: Path) -> list[Command
         *over(files, (".py",), sys.executable, "-m", "ruff", "check"),
         *over(typed, (".py",), sys.executable, "-m", "mypy"),
         *over(files, (".sh", ".bash", ".ci/run"), "shellcheck"),
+        *over(files, (".js",), *ESLINT),
         *over(files, (".js",), *SCRIPT_CHECKER),
         *tidy_commands(files, build, scratch),
     ]

@@ -12,7 +12,7 @@ entries_of() {
         ;;
     nvcc) echo g++:g++ python3-venv ca-certificates ;;
     test) echo libcmocka-dev xz-utils:xz "$(browser)" ;;
-    lint) echo clang-format:clang-format clang-tidy:clang-tidy node-typescript:tsc shellcheck:shellcheck ;;
+    lint) echo clang-format:clang-format clang-tidy:clang-tidy eslint node-typescript:tsc shellcheck:shellcheck ;;
     arm) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user:qemu-aarch64 ;;
     fuzz) echo clang:clang libclang-rt-dev ;;
     package) echo dpkg-dev:dpkg-shlibdeps file:file ;;

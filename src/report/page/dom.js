@@ -10,7 +10,7 @@ function build(create, selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   const node = create(tag);
   node.classList.add(...classes.filter(Boolean));
-  const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+  const attributes = rest[0] && rest[0].constructor === Object ? rest.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else node.setAttribute(name, value);

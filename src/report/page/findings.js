@@ -6,7 +6,7 @@ function findingCard({ kind, tag, title, place, text, remedy }, choosePlace) {
     html(
       "div.heading",
       html("h3", title),
-      place && html("button.place", { onclick: () => choosePlace?.(place) }, place),
+      place && html("button.place", { onclick: () => choosePlace && choosePlace(place) }, place),
       html("span.badge", tag),
     ),
     html("p", text),

@@ -81,11 +81,11 @@ function journeyPicture(journey) {
   const body = html("div");
   const showLine = (index) => {
     const line = journey.lines[index];
-    const steps = [...(line?.steps ?? []), ...(index === journey.slowest ? journey.after : [])];
+    const steps = [...((line && line.steps) || []), ...(index === journey.slowest ? journey.after : [])];
     fill(
       body,
       steps.length > 0 && waterfall(steps, span),
-      line?.afterlife && afterlifeList(line.afterlife),
+      line && line.afterlife && afterlifeList(line.afterlife),
     );
   };
   const picker = chooser(

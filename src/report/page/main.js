@@ -160,7 +160,7 @@ function start() {
   };
   const buttons = pages.map((page, index) => html("a", { href: `#${index + 1}` }, page.label));
   const entry = (page, index) => [
-    page.group !== pages[index - 1]?.group && html("h4", page.group),
+    (index === 0 || page.group !== pages[index - 1].group) && html("h4", page.group),
     buttons[index],
   ];
   const omitted =

@@ -78,7 +78,7 @@ function flow(kind, sectors, most, cycles) {
 
 function pathView(kernel) {
   const stops = pathStops(kernel);
-  const most = largest(stops.flatMap((stop) => stop.next ?? []));
+  const most = largest(stops.flatMap((stop) => stop.next || []));
   const link = (read, written) =>
     html(
       "div.flows",

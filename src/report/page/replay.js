@@ -25,7 +25,7 @@ function heatGrid(plane, place) {
     const outlines = layers.map(() => []);
     // The root keeps a burst in one frame from washing out all the others.
     const shade = (cell) => Math.ceil(Math.sqrt(shadeOf(plane, frame, cell)) * SHADES) - 1;
-    squares.forEach((square, cell) => outlines[shade(cell)]?.push(square));
+    squares.forEach((square, cell) => (outlines[shade(cell)] || []).push(square));
     layers.forEach((layer, index) => layer.setAttribute("d", outlines[index].join("")));
   };
   const idle = svg("path.idle", { d: squares.join("") });
@@ -63,7 +63,7 @@ function tier(kind, title, figures, part) {
 function smTier({ planes, set_groups: groups, detailed_sm: detailed }) {
   const { sm_sectors: sectors, sm_hits: hits, l1_sets: sets } = planes;
   const side = Math.sqrt(groups);
-  const rows = [6, 4, 5].find((each) => sectors.cells % each === 0) ?? 6;
+  const rows = [6, 4, 5].find((each) => sectors.cells % each === 0) || 6;
   const across = Math.ceil(sectors.cells / rows);
   const inTile = (cell) => {
     const [sm, group, pitch] = [Math.floor(cell / groups), cell % groups, side + 0.8];

@@ -62,7 +62,7 @@ function lineDetail(line) {
 }
 
 function sourceRow(line, peak, choose) {
-  const cost = line.traffic?.cost ?? 0;
+  const cost = (line.traffic && line.traffic.cost) || 0;
   const cells = [
     html("span.cost", cost >= 0.005 && percent(cost)),
     html("span.number", line.number),
@@ -105,7 +105,7 @@ function sourceView({ files }) {
       () => (listing.scrollTop = rows.get(line).offsetTop - listing.clientHeight / 2),
     );
   };
-  reveal(charged.find((line) => line.sites.length) ?? charged[0]);
+  reveal(charged.find((line) => line.sites.length) || charged[0]);
   const shortcut = (line) =>
     html(
       "button.place",
@@ -118,7 +118,7 @@ function sourceView({ files }) {
     html("div.costliest", charged.slice(0, SHORTCUTS).map(shortcut));
   const node = html("div.card.source", shortcuts, listing, detail);
   const choose = (place) => {
-    reveal(charged.find((line) => line.place === place) ?? charged[0]);
+    reveal(charged.find((line) => line.place === place) || charged[0]);
     node.closest("section").scrollIntoView();
   };
   return { choose, node };
