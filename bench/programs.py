@@ -73,5 +73,7 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     """Markdown, with the columns lined up."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     lines = [header, ["-" * width for width in widths], *rows]
-    cells = ((cell.ljust(width) for cell, width in zip(line, widths, strict=True)) for line in lines)
+    cells = (
+        (cell.ljust(width) for cell, width in zip(line, widths, strict=True)) for line in lines
+    )
     return "\n".join(f"| {' | '.join(line)} |" for line in cells)

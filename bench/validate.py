@@ -9,7 +9,16 @@ from pathlib import Path
 
 import plot
 from programs import (
-    CSV_FLAGS, MEASUREMENTS, ROOT, SUITES, build, measure, read_launches, sources, table, total
+    CSV_FLAGS,
+    MEASUREMENTS,
+    ROOT,
+    SUITES,
+    build,
+    measure,
+    read_launches,
+    sources,
+    table,
+    total,
 )
 from scores import SCORES, TIME, Pair, misordered, summarise
 

@@ -17,7 +17,7 @@ VERBATIM = ("tests/workloads/", "tests/cases/")
 C_FAMILY = (".c", ".h", ".cu", ".cuh")
 # One SIMD variant of a file stands for all of them.
 OTHER_VARIANTS = "-DSIMD_SUFFIX=avx"
-GCC_ONLY_FLAGS = re.compile(r" -f(vect-cost-model=\S+|peel-loops)")
+GCC_ONLY_FLAGS = re.compile(r" -f(vect-cost-model=\S+|peel-loops|lto|fat-lto-objects)")
 
 # The page's scripts share one scope, so name their folder and not one of them.
 SCRIPT_CHECKER = [
@@ -31,7 +31,7 @@ SCRIPT_CHECKER = [
 ]
 SCRIPT_CHECKER += ["--noUnusedLocals", "--noUnusedParameters"]
 # Debian's ESLint finds its modules only there when another Node.js is first on the path.
-ESLINT = ["env", "NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs", "/usr/bin/eslint"]
+ESLINT = ["env", "NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs", "/usr/bin/eslint", "--format=unix"]
 
 Command = list[str]
 

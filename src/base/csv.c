@@ -29,14 +29,16 @@ static char *read_field(CsvReader *reader, char *from, const char **field) {
 
 bool csv_read_line(CsvReader *reader, Error *error) {
     const char *start = reader->at, *end = start;
-    while (end < reader->end && *end != '\n' && *end != '\r' && end - start <= LONGEST_CSV_LINE) end++;
+    while (end < reader->end && *end != '\n' && *end != '\r' && end - start <= LONGEST_CSV_LINE)
+        end++;
     const size_t length = (size_t)(end - start);
     reader->at = end + (end < reader->end);
     if (reader->at < reader->end && *end == '\r' && *reader->at == '\n') reader->at++;
     reader->line++;
     reader->cells.count = 0;
     if (length > LONGEST_CSV_LINE)
-        return error_set(error, ERROR_INPUT, "the line is longer than the limit of %d bytes", LONGEST_CSV_LINE);
+        return error_set(error, ERROR_INPUT, "the line is longer than the limit of %d bytes",
+                         LONGEST_CSV_LINE);
     if (!vec_reserve(&reader->text, length + 1)) return error_no_memory(error);
     memcpy(reader->text.items, start, length);
     reader->text.items[length] = '\0';

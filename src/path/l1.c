@@ -71,8 +71,11 @@ static void restart_uses(L1 *l1) {
 }
 
 // Finds or allocates the request's line, and puts it in its place in the LRU order.
-static inline __attribute__((always_inline)) L1Line *claim_among(L1 *l1, unsigned ways, unsigned set_index, const LineRequest *request,
-                            Eviction eviction, L1Result *result) {
+static inline __attribute__((always_inline)) L1Line *claim_among(L1 *l1, unsigned ways,
+                                                                 unsigned set_index,
+                                                                 const LineRequest *request,
+                                                                 Eviction eviction,
+                                                                 L1Result *result) {
     L1Line *set = &l1->lines[set_index * ways];
     const uint64_t tag = tag_of(request);
     const unsigned way = find(set, ways, tag);
@@ -92,8 +95,9 @@ static inline __attribute__((always_inline)) L1Line *claim_among(L1 *l1, unsigne
 }
 
 // With the number of ways known, the loops over them unroll.
-static inline __attribute__((always_inline)) L1Line *claim(L1 *l1, unsigned set, const LineRequest *request, Eviction eviction,
-                            L1Result *result) {
+static inline __attribute__((always_inline)) L1Line *claim(L1 *l1, unsigned set,
+                                                           const LineRequest *request,
+                                                           Eviction eviction, L1Result *result) {
     return l1->ways == USUAL_WAYS ? claim_among(l1, USUAL_WAYS, set, request, eviction, result)
                                   : claim_among(l1, l1->ways, set, request, eviction, result);
 }

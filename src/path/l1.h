@@ -29,7 +29,7 @@ typedef struct L1 {
 typedef struct L1Result {
     uint32_t slot;  // set * ways + way, or L1_NO_SLOT if the line was not allocated.
     uint8_t hit, pending, fetch;
-    uint8_t earlier;  // All sectors of the line that were pending before a load.
+    uint8_t earlier;       // All sectors of the line that were pending before a load.
     uint64_t evicted_tag;  // 0 if none.
 } L1Result;
 

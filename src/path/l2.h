@@ -119,4 +119,4 @@ typedef struct L2View {
     } ways[L2_MAX_WAYS];
 } L2View;
 
-void l2_view(const L2 *l2, unsigned set, L2View *view);
+void l2_view(const L2 *l2, unsigned index, L2View *view);

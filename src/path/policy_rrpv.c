@@ -8,12 +8,16 @@ static void set_rrpv(L2Set *set, unsigned way, unsigned rrpv) {
 }
 
 static void on_hit(L2Set *set, unsigned way, L2Touch touch) {
-    if (touch != TOUCH_STORE) set_rrpv(set, way, touch == TOUCH_LOAD || touch == TOUCH_EVICT_LAST ? 0 : 2);
+    if (touch != TOUCH_STORE)
+        set_rrpv(set, way, touch == TOUCH_LOAD || touch == TOUCH_EVICT_LAST ? 0 : 2);
 }
 
 static void on_fill(L2Set *set, unsigned way, L2Touch touch) {
-    static const uint8_t entering[] = {
-        [TOUCH_LOAD] = 1, [TOUCH_STORE] = 1, [TOUCH_EVICT_FIRST] = 2, [TOUCH_STORE_EVICT_FIRST] = 2, [TOUCH_EVICT_LAST] = 0};
+    static const uint8_t entering[] = {[TOUCH_LOAD] = 1,
+                                       [TOUCH_STORE] = 1,
+                                       [TOUCH_EVICT_FIRST] = 2,
+                                       [TOUCH_STORE_EVICT_FIRST] = 2,
+                                       [TOUCH_EVICT_LAST] = 0};
     set_rrpv(set, way, entering[touch]);
 }
 

@@ -37,7 +37,7 @@ static bool prepare(Run *run, Workload *workload, LaunchCounts *counts) {
     model->block_warps = (uint32_t)divide_up(workload->block_threads, WARP_LANES);
     model->local_frame_bytes = round_up(workload->local_bytes, WORD_BYTES) * WARP_LANES;
 
-    run->sm_count = (unsigned)min_u64(gpu->sm.count, max_u64(workload->block_count, 1));
+    run->sm_count = (unsigned)max_u64(min_u64(gpu->sm.count, workload->block_count), 1);
     run->group_count = (unsigned)divide_up(run->sm_count, GROUP_SMS);
     run->slots = (unsigned)min_u64(occupancy.blocks,
                                    max_u64(divide_up(workload->block_count, run->sm_count), 1));

@@ -104,6 +104,7 @@ void lsu_issue(Sm *sm, Warp *warp, const Step *step, const Effect *effect) {
     Issue issue = {.sm = sm,
                    .warp = warp,
                    .step = step,
+                   .access = effect->accesses,
                    .arrival = sm->now,
                    .load = {.step = step,
                             .id = ++sm->accesses * MAX_GROUPS * GROUP_SMS + sm->index,

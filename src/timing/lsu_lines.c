@@ -202,7 +202,7 @@ static void issue_lines(Issue *issue, const L1Counters *counters, const LineRequ
             &issue->sm->l1, sets[i],
             issue->access->op == ACCESS_STORE && whole_sectors(lines[i].bytes) != lines[i].sectors);
     }
-    if (issue->access->pattern == PATTERN_CONTIGUOUS)
+    if (count > 0 && issue->access->pattern == PATTERN_CONTIGUOUS)
         prefetch_neighbours(issue, lines[0].address, sets[0]);
     const unsigned lookups =
         count == 1 ? 1

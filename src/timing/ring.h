@@ -1,4 +1,5 @@
-// First in, first out. `head` and `tail` count the items that left and entered. Zero-initialise one.
+// First in, first out. `head` and `tail` count the items that left and entered. Zero-initialise
+// one.
 #pragma once
 
 #include "base/bits.h"
@@ -20,10 +21,10 @@ bool ring_grow(void *items, RingState *state, size_t item_bytes);
 #define ring_is_empty(ring) ((ring)->at.head == (ring)->at.tail)
 
 // Room for one more, to be filled in, or NULL when memory runs out.
-#define ring_push(ring)                                                   \
-    (LIKELY((ring)->at.tail - (ring)->at.head < (ring)->at.capacity) ||   \
+#define ring_push(ring)                                                    \
+    (LIKELY((ring)->at.tail - (ring)->at.head < (ring)->at.capacity) ||    \
              ring_grow(&(ring)->items, &(ring)->at, sizeof *(ring)->items) \
-         ? ring_item(ring, (ring)->at.tail++)                             \
+         ? ring_item(ring, (ring)->at.tail++)                              \
          : NULL)
 
 // Drops every item. The next ones take the first places, which the host may still have cached.

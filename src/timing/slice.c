@@ -17,7 +17,7 @@ bool slice_init(Slice *slice, const Model *model, uint32_t number, void *storage
     slice->number = number;
     l2_init(&slice->cache, model->gpu, storage);
     slice->fetch_mask = (uint32_t)low_mask(highest_bit(model->gpu->l2.max_misses) + 1);
-    slice->fetches = calloc(slice->fetch_mask + 1, sizeof *slice->fetches);
+    slice->fetches = calloc((size_t)slice->fetch_mask + 1, sizeof *slice->fetches);
     return slice->fetches;
 }
 
@@ -316,6 +316,7 @@ static void tell_write_backs(const Slice *slice, const Request *cause, const L2R
 
 static void copy_into(Slice *slice, const Request *request, bool stays_clean) {
     SliceAccess access;
+    access.result.way = 0;  // Between launches no way waits for data, so the access always sets it.
     access.arrival = access.start = request->cycle;
     access.request = (L2Request){.physical = request->physical,
                                  .set = request->set,
