@@ -39,7 +39,7 @@ test: test-tools ## Run the unit and end-to-end tests
 	@cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure
 	@WAYSTATION=$(WAYSTATION) $(PYTHON) -m pytest --numprocesses $(JOBS) $(PYTEST_FLAGS)
 
-test-python: all $(TOOLS)/frameworks/installed ## Test PyTorch, Triton and Numba (fetches several GB)
+test-python: all $(TOOLS)/frameworks/installed ## Test PyTorch, Triton, Numba and CuPy (fetches several GB)
 	@WAYSTATION=$(WAYSTATION) $(TOOLS)/frameworks/bin/python -m pytest -m heavy $(PYTEST_FLAGS)
 
 test-threads: ## Run the threaded tests under ThreadSanitizer

@@ -62,7 +62,8 @@ def tidy_commands(files: list[str], build: Path, scratch: Path) -> list[Command]
 
 
 def check_commands(files: list[str], build: Path, scratch: Path) -> list[Command]:
-    typed = [name for name in files if not name.startswith("tests/") or name.endswith("harness.py")]
+    untyped = ("tests/", "examples/")
+    typed = [name for name in files if not name.startswith(untyped) or name.endswith("harness.py")]
     return [
         *over(files, C_FAMILY, "clang-format", "--dry-run", "--Werror"),
         *over(files, (".py",), sys.executable, "-m", "ruff", "format", "--check"),

@@ -180,6 +180,7 @@ Status work_run_kernel(const KernelWork *work) {
 static Status launch(const KernelNodeParameters *parameters, Stream *stream,
                      const LaunchAttribute *attributes, unsigned count) {
     Work work;
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it loses the parameters in the union.
     TRY(work_kernel(&work, parameters));
     for (unsigned i = 0; i < count; i++) {
         const Status status =

@@ -49,7 +49,7 @@ def test_driver(waystation, nvcc):
 
 def test_kernels_launch_kernels_and_steer_graphs(waystation, nvcc):
     program = nvcc("device_launches.cu", "-rdc=true")
-    assert waystation("run", program).stdout == "PASS\n"
+    assert waystation("run", "-c", 100, program).stdout == "PASS\n"
     result = waystation("run", *CSV, program, "children_end_before_tail_launches")
     assert kernels(result) == ["launch_in_order"] + ["count_down"] * 3 + ["append_digit"] * 2
 

@@ -62,6 +62,17 @@ CASE(memory_calls_in_a_kernel) {
     EQUAL(fetch(out + 4), 1);
 }
 
+// More of these are made than can wait at once.
+__global__ void repeat_in_tail(int *count) {
+    if (++*count < 70000) repeat_in_tail<<<1, 1, 0, cudaStreamTailLaunch>>>(count);
+}
+
+CASE(chain_of_tail_launches) {
+    int *count = device_ints(1);
+    repeat_in_tail<<<1, 1>>>(count);
+    EQUAL(fetch(count), 70000);
+}
+
 #if CUDART_VERSION >= 12080
 __global__ void repeat_below(cudaGraphConditionalHandle handle, long long *number, int limit) {
     cudaGraphSetConditional(handle, *number < limit);
