@@ -81,9 +81,9 @@ def _adapt_triton_autotuner(module: Any) -> None:
 
 
 def _adapt_pytorch(_: Any) -> None:
-    # So that torch.compile tunes its kernels with our do_bench, and keeps their lines.
+    # So that torch.compile tunes and loads its kernels through Triton, which is adapted.
     os.environ.setdefault("TORCHINDUCTOR_USE_EXPERIMENTAL_BENCHMARKER", "0")
-    os.environ.setdefault("TRITON_DISABLE_LINE_INFO", "0")
+    os.environ.setdefault("TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER", "0")
     choice = os.environ.get("WAYSTATION_PYTORCH")
     if choice == "cpu":
         importlib.import_module("waystation_pytorch").use_cpu_from_now_on()
