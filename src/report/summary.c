@@ -15,8 +15,8 @@ void charge_add(Charge *sum, const Charge *charge) {
 
 static bool is_library(const char *path) {
     static const char *const marks[] = {
-        "/bin/../",      "-linux/include/", "/cuda/include/",  "/include/crt/",
-        "/usr/include/", "/site-packages/", "/dist-packages/",
+        "/bin/../",        "-linux/include/", "/cuda/include/", "/include/crt/", "/usr/include/",
+        "/site-packages/", "/dist-packages/", "/include/cccl/", "/nvidia/cu13/",
     };
     for (size_t i = 0; i < COUNT_OF(marks); i++)
         if (strstr(path, marks[i])) return true;

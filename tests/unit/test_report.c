@@ -148,6 +148,9 @@ TEST(code_from_the_toolkit_belongs_to_its_caller) {
                                 5, &user};
     const SourcePlace nowhere = {"/home/a/k.cu", 0, &header};
     assert_ptr_equal(site_place(&(Site){.place = &nowhere}), &user);
+    const SourcePlace fetched = {"/w/.tools/cuda-wheels/nvidia/cu13/include/cuda_fp16.hpp", 5,
+                                 &user};
+    assert_ptr_equal(site_place(&(Site){.place = &fetched}), &user);
     const SourcePlace library = {header.file, 5, NULL};
     assert_ptr_equal(site_place(&(Site){.place = &library}), &library);
 }
