@@ -6,7 +6,7 @@
 #include "gpu/keys.h"
 #include "probe/derive.h"
 
-// What a program cannot count, and so takes from the nearest GPU in proportion to L2's size.
+// What a program cannot count, and so takes from the nearest GPU in proportion.
 typedef struct Shape {
     double slices, controllers, channels;
 } Shape;
@@ -17,7 +17,15 @@ static double known_or(double value, double otherwise) {
 
 static void assume_count(Derivation *d, const char *key, double count) {
     derive_assumed(d, key, arena_format(&d->arena, "%.0f", count),
-                   "scaled to the measured size of L2");
+                   "scaled to the bus width and L2's size");
+}
+
+// As on the nearest GPU, or a few more if that makes the number of sets whole.
+static double slices_of_controller(const Gpu *nearest, double controller_sets) {
+    const double usual = (double)nearest->l2.slices / nearest->dram.controllers;
+    for (unsigned more = 0; more <= 2; more++)
+        if (fmod(controller_sets, usual + more) == 0) return usual + more;
+    return usual;
 }
 
 static Shape derive_shape(Derivation *d) {
@@ -27,15 +35,17 @@ static Shape derive_shape(Derivation *d) {
     const double ways = known_or(measured(m, "l2.ways"), nearest->l2.ways);
     const double partitions = known_or(measured(m, "l2.partitions"), nearest->fabric.partitions);
     Error error;
+    const double scale = known_or(measured(m, "device.bus_bits") / nearest->dram.bus_bits,
+                                  bytes / (double)gpu_l2_bytes(nearest));
     const double controllers =
-        fmin(nearest->dram.controllers * bytes / (double)gpu_l2_bytes(nearest),
-             gpu_key_find("dram.controllers", &error)->most);
+        fmin(nearest->dram.controllers * scale, gpu_key_find("dram.controllers", &error)->most);
     Shape shape = {.controllers = fmax(round(controllers / partitions), 1) * partitions};
-    shape.slices = shape.controllers * nearest->l2.slices / nearest->dram.controllers;
+    shape.slices = shape.controllers *
+                   slices_of_controller(nearest, bytes / (shape.controllers * ways * LINE_BYTES));
     shape.channels = shape.controllers * nearest->dram.channels;
     const double sets = round(bytes / (shape.slices * ways * LINE_BYTES));
-    if (shape.slices == nearest->l2.slices && sets == nearest->l2.sets &&
-        partitions == nearest->fabric.partitions)
+    if (shape.slices == nearest->l2.slices && shape.controllers == nearest->dram.controllers &&
+        sets == nearest->l2.sets && partitions == nearest->fabric.partitions)
         return shape;
 
     assume_count(d, "l2.slices", shape.slices);
@@ -178,6 +188,23 @@ static void derive_dram(Derivation *d, Shape shape) {
     if (isfinite(partial)) derive_text(d, "dram.masks_writes", partial < 1.5 ? "yes" : "no");
 }
 
+static void derive_fences(Derivation *d) {
+    const Measurements *m = d->measurements;
+    const double ghz = measured(m, "clock.mhz") / 1000;
+    derive_number(d, "fence.block", measured(m, "fence.cta.ns") * ghz, TOLERANCE_ABOUT);
+    derive_number(d, "fence.system", measured(m, "fence.sys.ns") * ghz, TOLERANCE_TIME);
+    const double idle = measured(m, "fence.gl.idle_cycles"),
+                 busy = measured(m, "fence.gl.ns") * ghz;
+    derive_number(d, "fence.gpu", idle, TOLERANCE_TIME);
+    // An acknowledgement skips a load's way back through L1. With two partitions, every second one
+    // comes from the far side.
+    const double far = measured(m, "far.cold_cycles") - measured(m, "near.cold_cycles");
+    const double acknowledged = measured(m, "l2.latency") - measured(m, "l1.latency") / 2 +
+                                (measured(m, "l2.partitions") > 1 ? far / 2 : 0);
+    if (busy > WELL_ABOVE * idle && isfinite(measured(m, "l2.partitions")))
+        derive_number(d, "fence.after_stores", busy - acknowledged, TOLERANCE_ABOUT);
+}
+
 void derive_memory(Derivation *d) {
     const Measurements *m = d->measurements;
     const Shape shape = derive_shape(d);
@@ -187,10 +214,7 @@ void derive_memory(Derivation *d) {
     derive_atomics(d);
     derive_fabric(d);
     derive_dram(d, shape);
-    const double ghz = measured(m, "clock.mhz") / 1000;
-    derive_number(d, "fence.block", measured(m, "fence.cta.ns") * ghz, TOLERANCE_ABOUT);
-    derive_number(d, "fence.gpu", measured(m, "fence.gl.ns") * ghz, TOLERANCE_TIME);
-    derive_number(d, "fence.system", measured(m, "fence.sys.ns") * ghz, TOLERANCE_TIME);
+    derive_fences(d);
     derive_number(d, "host.latency", measured(m, "host.latency"), TOLERANCE_TIME);
     derive_number(d, "host.gb_per_s", measured(m, "host.write_gbps"), TOLERANCE_ABOUT);
 }

@@ -5,13 +5,12 @@
 
 #include "gpu/keys.h"
 
-// The architecture counts for most, and size decides between cards of one.
+// The kind of memory counts for most, then the architecture, and then size.
 static double distance(const Gpu *gpu, const Measurements *m) {
-    static const double generation = 10;
-    const double arch = measured(m, "device.arch");
-    // Chips whose number ends in 0 are built for data centres, and resemble each other.
-    const bool same_kind = (fmod(arch, generation) == 0) == (fmod(gpu->chip.arch, generation) == 0);
-    return fabs(arch - gpu->chip.arch) + (same_kind ? 0 : 10 * generation) +
+    enum { LEAST_HBM_BITS = 1024, OTHER_KIND = 1000 };
+    const bool same_kind = (measured(m, "device.bus_bits") >= LEAST_HBM_BITS) ==
+                           (gpu->dram.bus_bits >= LEAST_HBM_BITS);
+    return fabs(measured(m, "device.arch") - gpu->chip.arch) + (same_kind ? 0 : OTHER_KIND) +
            fabs(log(measured(m, "device.l2_bytes") / (double)gpu_l2_bytes(gpu))) +
            fabs(log(measured(m, "device.sms") / gpu->sm.count));
 }

@@ -156,6 +156,34 @@ TEST(a_description_borrows_what_was_not_measured_and_says_so) {
     measurements_free(&m);
 }
 
+TEST(other_cards_get_a_shape_that_fits_their_bus_and_l2) {
+    static const struct {
+        unsigned arch, sms, l2_mib, bus_bits;
+        const char *nearest;
+        unsigned controllers, slices;
+    } cards[] = {
+        {75, 40, 4, 256, "rtx4090", 8, 32},  {80, 108, 40, 5120, "h100", 40, 80},
+        {86, 82, 6, 384, "rtx4090", 12, 48}, {89, 142, 96, 384, "l40s", 12, 48},
+        {120, 170, 96, 512, "l40s", 16, 64},
+    };
+    for (size_t i = 0; i < COUNT_OF(cards); i++) {
+        char text[200];
+        snprintf(text, sizeof text,
+                 "device.arch %u\ndevice.sms %u\ndevice.l2_bytes %u\ndevice.bus_bits %u\n",
+                 cards[i].arch, cards[i].sms, cards[i].l2_mib << 20, cards[i].bus_bits);
+        Measurements m = parsed(text);
+        Error error;
+        Gpu *gpu = describe_nearest(&m, &error);
+        assert_string_equal(gpu->chip.name, cards[i].nearest);
+        if (!describe_gpu(gpu, "mine", &m, &error)) fail_msg("%s", error.message);
+        assert_int_equal(gpu->dram.controllers, cards[i].controllers);
+        assert_int_equal(gpu->l2.slices, cards[i].slices);
+        assert_int_equal(gpu_l2_bytes(gpu), cards[i].l2_mib * MIB);
+        gpu_free(gpu);
+        measurements_free(&m);
+    }
+}
+
 TEST(describing_survives_failed_allocations) {
     bool done = false;
     for (long count = 0; !done; count++) {
@@ -184,6 +212,7 @@ int main(void) {
         cmocka_unit_test(counters_are_paired_with_their_labels),
         cmocka_unit_test(the_page_map_lists_lines_of_one_set_and_one_bank),
         cmocka_unit_test(a_description_borrows_what_was_not_measured_and_says_so),
+        cmocka_unit_test(other_cards_get_a_shape_that_fits_their_bus_and_l2),
         cmocka_unit_test(describing_survives_failed_allocations),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
