@@ -35,6 +35,8 @@ static bool add_cubin(Code *code, Bytes image, const char *name, bool wants_ptx,
     if (!cubin_figures(&cubin, CUBIN_REGISTERS, &code->registers, &code->names) ||
         !cubin_figures(&cubin, CUBIN_FRAME_BYTES, &code->frames, &code->names))
         return error_no_memory(error);
+    // A linked cubin has several texts, with numbers after this name, and tables for each.
+    const Bytes only_text = elf_section(&cubin, ".nv_debug_ptx_txt").bytes;
     size_t budget = image.size;  // Only sections that overlap could exceed it.
     for (size_t i = 0; wants_ptx && i < cubin.section_count; i++) {
         const ElfSection section = elf_section_at(&cubin, i);
@@ -45,7 +47,9 @@ static bool add_cubin(Code *code, Bytes image, const char *name, bool wants_ptx,
             note_too_new(code, cubin_arch(&cubin));
             continue;
         }
-        const Bytes text = cubin_ptx(&section, &code->texts);
+        Bytes text = cubin_ptx(&section, &code->texts);
+        if (text.data && section.bytes.data == only_text.data)
+            text = cubin_restore_lines(&cubin, text, &code->texts);
         if (!add_source(code, text.data, text.size, name, error)) return false;
     }
     return true;

@@ -17,3 +17,5 @@ bool cubin_figures(const Elf *cubin, CubinFigure which, NameMap *figures, Arena 
 bool cubin_section_is_ptx(const ElfSection *section);
 // That PTX as ordinary text. It has no data when memory runs out.
 Bytes cubin_ptx(const ElfSection *section, Arena *arena);
+// Gives that text its source lines back. If the cubin's tables are of no use, it is left as it is.
+Bytes cubin_restore_lines(const Elf *cubin, Bytes ptx, Arena *arena);

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import PROGRAMS, parse_csv
+from harness import PROGRAMS, line_of, parse_csv
 
 TINY = "api_tiny.cu"
 NO_IMAGE = "0 cudaErrorNoKernelImageForDevice\n"
@@ -40,9 +40,11 @@ def test_no_ptx(waystation, nvcc):
     assert re.search("report_target.*without PTX.*-arch=sm_89", message)
 
 
-def test_cubin_with_line_information_holds_ptx(waystation, nvcc):
+def test_cubin_with_line_information_holds_ptx_and_source_lines(waystation, nvcc):
     program = nvcc(TINY, "-code=sm_89", arch="compute_89")
-    assert waystation("run", program).stdout == "89 cudaSuccess\n"
+    result = waystation("run", program)
+    assert result.stdout == "89 cudaSuccess\n"
+    assert line_of(PROGRAMS / TINY, "*out = scale_down") in result.stderr
 
 
 def test_separate_compilation(waystation, nvcc):

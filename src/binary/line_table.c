@@ -1,0 +1,122 @@
+#include "binary/line_table.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+
+typedef struct __attribute__((packed)) Header {
+    uint32_t unit_bytes;
+    uint16_t version;
+    uint32_t header_bytes;
+    uint8_t address_step, starts_statement;
+    int8_t line_base;
+    uint8_t line_range, first_special;
+} Header;
+
+enum { EXTENDED, COPY, ADVANCE_ADDRESS, ADVANCE_LINE, SET_FILE, SET_COLUMN, NEGATE_STATEMENT };
+enum { END_SEQUENCE = 1, SET_CALLER = 0x90 };
+enum { VERSION = 2, FIRST_LINE = 1 };
+
+// Past the end, `rest.data` becomes NULL and everything reads as zero or empty.
+static uint8_t take_byte(Bytes *rest) {
+    uint8_t byte = 0;
+    bytes_read(*rest, 0, &byte, 1);
+    *rest = bytes_from(*rest, 1);
+    return byte;
+}
+
+static uint64_t take_number(Bytes *rest, bool is_signed) {
+    uint64_t number = 0;
+    for (unsigned shift = 0; shift < 63;) {
+        const uint8_t byte = take_byte(rest);
+        number |= (uint64_t)(byte & 0x7f) << shift;
+        shift += 7;
+        if (!(byte & 0x80)) return is_signed && byte & 0x40 ? number | UINT64_MAX << shift : number;
+    }
+    return number;
+}
+
+static const char *take_string(Bytes *rest) {
+    const char *text = bytes_string(*rest, 0);
+    *rest = bytes_from(*rest, strlen(text) + 1);
+    return text;
+}
+
+static bool read_files(LineTable *table, Bytes *rest) {
+    VEC(const char *) folders = {0};
+    bool ok = true;
+    for (const char *folder; ok && *(folder = take_string(rest));) ok = vec_push(&folders, folder);
+    for (const char *name; ok && *(name = take_string(rest));) {
+        const uint64_t folder = take_number(rest, false) - 1;
+        take_number(rest, false);  // Its time and size.
+        take_number(rest, false);
+        ok = vec_push(&table->files,
+                      (LineFile){folder < folders.count ? folders.items[folder] : "", name});
+    }
+    vec_free(&folders);
+    return ok;
+}
+
+typedef struct Machine {
+    LineTable *table;
+    Header header;
+    Bytes rest;
+    LineRow row;
+    uint32_t first_row;  // Of the sequence. Callers are numbered from it.
+} Machine;
+
+static bool step_extended(Machine *machine) {
+    const uint64_t size = take_number(&machine->rest, false);
+    Bytes operation = bytes_slice(machine->rest, 0, size);
+    machine->rest = bytes_from(machine->rest, size);
+    const uint8_t code = take_byte(&operation);
+    if (code == END_SEQUENCE) {
+        machine->row =
+            (LineRow){.sequence = machine->row.sequence + 1, .file = 1, .line = FIRST_LINE};
+        machine->first_row = (uint32_t)machine->table->rows.count;
+    } else if (code == SET_CALLER) {
+        const uint64_t caller = take_number(&operation, false);
+        if (caller > machine->table->rows.count - machine->first_row) return false;
+        machine->row.caller = caller ? machine->first_row + (uint32_t)caller : 0;
+    }
+    return true;
+}
+
+static bool step(Machine *machine) {
+    const Header *header = &machine->header;
+    LineRow *row = &machine->row;
+    const uint8_t code = take_byte(&machine->rest);
+    if (code >= header->first_special) {
+        const int special = code - header->first_special;
+        row->address += (uint64_t)(special / header->line_range) * header->address_step;
+        row->line += (uint32_t)(header->line_base + special % header->line_range);
+        return vec_push(&machine->table->rows, *row);
+    }
+    if (code == EXTENDED) return step_extended(machine);
+    if (code == COPY) return vec_push(&machine->table->rows, *row);
+    if (code >= NEGATE_STATEMENT) return code == NEGATE_STATEMENT;
+    const uint64_t number = take_number(&machine->rest, code == ADVANCE_LINE);
+    if (code == ADVANCE_ADDRESS) row->address += number * header->address_step;
+    if (code == ADVANCE_LINE) row->line += (uint32_t)number;
+    if (code == SET_FILE) row->file = (uint32_t)number;
+    return true;
+}
+
+bool line_table_read(LineTable *table, Bytes section) {
+    Machine machine = {.table = table, .row = {.file = 1, .line = FIRST_LINE}};
+    const Header *header = &machine.header;
+    if (!bytes_read(section, 0, &machine.header, sizeof *header) || header->version != VERSION ||
+        header->unit_bytes != section.size - sizeof(uint32_t) || !header->line_range)
+        return false;
+    // Before the files come the operand counts of the standard operations.
+    Bytes files = bytes_from(section, sizeof *header + header->first_special - 1);
+    machine.rest =
+        bytes_from(section, offsetof(Header, address_step) + (uint64_t)header->header_bytes);
+    bool ok = read_files(table, &files);
+    while (ok && machine.rest.size) ok = step(&machine);
+    return ok && machine.rest.data;
+}
+
+void line_table_free(LineTable *table) {
+    vec_free(&table->rows);
+    vec_free(&table->files);
+}
