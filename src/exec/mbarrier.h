@@ -3,5 +3,7 @@
 
 #include "exec/state.h"
 
-// Counts a bulk copy's bytes as arrived, and names the phase in the step's effect. False on a fault.
-bool mbarrier_complete(ExecWarp *warp, const Op *op, unsigned lane, uint32_t address, uint32_t bytes);
+// Counts a bulk copy's bytes as arrived, and names the phase in the step's effect. False on a
+// fault.
+bool mbarrier_complete(ExecWarp *warp, const Op *op, unsigned lane, uint32_t address,
+                       uint32_t bytes);

@@ -15,7 +15,8 @@ bool paths_choose(ExecWarp *warp);
 
 // The state in which lanes that jump from `op` to `target` go on.
 static inline PathState paths_state_after(ExecWarp *warp, const Op *op, const Op *target) {
-    if (target > op || (warp->impatience += target->impatience) < IMPATIENCE_LIMIT) return PATH_READY;
+    if (target > op || (warp->impatience += target->impatience) < IMPATIENCE_LIMIT)
+        return PATH_READY;
     warp->impatience = 0;
     warp->sm->spinning = true;
     return PATH_GAVE_WAY;

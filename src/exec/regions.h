@@ -34,7 +34,7 @@ typedef struct Span {
 typedef VEC(Region *) Regions;
 
 struct DeviceMemory {
-    Region **pages;  // DEVICE_PAGES of them.
+    Region **pages;   // DEVICE_PAGES of them.
     VEC(Span) spans;  // In rising order.
     Regions regions;
     Regions shared_pages;

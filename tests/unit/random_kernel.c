@@ -155,8 +155,7 @@ static const char *const arithmetic[] = {
     "setp.le.u32 $P|$P, $r, $x;",
     "mov.b32 %r$0, %r1; mov.b32 %r1, %r2; mov.b32 %r2, %r$0;",
     "setp.lt.s32 %p$0, $r, $r; @%p$0 add.s32 %r$1, $r, 1; @%p$0 xor.b32 %r3, %r3, %r$1;",
-    "setp.lt.s32 %p$0, $r, $r; @%p$0 add.s32 %r$1, $r, 1; @!%p$0 mov.b32 %r$1, $x; mov.b32 $R, "
-    "%r$1;",
+    "@%p1 add.s32 %r$1, $r, 1; @!%p1 mov.b32 %r$1, $x; mov.b32 $R, %r$1;",
 };
 
 static void write_access(Writer *writer) {
