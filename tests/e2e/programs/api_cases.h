@@ -1,4 +1,4 @@
-// For programs that test CUDA's APIs. They hold nothing that a real GPU would not pass.
+// For programs that test CUDA's APIs. A real GPU passes them too, except where they say so.
 #pragma once
 
 #include <cuda_runtime.h>

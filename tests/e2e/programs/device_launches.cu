@@ -55,6 +55,7 @@ __global__ void use_memory_calls(int *out) {
     cudaMemcpyAsync(out + 2, out, 8, cudaMemcpyDeviceToDevice);
 }
 
+// This follows CUDA's documentation. An H100 left out[3] at zero, for a reason that is not known.
 CASE(memory_calls_in_a_kernel) {
     int *out = device_ints(5);
     use_memory_calls<<<1, 1>>>(out);
