@@ -5,6 +5,7 @@ add_custom_target(fuzzers)
 
 if(WAYSTATION_FUZZ)
   target_compile_options(core PRIVATE -fsanitize=fuzzer-no-link)
+  set_source_files_properties(src/base/arena.c PROPERTIES COMPILE_DEFINITIONS FUZZING)
   # No parser executes a kernel, and the lanes' arithmetic takes longest to compile.
   foreach(level IN LISTS SIMD_LEVELS)
     target_compile_options(core_${level} PRIVATE -O0 -fno-sanitize=all)

@@ -10,6 +10,13 @@
 
 enum { FIRST_CHUNK_BYTES = 4 << 10, LARGEST_CHUNK_BYTES = 1 << 20 };
 
+// Under a fuzzer each array has a chunk of its own, so that ASan sees a read past its end.
+#ifdef FUZZING
+enum { SHARES_CHUNKS = false };
+#else
+enum { SHARES_CHUNKS = true };
+#endif
+
 typedef struct ArenaChunk {
     struct ArenaChunk *older;
     size_t capacity;
@@ -18,7 +25,8 @@ typedef struct ArenaChunk {
 
 static bool add_chunk(Arena *arena, size_t needed) {
     const size_t usual = arena->newest ? 2 * arena->newest->capacity : FIRST_CHUNK_BYTES;
-    const size_t capacity = max_u64(min_u64(usual, LARGEST_CHUNK_BYTES), needed);
+    const size_t capacity =
+        SHARES_CHUNKS ? max_u64(min_u64(usual, LARGEST_CHUNK_BYTES), needed) : needed;
     ArenaChunk *chunk = calloc(1, sizeof *chunk + capacity);
     if (!chunk) return false;
     chunk->older = arena->newest;
@@ -29,7 +37,7 @@ static bool add_chunk(Arena *arena, size_t needed) {
 
 void *arena_array(Arena *arena, size_t count, size_t item_bytes) {
     if (item_bytes != 0 && count > SIZE_MAX / 4 / item_bytes) return NULL;
-    const size_t bytes = round_up(count * item_bytes, alignof(max_align_t));
+    const size_t bytes = round_up(count * item_bytes, SHARES_CHUNKS ? alignof(max_align_t) : 1);
     const bool fits = arena->newest && bytes <= arena->newest->capacity - arena->used;
     if (!fits && !add_chunk(arena, bytes)) return NULL;
     void *memory = arena->newest->bytes + arena->used;

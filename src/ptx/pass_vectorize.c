@@ -39,7 +39,9 @@ static Remainders evaluate(const IrInstruction *instruction) {
     } operations[] = {{"add.s32", '+'}, {"add.u32", '+'}, {"add.s64", '+'},  {"add.u64", '+'},
                       {"sub.s32", '-'}, {"mul.lo", '*'},  {"mul.wide", '*'}, {"and", '&'},
                       {"or", '|'},      {"xor", '^'},     {"mad.lo", '*'},   {"mad.wide", '*'}};
-    if (!ir_is_pure(instruction) || instruction->destination_count != 1) return ANY_REMAINDER;
+    if (!ir_is_pure(instruction) || instruction->destination_count != 1 ||
+        instruction->source_count == 0)
+        return ANY_REMAINDER;
     IrValue *const *sources = instruction->sources;
     const Remainders first = remainders_of(sources[0]);
     if (ir_is_move(instruction) || ir_is(instruction, "cvt.u32.u64") ||
@@ -87,8 +89,9 @@ static bool is_candidate(const IrInstruction *instruction) {
 }
 
 static bool are_alike(const IrInstruction *a, const IrInstruction *b) {
+    if (!is_candidate(b)) return false;
     const IrValue *base = a->sources[0], *other = b->sources[0];
-    return is_candidate(b) && a->kind == b->kind && a->memory.space == b->memory.space &&
+    return a->kind == b->kind && a->memory.space == b->memory.space &&
            a->memory.element_bytes == b->memory.element_bytes && a->guard == b->guard &&
            a->negated == b->negated &&
            (base == other ||

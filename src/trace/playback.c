@@ -9,6 +9,8 @@
 
 enum { RUN_STEPS = 16 };
 
+static const uint16_t no_registers[1];
+
 typedef struct PlayedSm {
     Access accesses[MAX_RECORD_ACCESSES];
     uint64_t addresses[MAX_RECORD_ACCESSES][WARP_LANES];
@@ -50,7 +52,7 @@ static void next_op(PlayedWarp *warp) {
 static Step copy_step(const PlayedWarp *warp) {
     Step step = *warp->op->steps;
     if (warp->head.active) return step;
-    return (Step){.cost = {.issues = 1}, .site = step.site};
+    return (Step){.cost = {.issues = 1}, .site = step.site, .registers = no_registers};
 }
 
 static bool joins_run(const PlayedWarp *warp) {
@@ -59,7 +61,7 @@ static bool joins_run(const PlayedWarp *warp) {
 }
 
 static const Step *next_run(PlayedWarp *warp) {
-    static const Step leave = {.kind = STEP_CONTROL};
+    static const Step leave = {.kind = STEP_CONTROL, .registers = no_registers};
     warp->is_computing = joins_run(warp);
     if (!warp->op) return &leave;
     if (!warp->is_computing)
