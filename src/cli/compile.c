@@ -71,10 +71,11 @@ static bool build_command(Words *words, const char *source, const char *flags, u
                           const char *executable, Error *error) {
     const char *nvcc = find_nvcc(&words->arena);
     if (!nvcc)
-        return error_set(error, ERROR_SYSTEM,
-                         "%s needs nvcc, which is not on PATH: install the CUDA toolkit, or run "
-                         "`make nvcc` in Waystation's source tree",
-                         source);
+        return error_set(
+            error, ERROR_SYSTEM,
+            "%s needs nvcc, which is not on PATH: install the CUDA toolkit, or set NVCC. "
+            "In Waystation's source tree, `make nvcc` fetches .tools/cuda/bin/nvcc",
+            source);
     add(words, nvcc);
     add(words, source);
     if (flags && !add_flags(words, flags, error)) return false;
