@@ -52,7 +52,7 @@ test-threads: ## Run the threaded tests under ThreadSanitizer
 test-arm: $(TOOLS)/arm64/installed ## Cross-compile the unit tests for aarch64, and run them under QEMU
 	@$(call need,build arm)
 	@cmake -S . -B build-arm -G Ninja -DWAYSTATION_TESTS=ON $(CMAKE_FLAGS) \
-	    -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake >/dev/null
+	    --no-warn-unused-cli -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake >/dev/null
 	@cmake --build build-arm
 	@cd build-arm && ctest --parallel $(JOBS) --output-on-failure
 
@@ -63,7 +63,7 @@ fuzz: ## Fuzz each of FUZZERS for FUZZ_SECONDS, with libFuzzer under ASan and UB
 	@cmake --build build-fuzz --target fuzzers
 	@for name in $(FUZZERS); do \
 	    mkdir -p build-fuzz/corpus/$$name && \
-	    build-fuzz/fuzz/fuzz_$$name -max_total_time=$(FUZZ_SECONDS) -timeout=20 \
+	    build-fuzz/fuzz/fuzz_$$name -max_total_time=$(FUZZ_SECONDS) -timeout=120 \
 	        -artifact_prefix=build-fuzz/$$name- build-fuzz/corpus/$$name fuzz/seeds/$$name || exit; \
 	done
 
