@@ -73,7 +73,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--with", dest="overrides", action="append", default=[])
     parser.add_argument("--launches", action="store_true", help="print each launch's errors")
     parser.add_argument("--reuse", action="store_true", help="keep the results of earlier runs")
-    parser.add_argument("--plot", type=Path, help="draw the cold times into this SVG file")
+    parser.add_argument(
+        "--plot", type=Path, help="draw the cold times, but the experiments', as SVG"
+    )
     return parser.parse_intermixed_args()
 
 
@@ -102,7 +104,8 @@ def main() -> None:
     rows = [[name, *(summary[name] for summary in summaries)] for name in summaries[0]]
     print(table(["Score", *map(str, results)], rows))
     if options.plot:
-        cold = {f"{c.gpu} {c.suite}": pairs for c, pairs in results.items() if c.caches == "cold"}
+        drawn = [c for c in results if c.caches == "cold" and c.suite != "experiments"]
+        cold = {f"{c.gpu} {c.suite}": results[c] for c in drawn}
         options.plot.write_text(plot.draw(cold))
 
 

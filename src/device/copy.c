@@ -82,7 +82,8 @@ static void copy_row(Device *device, uint64_t to, uint64_t from, uint64_t bytes)
         const Span source = span_at(device, from + done, bytes - done);
         const Span target = span_at(device, to + done, source.bytes);
         memmove(target.host, source.host, target.bytes);
-        pass_through_l2(device, source.address, target.bytes, engine_copy_read);
+        pass_through_l2(device, source.address, target.bytes,
+                        target.address ? engine_device_read : engine_copy_read);
         pass_through_l2(device, target.address, target.bytes,
                         source.address ? engine_device_write : engine_copy_write);
         done += target.bytes;

@@ -101,7 +101,7 @@ typedef struct Gpu {
         uint32_t block, gpu, system, after_stores;
     } fence;
     struct {
-        uint32_t latency, writes_through;
+        uint32_t latency, writes_through, evicts_first;
         double gb_per_s;
     } host;
 

@@ -148,6 +148,7 @@ const GpuKey gpu_keys[] = {
     KEY(COUNT, host.latency, 32, LONGEST, "Cycles for a load from pinned host memory"),
     KEY(REAL, host.gb_per_s, 0.1, 1e6, "Each way"),
     CHOICE(CHOICE, host.writes_through, switches, "Whether a copy from the host leaves L2 clean"),
+    CHOICE(CHOICE, host.evicts_first, switches, "Whether the lines of its copies go first"),
 };
 // clang-format on
 

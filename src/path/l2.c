@@ -126,7 +126,8 @@ static unsigned allocate(const Visit *visit, const L2Request *request, L2Touch t
 
 static L2Touch touch_of(const L2Request *request, L2Touch usual) {
     if (request->eviction == EVICT_FIRST || request->eviction == EVICT_NO_ALLOCATE)
-        return usual == TOUCH_STORE ? TOUCH_STORE_EVICT_FIRST : TOUCH_EVICT_FIRST;
+        return usual == TOUCH_STORE && !request->stays_clean ? TOUCH_STORE_EVICT_FIRST
+                                                             : TOUCH_EVICT_FIRST;
     return request->eviction == EVICT_LAST ? TOUCH_EVICT_LAST : usual;
 }
 

@@ -1,4 +1,4 @@
-// Plain LRU, as in the H100. Only a load that asks to be evicted first overrides the order of use.
+// Plain LRU, as in the H100. Only a clean line that is to be evicted first jumps the order of use.
 #include "path/l2_set.h"
 
 static void on_touch(L2Set *set, unsigned way, L2Touch touch) {

@@ -5,13 +5,12 @@
 #include "timing/partition.h"
 #include "timing/sm.h"
 
-typedef enum CopyKind { COPY_READ, COPY_FROM_HOST, COPY_FROM_SMS } CopyKind;
-
 // Part of a copy, within one page.
 typedef struct CopySpan {
     uint64_t physical;
     uint32_t bytes;
-    CopyKind kind;
+    uint8_t op;  // AccessOp.
+    bool by_host;
 } CopySpan;
 
 struct Engine {

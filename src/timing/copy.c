@@ -9,11 +9,17 @@ static Slice *home_of(Engine *engine, const Request *request) {
     return &engine->partitions[request->partition].slices[request->home];
 }
 
+static CachePolicy policy_of(const Gpu *gpu, CopySpan span) {
+    if (!span.by_host) return (CachePolicy){0};
+    return (CachePolicy){.write_through = gpu->host.writes_through != 0,
+                         .l2_eviction = gpu->host.evicts_first ? EVICT_FIRST : EVICT_NORMAL};
+}
+
 // Each block of a memset runs on either side of a split L2. The host goes straight to the home.
-static void route(Engine *engine, Request *request, CopyKind kind) {
+static void route(Engine *engine, Request *request, bool by_host) {
     const uint64_t block = request->physical / BLOCK_BYTES + engine->cycle;
     model_route(&engine->model, request, mix_bits(block) % engine->model.gpu->fabric.partitions);
-    if (kind != COPY_FROM_SMS) request->slice = request->home;
+    if (by_host || request->op == ACCESS_LOAD) request->slice = request->home;
     const Slice *home = home_of(engine, request);
     slice_prefetch(home, request);
     if (home->twin) slice_prefetch(home->twin, request);
@@ -31,12 +37,11 @@ static void apply(Engine *engine, CopySpan span) {
         for (unsigned i = 0; i < count; i++) {
             requests[i] = (Request){.cycle = engine->cycle,
                                     .physical = lines[i].address,
-                                    .op = span.kind == COPY_READ ? ACCESS_LOAD : ACCESS_STORE,
-                                    .policy.write_through = span.kind == COPY_FROM_HOST &&
-                                                            engine->model.gpu->host.writes_through,
+                                    .op = span.op,
+                                    .policy = policy_of(engine->model.gpu, span),
                                     .sectors = lines[i].sectors};
             memcpy(requests[i].bytes, lines[i].bytes, sizeof requests[i].bytes);
-            route(engine, &requests[i], span.kind);
+            route(engine, &requests[i], span.by_host);
         }
         for (unsigned i = 0; i < count; i++)
             slice_copy(home_of(engine, &requests[i]), &requests[i]);
@@ -50,11 +55,11 @@ void engine_apply_copies(Engine *engine) {
     engine->copies.count = 0;
 }
 
-static void copy(Engine *engine, uint64_t address, uint64_t bytes, CopyKind kind) {
+static void copy(Engine *engine, uint64_t address, uint64_t bytes, AccessOp op, bool by_host) {
     const uint64_t page_bytes = engine->model.gpu->pages.device_bytes;
     for (uint64_t end = address + bytes; address < end; address += bytes) {
         bytes = min_u64(end - address, page_bytes - address % page_bytes);
-        CopySpan span = {.bytes = (uint32_t)bytes, .kind = kind};
+        CopySpan span = {.bytes = (uint32_t)bytes, .op = (uint8_t)op, .by_host = by_host};
         if (!engine_physical(engine, address, &span.physical)) continue;
         if (!engine->model.observers && engine->copies.count < MOST_WAITING_SPANS &&
             vec_push(&engine->copies, span))
@@ -65,13 +70,16 @@ static void copy(Engine *engine, uint64_t address, uint64_t bytes, CopyKind kind
 }
 
 void engine_copy_read(Engine *engine, uint64_t address, uint64_t bytes) {
-    copy(engine, address, bytes, COPY_READ);
+    copy(engine, address, bytes, ACCESS_LOAD, true);
 }
 void engine_copy_write(Engine *engine, uint64_t address, uint64_t bytes) {
-    copy(engine, address, bytes, COPY_FROM_HOST);
+    copy(engine, address, bytes, ACCESS_STORE, true);
+}
+void engine_device_read(Engine *engine, uint64_t address, uint64_t bytes) {
+    copy(engine, address, bytes, ACCESS_LOAD, false);
 }
 void engine_device_write(Engine *engine, uint64_t address, uint64_t bytes) {
-    copy(engine, address, bytes, COPY_FROM_SMS);
+    copy(engine, address, bytes, ACCESS_STORE, false);
 }
 
 // Copies are not simulated request by request: they run at the rate of their slowest link.

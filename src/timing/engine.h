@@ -25,10 +25,11 @@ bool engine_map_alias(Engine *engine, uint64_t address, uint64_t original, uint6
 void engine_unmap(Engine *engine, uint64_t address, uint64_t bytes);
 bool engine_physical(const Engine *engine, uint64_t address, uint64_t *physical);
 
-// A copy's or a memset's side in device memory, which goes through L2.
+// The device's side of a copy to or from the host, which goes through L2.
 void engine_copy_read(Engine *engine, uint64_t address, uint64_t bytes);
 void engine_copy_write(Engine *engine, uint64_t address, uint64_t bytes);
-// The same for a memset or a copy within the device, whose stores come from all of the SMs.
+// The same for a memset or a copy within the device, whose accesses come from all of the SMs.
+void engine_device_read(Engine *engine, uint64_t address, uint64_t bytes);
 void engine_device_write(Engine *engine, uint64_t address, uint64_t bytes);
 // Moves the clock on by the time that such a copy takes.
 void engine_copy_time(Engine *engine, uint64_t bytes, bool crosses_host_link);

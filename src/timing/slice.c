@@ -321,6 +321,7 @@ static void copy_into(Slice *slice, const Request *request, bool stays_clean) {
     access.request = (L2Request){.physical = request->physical,
                                  .set = request->set,
                                  .sectors = request->sectors,
+                                 .eviction = request->policy.l2_eviction,
                                  .bytes = request->bytes,
                                  .writer = writer_of(LAUNCH_OF_COPIES, 0),
                                  .stays_clean = stays_clean};
