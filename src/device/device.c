@@ -19,10 +19,12 @@ static bool create_parts(Device *device, Error *error) {
         !(device->journal = journal_open(settings->journal, error)) ||
         !(device->gpu =
               gpu_parse(settings->description, "the GPU's description", NULL, 0, error)) ||
-        !(device->engine = engine_create(device->gpu, (unsigned)settings->threads, error)) ||
-        !(device->observers = observers_create(&settings->observe, device->gpu, device->engine,
-                                               device->journal, error)))
+        !(device->engine = engine_create(device->gpu, (unsigned)settings->threads, error)))
         return false;
+    if (!settings->flush_caches) engine_start_context(device->engine);
+    device->observers =
+        observers_create(&settings->observe, device->gpu, device->engine, device->journal, error);
+    if (!device->observers) return false;
     const Gpu *gpu = device->gpu;
     const MemoryListener listener = {pages_mapped, pages_unmapped, device->engine};
     const ExecutorOptions options = {.sm_count = gpu->sm.count,

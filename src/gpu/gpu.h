@@ -102,6 +102,7 @@ typedef struct Gpu {
     } fence;
     struct {
         uint32_t latency, writes_through, evicts_first;
+        uint64_t context_bytes;
         double gb_per_s;
     } host;
 

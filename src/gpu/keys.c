@@ -149,6 +149,7 @@ const GpuKey gpu_keys[] = {
     KEY(REAL, host.gb_per_s, 0.1, 1e6, "Each way"),
     CHOICE(CHOICE, host.writes_through, switches, "Whether a copy from the host leaves L2 clean"),
     CHOICE(CHOICE, host.evicts_first, switches, "Whether the lines of its copies go first"),
+    KEY(BYTES, host.context_bytes, 0, GIB, "What the driver leaves in L2 when a program starts"),
 };
 // clang-format on
 

@@ -55,17 +55,27 @@ void engine_apply_copies(Engine *engine) {
     engine->copies.count = 0;
 }
 
+static void queue(Engine *engine, CopySpan span) {
+    if (!engine->model.observers && engine->copies.count < MOST_WAITING_SPANS &&
+        vec_push(&engine->copies, span))
+        return;
+    engine_apply_copies(engine);
+    apply(engine, span);
+}
+
+// The lines lie past the end of memory, where no program can hit them.
+void engine_start_context(Engine *engine) {
+    const Gpu *gpu = engine->model.gpu;
+    queue(engine,
+          (CopySpan){gpu->dram.bytes, (uint32_t)gpu->host.context_bytes, .op = ACCESS_LOAD});
+}
+
 static void copy(Engine *engine, uint64_t address, uint64_t bytes, AccessOp op, bool by_host) {
     const uint64_t page_bytes = engine->model.gpu->pages.device_bytes;
     for (uint64_t end = address + bytes; address < end; address += bytes) {
         bytes = min_u64(end - address, page_bytes - address % page_bytes);
         CopySpan span = {.bytes = (uint32_t)bytes, .op = (uint8_t)op, .by_host = by_host};
-        if (!engine_physical(engine, address, &span.physical)) continue;
-        if (!engine->model.observers && engine->copies.count < MOST_WAITING_SPANS &&
-            vec_push(&engine->copies, span))
-            continue;
-        engine_apply_copies(engine);
-        apply(engine, span);
+        if (engine_physical(engine, address, &span.physical)) queue(engine, span);
     }
 }
 

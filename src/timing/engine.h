@@ -31,6 +31,8 @@ void engine_copy_write(Engine *engine, uint64_t address, uint64_t bytes);
 // The same for a memset or a copy within the device, whose accesses come from all of the SMs.
 void engine_device_read(Engine *engine, uint64_t address, uint64_t bytes);
 void engine_device_write(Engine *engine, uint64_t address, uint64_t bytes);
+// Leaves in L2 what a driver does when it makes a context.
+void engine_start_context(Engine *engine);
 // Moves the clock on by the time that such a copy takes.
 void engine_copy_time(Engine *engine, uint64_t bytes, bool crosses_host_link);
 // Writes back and empties every cache, as ncu's --cache-control all does.
