@@ -26,8 +26,10 @@ static bool start_lane(Lane *lane, ExecWarp *warp, const Op *op, unsigned index)
     const uint64_t handle = ((const uint64_t *)warp_source(warp, op, 0))[index];
     const ImageObject *object = image_find(warp->sm->launch->executor->options.images, handle);
     *lane = (Lane){warp, op, {.bits = op->mode}, index, 1, object};
-    return object || warp_fault(warp, op, index, ERROR_ILLEGAL_ADDRESS,
-                                "%" PRIu64 " is not a texture or surface object", handle);
+    if (!object)
+        warp_fault(warp, op, index, ERROR_ILLEGAL_ADDRESS,
+                   "%" PRIu64 " is not a texture or surface object", handle);
+    return object != NULL;
 }
 
 // Into 32-bit numbers of any type.

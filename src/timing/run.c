@@ -164,11 +164,17 @@ static bool take_stock(Run *run) {
            fail_at_live_warp(run, ERROR_STOPPED);
 }
 
+// Traffic that stays within L2 counts for a little too, or a kernel that reuses its data well
+// would be timed for long.
 static double l2_fills(const Engine *engine) {
+    enum { HITS_WORTH_A_FILL = 8 };
     uint64_t sectors = 0;
-    for (unsigned i = 0; i < engine->model.partition_count; i++)
-        for (unsigned j = 0; j < engine->partitions[i].slice_count; j++)
-            sectors += engine->partitions[i].slices[j].sectors;
+    for (unsigned i = 0; i < engine->model.partition_count; i++) {
+        const Partition *partition = &engine->partitions[i];
+        sectors += partition->controllers[0].sectors + partition->controllers[1].sectors;
+        for (unsigned j = 0; j < partition->slice_count; j++)
+            sectors += partition->slices[j].sectors / HITS_WORTH_A_FILL;
+    }
     return (double)sectors * SECTOR_BYTES / (double)gpu_l2_bytes(engine->model.gpu);
 }
 

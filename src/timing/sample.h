@@ -16,7 +16,7 @@ typedef struct Sample {
     uint64_t timed_blocks;  // The result: 0 if the launch ended first, and so was timed whole.
 } Sample;
 
-// Whether the next mark is due. `l2_fills` is the traffic through L2 so far, in units of its size.
+// Whether the next mark is due. `l2_fills` is how often L2 has been turned over so far.
 bool sample_wants_mark(const Sample *sample, uint64_t blocks_done, uint64_t wave_blocks,
                        double l2_fills);
 

@@ -22,7 +22,8 @@ static Access random_access(uint64_t *seed, uint64_t *addresses) {
 }
 
 static void join_lanes(uint64_t *seed, Access *access, uint64_t *addresses) {
-    const LaneMask joined = (LaneMask)(random_next(seed) | random_next(seed)) & ~1U;
+    const uint64_t random = random_next(seed);
+    const LaneMask joined = (LaneMask)(random | random >> 32) & ~1U;
     FOR_EACH_BIT (lane, joined) {
         addresses[lane] = addresses[lane - 1] + random_next(seed) % 2 * access->width;
         access->joins |= (LaneMask)(addresses[lane] / 128 == addresses[lane - 1] / 128) << lane;

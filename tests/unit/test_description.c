@@ -37,14 +37,17 @@ TEST(every_built_in_gpu_survives_being_written) {
 TEST(files_as_people_save_them_mean_the_same) {
     static const char *const texts[] = {
         "base = rtx4090\n[l2]\nways = 8 ; measured: twice\n[dram]\nbytes = 12 GiB\n",
-        "\xef\xbb\xbf# mine\r\nBASE=RTX4090\r\n\r\n[ L2 ]\r\n\tWays\t=\t8\t# Measured, "
-        "twice\r\n[DRAM]\r\n  bytes: 12gib",
+        ("\xef\xbb\xbf# mine\r\nBASE=RTX4090\r\n\r\n[ L2 ]\r\n\tWays\t=\t8\t# Measured, "
+         "twice\r\n[DRAM]\r\n  bytes: 12gib"),
         "base = rtx4090\rl2.ways = 0x8;measured twice\rdram.bytes = 12288MiB\r",
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         Error error;
         Gpu *gpu = gpu_parse(texts[i], "my.ini", NULL, 0, &error);
-        if (!gpu) fail_msg("%s", error.message);
+        if (!gpu) {
+            fail_msg("%s", error.message);
+            return;
+        }
         assert_int_equal(gpu->l2.ways, 8);
         assert_int_equal(gpu->dram.bytes, 12 * GIB);
         const GpuSource *source = &gpu->sources[gpu_key_find("l2.ways", &error) - gpu_keys];
