@@ -22,7 +22,6 @@
          index##_rest &= index##_rest - 1)
 
 static inline unsigned bit_count(uint64_t x) { return (unsigned)__builtin_popcountll(x); }
-static inline unsigned bit_parity(uint64_t x) { return (unsigned)__builtin_parityll(x); }
 // Neither of these two takes zero.
 static inline unsigned lowest_bit(uint64_t x) { return (unsigned)__builtin_ctzll(x); }
 static inline unsigned highest_bit(uint64_t x) { return 63U - (unsigned)__builtin_clzll(x); }

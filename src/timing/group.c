@@ -21,10 +21,10 @@ static void prefetch_flights(const Flights *flights) {
     const bool lacks_credit =
         flights->departed + MOST_PREFETCHED_REQUESTS > first + flights->credits;
     for (uint64_t ticket = first; lacks_credit && ticket < end; ticket += TICKETS_IN_A_LINE)
-        prefetch_bytes(&flights->done[ticket & flights->mask], 1);
+        prefetch_line(&flights->done[ticket & flights->mask]);
     for (uint64_t ticket = flights->answered; ticket < flights->departed;
          ticket += TICKETS_IN_A_LINE)
-        prefetch_bytes(&flights->done[ticket & flights->mask], 1);
+        prefetch_line(&flights->done[ticket & flights->mask]);
 }
 
 static void prefetch_answers(const Sm *sm) {
@@ -36,8 +36,8 @@ static void prefetch_answers(const Sm *sm) {
         prefetch_bytes(ring_item(&sm->requests, position), sizeof(Request));
     const uint64_t loads = min_u64(sm->loads.at.tail - sm->loads.at.head, sm->departed - head);
     for (uint64_t i = 0; i < loads; i++) {
-        prefetch_bytes(ring_item(&sm->loads, sm->loads.at.head + i), 1);
-        prefetch_bytes(ring_item(&sm->tickets, sm->tickets.at.head + i), 1);
+        prefetch_line(ring_item(&sm->loads, sm->loads.at.head + i));
+        prefetch_line(ring_item(&sm->tickets, sm->tickets.at.head + i));
     }
     prefetch_flights(&sm->reads);
     prefetch_flights(&sm->writes);

@@ -24,7 +24,7 @@ static inline uint64_t latest_operand(const Step *step, const uint64_t *scoreboa
 static uint64_t fetch_code(Sm *sm, const Step *step) {
     sm->unfetched = (uintptr_t)(step + 1);
     port_take(&sm->fetch_port, sm->now - min_u64(sm->now, FETCH_AHEAD_CYCLES),
-              step->cost.issues * ticks_of(sm->model->gpu->sm.fetch_interval));
+              step->cost.issues * sm->model->fetch_interval);
     return port_free_cycle(&sm->fetch_port);
 }
 

@@ -34,15 +34,23 @@ void loads_attach_token(Sm *sm, const Warp *warp, unsigned token) {
     }
 }
 
+// Makes a warp's group, and the block's tokens in `tokens`, wait until a copy's data is there.
+static void await_copy(Sm *sm, const Warp *warp, unsigned group, uint32_t tokens, uint64_t cycle) {
+    uint64_t *group_ready = &sm->copy_groups[warp->index].ready[group];
+    uint64_t *token_ready = sm->tokens[warp->block].ready;
+    *group_ready = max_u64(*group_ready, cycle);
+    FOR_EACH_BIT (token, tokens) token_ready[token] = max_u64(token_ready[token], cycle);
+}
+
+void loads_add_known_copy(Sm *sm, const Warp *warp, const Load *load, unsigned token) {
+    await_copy(sm, warp, sm->copy_groups[warp->index].open % ASYNC_GROUPS, 1U << token,
+               load->ready);
+}
+
 static void finish_async_copy(Sm *sm, const Warp *warp, const Load *load) {
-    CopyGroups *groups = &sm->copy_groups[warp->index];
-    Tokens *tokens = &sm->tokens[warp->block];
-    groups->unanswered[load->group]--;
-    groups->ready[load->group] = max_u64(groups->ready[load->group], load->ready);
-    FOR_EACH_BIT (token, load->tokens) {
-        tokens->unanswered[token]--;
-        tokens->ready[token] = max_u64(tokens->ready[token], load->ready);
-    }
+    await_copy(sm, warp, load->group, load->tokens, load->ready);
+    sm->copy_groups[warp->index].unanswered[load->group]--;
+    FOR_EACH_BIT (token, load->tokens) sm->tokens[warp->block].unanswered[token]--;
     Warp *block_warps = &sm->warps[warp->block * sm->model->block_warps];
     for (unsigned i = 0; load->tokens && i < sm->model->block_warps; i++)
         if (block_warps[i].wait == WAIT_TOKEN) sm_recheck(sm, &block_warps[i]);

@@ -91,15 +91,6 @@ static void issue_access(Issue *issue) {
     }
 }
 
-// A copy whose time is known already has nothing to queue, but its group must still wait for it.
-static void note_async_copy(Sm *sm, const Warp *warp, unsigned token, uint64_t ready) {
-    CopyGroups *groups = &sm->copy_groups[warp->index];
-    uint64_t *group_ready = &groups->ready[groups->open % ASYNC_GROUPS];
-    uint64_t *token_ready = &sm->tokens[warp->block].ready[token];
-    *group_ready = max_u64(*group_ready, ready);
-    *token_ready = max_u64(*token_ready, ready);
-}
-
 void lsu_issue(Sm *sm, Warp *warp, const Step *step, const Effect *effect) {
     Issue issue = {.sm = sm,
                    .warp = warp,
@@ -123,7 +114,7 @@ void lsu_issue(Sm *sm, Warp *warp, const Step *step, const Effect *effect) {
             issue.load.ready = loads_read_out(warp, issue.load.ready, issue.load.wavefronts);
         mark_written(step, warp->scoreboard, ready_at(issue.load.ready, step->site));
         if (step->kind == STEP_ASYNC_COPY)
-            note_async_copy(sm, warp, effect->token, issue.load.ready);
+            loads_add_known_copy(sm, warp, &issue.load, effect->token);
         if (UNLIKELY(sm->model->observers) && returns_data(issue.load.op))
             tell(EVENT_COMPLETE, &issue, issue.arrival, issue.load.ready, 0);
     }

@@ -21,6 +21,9 @@ static void work_out_legs(Model *model, const Gpu *gpu) {
 static void work_out_rates(Model *model, const Gpu *gpu) {
     for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++)
         model->pipe_intervals[pipe] = ticks_of(gpu->pipes[pipe].interval);
+    model->block_interval = ticks_of(gpu->launch.block_interval);
+    model->warp_interval = ticks_of(gpu->launch.warp_interval);
+    model->fetch_interval = ticks_of(gpu->sm.fetch_interval);
     model->miss_interval = ticks_of(gpu->l1.miss_interval);
     model->load_interval = ticks_of(gpu->l1.load_interval);
     model->barrier_interval = ticks_of(gpu->sm.barrier_interval);

@@ -45,6 +45,7 @@ typedef struct Model {
 
     Ticks pipe_intervals[PIPE_COUNT];
     Ticks miss_interval, load_interval, store_interval, shared_atomic, barrier_interval;
+    Ticks block_interval, warp_interval, fetch_interval;
     // By the number of sectors that move.
     Ticks exit_port[LINE_SECTORS + 1], return_port[LINE_SECTORS + 1];
     Ticks slice_array[LINE_SECTORS + 1], slice_entry[LINE_SECTORS + 1];

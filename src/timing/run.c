@@ -71,8 +71,7 @@ static void run_memory(Run *run) {
 static void place_block(Run *run, FreeSlot slot) {
     const Model *model = &run->engine->model;
     if (run->blocks_placed == run->block_count) return;
-    const uint64_t start =
-        port_take(&run->dispatcher, slot.cycle, ticks_of(model->gpu->launch.block_interval));
+    const uint64_t start = port_take(&run->dispatcher, slot.cycle, model->block_interval);
     sm_place_block(&run->engine->sms[slot.sm], slot.slot, run->blocks_placed++, start);
 }
 

@@ -82,12 +82,11 @@ static void start_block(Sm *sm, unsigned slot) {
                                       handles, first_steps);
     sm->blocks[slot].live_warps = model->block_warps;
     gate_note_block(sm, slot);
-    const Ticks interval = ticks_of(model->gpu->launch.warp_interval);
     for (unsigned i = 0; i < model->block_warps; i++) {
         Warp *warp = &sm->warps[slot * model->block_warps + i];
         warp->handle = handles[i];
         warp->step = first_steps[i];
-        warp->started = warp->time = port_take(&sm->launch_port, sm->now, interval);
+        warp->started = warp->time = port_take(&sm->launch_port, sm->now, model->warp_interval);
         sm_wake(sm, warp, warp->time);
     }
 }

@@ -80,9 +80,9 @@ typedef struct Load {
 typedef struct Gate {
     uint64_t waiting;  // Warps, a bit each.
     uint64_t opens;
-    uint32_t turn,
-        passed;     // Warps let through since the last fair turn, and since the window began.
-    bool is_armed;  // It is on the wheel.
+    uint32_t turn;    // Warps let through since the last fair turn.
+    uint32_t passed;  // And since the window began.
+    bool is_armed;    // It is on the wheel.
     uint8_t scheduler, last_fair;
     uint8_t slot_count, slots_by_age[MAX_SM_BLOCKS];
 } Gate;
@@ -110,10 +110,10 @@ typedef struct Sm {
     uint64_t horizon;  // Warps that wake before this go on the wheel. 0 unless the SM is running.
     uint32_t index, cluster;
     uint64_t sleeping, due_warps;  // Those that wake in a later window, and in this one.
-    uint64_t expected;             // Those, and the ones that the gate is likely to let through.
-    uint64_t first_wake;           // Of the sleeping ones.
-    uint64_t senders;              // Warps with requests that are answered in this window.
-    uint32_t starting, ending;     // Blocks that wait for their `time` to do so.
+    uint64_t expected;          // The due ones, and those that the gate is likely to let through.
+    uint64_t first_wake;        // Of the sleeping ones.
+    uint64_t senders;           // Warps with requests that are answered in this window.
+    uint32_t starting, ending;  // Blocks that wait for their `time` to do so.
     uint64_t instructions, accesses, warp_cycles, read_cycles, last_cycle;
     const Warp *faulted;
     uintptr_t unfetched;  // The address of the first step that no warp has reached.
@@ -208,11 +208,13 @@ void gate_open(Sm *sm);
 // A guess at the warps that it lets through in this window.
 uint64_t gate_next_warps(const Sm *sm);
 
-// lsu.c: takes the accesses of the memory step that the warp issues now. May hold the warp back.
+// lsu.c: takes the accesses of the memory step that the warp issues now.
 void lsu_issue(Sm *sm, Warp *warp, const Step *step, const Effect *effect);
 
 // loads.c. The load's tickets are the last ones in sm->tickets. `token` is as in Effect.
 void loads_add(Sm *sm, Warp *warp, const Load *load, unsigned token);
+// The same for an asynchronous copy that waits for no answer, and so has nothing to queue.
+void loads_add_known_copy(Sm *sm, const Warp *warp, const Load *load, unsigned token);
 // When a load has its result, given when its data is in L1: a warp's loads are read out in order.
 static inline uint64_t loads_read_out(Warp *warp, uint64_t filled, unsigned wavefronts) {
     return warp->last_result = max_u64(filled - 1, warp->last_result) + wavefronts;
