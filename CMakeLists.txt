@@ -19,7 +19,7 @@ add_compile_definitions(_GNU_SOURCE WAYSTATION_VERSION="${PROJECT_VERSION}")
 add_compile_options(-O2 -g1 -Wall -Wextra -Wshadow -fno-strict-aliasing -ffp-contract=off
                     -fno-math-errno)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_compile_options(-mpopcnt)
+  add_compile_options(-march=x86-64-v2)
 endif()
 if(CMAKE_C_COMPILER_ID MATCHES "Clang")
   add_compile_options(-Wno-bitwise-conditional-parentheses -Wno-missing-field-initializers)
