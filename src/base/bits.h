@@ -10,6 +10,10 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 // For a function that most runs never call. It is kept out of the way of those that they do.
 #define COLD __attribute__((cold, noinline))
+// For one that constant arguments turn into a simpler one, and for one whose registers would
+// crowd its caller's.
+#define SPECIALISED static inline __attribute__((always_inline))
+#define OUT_OF_LINE __attribute__((noinline))
 
 #define KIB ((uint64_t)1 << 10)
 #define MIB ((uint64_t)1 << 20)

@@ -176,6 +176,7 @@ Launch *launch_create(Executor *executor, const Kernel *kernel, const LaunchConf
                      .carveout_percent = config->carveout_percent,
                      .scoreboard_registers = program->scoreboard_count,
                      .code = program->ops->first_step,
+                     .step_count = program->step_count,
                      .site_count = kernel->site_count},
         .executor = executor,
         .kernel = kernel,

@@ -89,20 +89,6 @@ static StepKind step_kind_of(const IrInstruction *instruction) {
     return kinds[instruction->kind].step;
 }
 
-// An access that reads no register is timed as such.
-static void pad_reads(PtxContext *context, Step *step) {
-    const unsigned count = (unsigned)step->read_count + step->write_count;
-    if (count == 0 || count >= USUAL_STEP_REGISTERS ||
-        (step->read_count == 0 && step->kind != STEP_COMPUTE))
-        return;
-    const unsigned padding = USUAL_STEP_REGISTERS - count;
-    uint16_t *registers = ptx_keep(context, uint16_t, USUAL_STEP_REGISTERS);
-    for (unsigned i = 0; i < USUAL_STEP_REGISTERS; i++)
-        registers[i] = step->registers[i < padding ? 0 : i - padding];
-    step->registers = registers;
-    step->read_count += padding;
-}
-
 static void add_step(Builder *builder, const IrInstruction *instruction) {
     const bool takes_mode = instruction->kind == IR_FENCE || instruction->kind == IR_COPY_WAIT;
     Step step = {.cost = instruction->cost,
@@ -112,7 +98,6 @@ static void add_step(Builder *builder, const IrInstruction *instruction) {
                  .write_count = instruction->timed_writes,
                  .site = instruction->site,
                  .registers = instruction->scoreboard};
-    pad_reads(builder->context, &step);
     if (step.kind != STEP_COMPUTE || step.cost.issues > 0 || step.write_count > 0)
         ptx_push(builder->context, &builder->steps, step);
 }
@@ -309,6 +294,7 @@ static void build(void *argument) {
     Op *ops = finish_ops(builder);
     program->ops = ops;
     program->op_count = (uint32_t)builder->drafts.count;
+    program->step_count = (uint32_t)builder->steps.count;
     program_find_footprints(program, ops);
     for (unsigned level = 0; level < LEVEL_VARYING; level++)
         program->preambles[level] =

@@ -82,7 +82,7 @@ typedef struct Preamble {
 typedef struct Program {
     const char *title;  // The kernel's name, for messages.
     const Op *ops;
-    uint32_t op_count;
+    uint32_t op_count, step_count;
     Preamble preambles[LEVEL_VARYING];
     uint32_t bank_bytes[BANK_COUNT];
     uint32_t footprint_bytes;  // For a bit of Footprint.registers.

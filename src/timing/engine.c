@@ -27,7 +27,10 @@ static bool build(Engine *engine, const Gpu *gpu, Error *error) {
     engine->partitions = carve(&next, partition_bytes);
 
     _Static_assert((int)MAX_GROUPS <= MAX_THREADS, "there are no more threads than groups");
-    for (unsigned i = 0; i < engine->threads; i++) engine->workers[i].index = i;
+    for (unsigned i = 0; i < engine->threads; i++) {
+        engine->workers[i].index = i;
+        wheel_init(&engine->workers[i].wheel);
+    }
     for (unsigned i = 0; i < gpu->sm.count; i++)
         sm_init(&engine->sms[i], model, &engine->groups[i / GROUP_SMS], i,
                 carve(&next, sm_storage_bytes(gpu)));

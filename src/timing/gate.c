@@ -4,39 +4,27 @@
 
 #include "timing/sm.h"
 
-// The backlogs that close it.
-enum { L1_CYCLES = 32, EXIT_CYCLES = 128, EXIT_REQUESTS = 32 };
-
-void gate_update(Sm *sm) {
-    const uint64_t l1_free = port_free_cycle(&sm->l1_port) + EXIT_CYCLES - L1_CYCLES;
-    const uint64_t backlog = max_u64(l1_free, port_free_cycle(&sm->exit_port));
-    sm->gate.opens = sm->requests.at.tail - sm->departed > EXIT_REQUESTS
-                         ? NEVER
-                         : max_u64(backlog, EXIT_CYCLES) - EXIT_CYCLES;
-}
-
 void gate_arm(Sm *sm) {
     Gate *gate = &sm->gate;
     if (gate->is_armed || !gate->waiting || gate->opens >= sm->horizon) return;
     gate->is_armed = true;
-    wheel_push(&sm->worker->wheel,
-               (unsigned)(max_u64(gate->opens, sm->now) - sm->model->window_start), GATE_ID);
+    wheel_push(&sm->worker->wheel, max_u64(gate->opens, sm->now) - sm->window_start, GATE_ID);
 }
 
 void gate_note_block(Sm *sm, unsigned slot) {
     Gate *gate = &sm->gate;
-    uint8_t *end = gate->slots_by_age + gate->slot_count;
-    uint8_t *place = memchr(gate->slots_by_age, (int)slot, gate->slot_count);
+    const uint8_t first_warp = (uint8_t)(slot * sm->model->block_warps);
+    uint8_t *end = gate->first_warps + gate->slot_count;
+    uint8_t *place = memchr(gate->first_warps, first_warp, gate->slot_count);
     if (place)
         memmove(place, place + 1, (size_t)(--end - place));
     else
         gate->slot_count++;
-    *end = (uint8_t)slot;
+    *end = first_warp;
 }
 
 static uint64_t warps_of_age(const Sm *sm, unsigned rank) {
-    const unsigned count = sm->model->block_warps;
-    return low_mask(count) << sm->gate.slots_by_age[rank] * count;
+    return sm->model->first_block_warps << sm->gate.first_warps[rank];
 }
 
 uint64_t gate_next_warps(const Sm *sm) {
@@ -67,14 +55,17 @@ static unsigned choose(Sm *sm) {
     return lowest_bit(candidates & warps_of_age(sm, rank));
 }
 
-void gate_open(Sm *sm) {
+Warp *gate_admit(Sm *sm) {
     Gate *gate = &sm->gate;
-    while (gate->waiting && gate->opens <= sm->now && !sm->faulted) {
-        const unsigned index = choose(sm);
-        gate->waiting &= ~(1ULL << index);
-        gate->passed++;
-        sm_issue_access(sm, &sm->warps[index]);
+    if (!gate->waiting || gate->opens > sm->now) {
+        gate->is_open = gate->is_armed = false;
+        gate_arm(sm);
+        return NULL;
     }
-    gate->is_armed = false;
-    if (!sm->faulted) gate_arm(sm);
+    Warp *warp = &sm->warps[choose(sm)];
+    gate->waiting &= ~(1ULL << warp->index);
+    gate->passed++;
+    sm->sites[warp->cue->site].stall_cycles += sm->now - warp->time;
+    warp->time = sm->now;
+    return warp;
 }

@@ -35,7 +35,12 @@ static bool prepare(Run *run, Workload *workload, LaunchCounts *counts) {
     model->workload = workload;
     model->launch_id = run->control->launch_id;
     model->block_warps = (uint32_t)divide_up(workload->block_threads, WARP_LANES);
+    model->first_block_warps = low_mask(model->block_warps);
     model->local_frame_bytes = round_up(workload->local_bytes, WORD_BYTES) * WARP_LANES;
+
+    if (!cues_of_steps(&model->cues, gpu, workload->code, workload->step_count,
+                       workload->scoreboard_registers))
+        return error_no_memory(run->error);
 
     run->sm_count = (unsigned)max_u64(min_u64(gpu->sm.count, workload->block_count), 1);
     run->group_count = (unsigned)divide_up(run->sm_count, GROUP_SMS);

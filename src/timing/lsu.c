@@ -59,7 +59,7 @@ static void issue_async_fill(Issue *issue) {
 
 static void issue_constant(Issue *issue) {
     const Model *model = issue->sm->model;
-    const Ticks service = banks_constant(issue->access) * model->pipe_intervals[PIPE_UNIFORM];
+    const Ticks service = banks_constant(issue->access) * model->constant_interval;
     Port *port = &issue->sm->constant_port;
     port_take(port, issue->arrival, service);
     issue->counts[COUNT_CONSTANT_REQUESTS]++;
@@ -91,7 +91,8 @@ static void issue_access(Issue *issue) {
     }
 }
 
-void lsu_issue(Sm *sm, Warp *warp, const Step *step, const Effect *effect) {
+void lsu_issue(Sm *sm, Warp *warp, const Effect *effect) {
+    const Step *step = warp->cue->step;
     Issue issue = {.sm = sm,
                    .warp = warp,
                    .step = step,

@@ -19,8 +19,7 @@ static void work_out_legs(Model *model, const Gpu *gpu) {
 }
 
 static void work_out_rates(Model *model, const Gpu *gpu) {
-    for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++)
-        model->pipe_intervals[pipe] = ticks_of(gpu->pipes[pipe].interval);
+    model->constant_interval = ticks_of(gpu->pipes[PIPE_UNIFORM].interval);
     model->block_interval = ticks_of(gpu->launch.block_interval);
     model->warp_interval = ticks_of(gpu->launch.warp_interval);
     model->fetch_interval = ticks_of(gpu->sm.fetch_interval);
@@ -85,7 +84,10 @@ bool model_init(Model *model, const Gpu *gpu, Error *error) {
     return pages_init(&model->pages, gpu, error);
 }
 
-void model_free(Model *model) { pages_free(&model->pages); }
+void model_free(Model *model) {
+    pages_free(&model->pages);
+    vec_free(&model->cues);
+}
 
 void model_tell(const Model *model, const Event *event) {
     for (Observer *observer = model->observers; observer; observer = observer->next)

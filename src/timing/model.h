@@ -7,6 +7,7 @@
 #include "base/prefetch.h"
 #include "gpu/address.h"
 #include "path/pages.h"
+#include "timing/cue.h"
 #include "timing/event.h"
 #include "timing/port.h"
 #include "timing/request.h"
@@ -23,7 +24,9 @@ typedef struct Model {
     const Gpu *gpu;
     Observer *observers;
     Workload *workload;
+    Cues cues;  // Of its code, if that is in one array.
     uint32_t launch_id, block_warps;
+    uint64_t first_block_warps;  // Of an SM, a bit each.
     uint64_t window_start, window_end;
     uint64_t local_frame_bytes;  // Of one warp.
 
@@ -43,9 +46,8 @@ typedef struct Model {
     uint16_t neighbour_sets[NEIGHBOUR_LINES];  // The L1 sets of the first lines of memory.
     uint64_t first_scheduler_warps;            // Of an SM, a bit each.
 
-    Ticks pipe_intervals[PIPE_COUNT];
     Ticks miss_interval, load_interval, store_interval, shared_atomic, barrier_interval;
-    Ticks block_interval, warp_interval, fetch_interval;
+    Ticks block_interval, warp_interval, fetch_interval, constant_interval;
     // By the number of sectors that move.
     Ticks exit_port[LINE_SECTORS + 1], return_port[LINE_SECTORS + 1];
     Ticks slice_array[LINE_SECTORS + 1], slice_entry[LINE_SECTORS + 1];

@@ -158,7 +158,8 @@ static bool take_stock(Run *run) {
 
     run->reported_events = events;
     uint64_t instructions = 0;
-    for (unsigned i = 0; i < run->sm_count; i++) instructions += run->engine->sms[i].instructions;
+    for (unsigned i = 0; i < run->sm_count; i++)
+        instructions += sm_instructions(&run->engine->sms[i]);
     return run->control->progress(run->control->context, run->blocks_done, instructions) ||
            fail_at_live_warp(run, ERROR_STOPPED);
 }

@@ -41,26 +41,28 @@ void sm_free(Sm *sm) {
     free(sm->loads.items);
     free(sm->tickets.items);
     vec_free(&sm->scoreboards);
+    for (unsigned i = 0; i < MAX_SM_WARPS; i++) vec_free(&sm->runs[i]);
 }
 
 bool sm_prepare(Sm *sm, unsigned slots, unsigned l1_lines, Error *error) {
     const Model *model = sm->model;
     const unsigned warp_count = slots * model->block_warps;
-    const size_t registers = sm->scoreboard_registers = model->workload->scoreboard_registers;
-    if (!vec_reserve(&sm->scoreboards, warp_count * registers + 1)) return error_no_memory(error);
+    const size_t registers = sm->scoreboard_registers = model->workload->scoreboard_registers + 1;
+    if (!vec_reserve(&sm->scoreboards, warp_count * registers)) return error_no_memory(error);
     memset(sm->scoreboards.items, 0, warp_count * registers * sizeof(uint64_t));
     memset(sm->tokens, 0, slots * sizeof *sm->tokens);
     memset(sm->copy_groups, 0, warp_count * sizeof *sm->copy_groups);
     for (unsigned i = 0; i < warp_count; i++) {
         sm->warps[i] = (Warp){.index = (uint8_t)i,
                               .block = (uint8_t)(i / model->block_warps),
-                              .scheduler = (uint8_t)(i % model->gpu->sm.schedulers),
+                              .scheduler = &sm->schedulers[i % model->gpu->sm.schedulers],
                               .scoreboard = sm->scoreboards.items + i * registers};
     }
+    sm->advance = model->workload->ops->advance;
     sm->l1.capacity = l1_lines;
     sm->reads.credits = read_credits(model->gpu, l1_lines);
     sm->first_wake = NEVER;
-    sm->unfetched = model->workload->code ? (uintptr_t)model->workload->code : UINTPTR_MAX;
+    sm->unfetched = model->cues.count ? (uintptr_t)model->cues.items : UINTPTR_MAX;
     sm->gate = (Gate){0};
     return true;
 }
@@ -74,7 +76,18 @@ void sm_place_block(Sm *sm, unsigned slot, uint64_t block, uint64_t cycle) {
     sm->group->due = min_u64(sm->group->due, cycle);
 }
 
-static void start_block(Sm *sm, unsigned slot) {
+bool sm_cue_run(Sm *sm, Warp *warp, const Step *step) {
+    size_t count = 1;
+    while (step[count - 1].kind == STEP_COMPUTE) count++;
+    Cues *cues = &sm->runs[warp->index];
+    const bool made =
+        cues_of_steps(cues, sm->model->gpu, step, count, sm->scoreboard_registers - 1);
+    warp->cue = cues->items;
+    sm->is_halted |= !worker_check(sm->worker, made);
+    return made;
+}
+
+void sm_start_block(Sm *sm, unsigned slot) {
     const Model *model = sm->model;
     void *handles[MAX_BLOCK_WARPS];
     const Step *first_steps[MAX_BLOCK_WARPS];
@@ -85,7 +98,7 @@ static void start_block(Sm *sm, unsigned slot) {
     for (unsigned i = 0; i < model->block_warps; i++) {
         Warp *warp = &sm->warps[slot * model->block_warps + i];
         warp->handle = handles[i];
-        warp->step = first_steps[i];
+        sm_point_warp(sm, warp, first_steps[i]);
         warp->started = warp->time = port_take(&sm->launch_port, sm->now, model->warp_interval);
         sm_wake(sm, warp, warp->time);
     }
@@ -130,7 +143,8 @@ static void find_due_warps(Sm *sm) {
 
 void sm_begin_window(Sm *sm, Worker *worker) {
     sm->worker = worker;
-    sm->now = sm->model->window_start;
+    sm->sites = worker->tally.sites.items;
+    sm->now = sm->window_start = sm->model->window_start;
     traffic_take_answers(sm);
     loads_complete(sm);
     flights_begin_window(&sm->reads, sm->now);
@@ -144,12 +158,11 @@ void sm_begin_window(Sm *sm, Worker *worker) {
 
 static void load_wheel(Sm *sm, Wheel *wheel) {
     FOR_EACH_BIT (index, sm->due_warps)
-        wheel_push(wheel, (unsigned)(sm->wakes[index] - sm->now), (uint32_t)index);
+        wheel_push(wheel, sm->wakes[index] - sm->now, (unsigned)index);
     FOR_EACH_BIT (slot, sm->starting) {
         if (sm->blocks[slot].time >= sm->horizon) continue;
         sm->starting &= ~(1U << slot);
-        wheel_push(wheel, (unsigned)(sm->blocks[slot].time - sm->now),
-                   FIRST_BLOCK_ID + (uint32_t)slot);
+        wheel_push(wheel, sm->blocks[slot].time - sm->now, FIRST_BLOCK_ID + (uint32_t)slot);
     }
 }
 
@@ -167,27 +180,21 @@ static uint64_t turn_blocks_over(Sm *sm) {
 }
 
 uint64_t sm_run(Sm *sm) {
-    Worker *worker = sm->worker;
-    const uint64_t start = sm->now;
     sm->horizon = sm->model->window_end;
-    load_wheel(sm, &worker->wheel);
+    load_wheel(sm, &sm->worker->wheel);
     sm->gate.passed = 0;
     gate_arm(sm);
-
-    unsigned offset = 0;
-    for (uint32_t id = 0; wheel_pop(&worker->wheel, &offset, &id); worker->work++) {
-        if (UNLIKELY(sm->faulted)) continue;
-        sm->now = start + offset;
-        if (id < FIRST_BLOCK_ID)
-            sm_issue(sm, &sm->warps[id]);
-        else if (id == GATE_ID)
-            gate_open(sm);
-        else
-            start_block(sm, id - FIRST_BLOCK_ID);
-    }
+    sm_turn_wheel(sm);
     sm->horizon = 0;
     const uint64_t warps_due = min_u64(sm->first_wake, sm->gate.waiting ? sm->gate.opens : NEVER);
     return min_u64(min_u64(traffic_post(sm), turn_blocks_over(sm)), warps_due);
+}
+
+uint64_t sm_instructions(const Sm *sm) {
+    uint64_t issued = 0;
+    for (unsigned i = 0; i < sm->model->gpu->sm.schedulers; i++)
+        issued += sm->schedulers[i].free - sm->schedulers[i].idle;
+    return issued;
 }
 
 static void forget_flights(Flights *flights) {
@@ -204,7 +211,9 @@ void sm_collect(Sm *sm, LaunchCounts *counts) {
             scheduler->pipes[pipe].busy = 0;
         }
         station_collect(&stations[STATION_PIPES], &busiest_pipe);
-        station_collect(&stations[STATION_ISSUE], &scheduler->issue.busy);
+        Ticks issuing = (scheduler->free - scheduler->idle) * TICKS_PER_CYCLE;
+        scheduler->idle = scheduler->free;
+        station_collect(&stations[STATION_ISSUE], &issuing);
     }
     station_collect(&stations[STATION_L1], &sm->l1_port.busy);
     station_collect(&stations[STATION_SM_EXIT], &sm->exit_port.busy);
@@ -218,7 +227,8 @@ void sm_collect(Sm *sm, LaunchCounts *counts) {
     ring_rewind(&sm->tickets);
     forget_flights(&sm->reads);
     forget_flights(&sm->writes);
-    sm->instructions = sm->warp_cycles = sm->read_cycles = sm->sleeping = sm->senders = 0;
+    sm->warp_cycles = sm->read_cycles = sm->sleeping = sm->senders = 0;
     sm->departed = sm->starting = sm->ending = 0;
     sm->faulted = NULL;
+    sm->is_halted = false;
 }

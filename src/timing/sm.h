@@ -29,15 +29,22 @@ typedef enum Wait {
     WAIT_RETIRE,  // It has exited, but has loads in flight.
 } Wait;
 
+typedef struct Scheduler {
+    uint64_t free;  // When it can issue again.
+    uint64_t idle;  // The cycles before that in which it issued nothing of this launch.
+    Port pipes[PIPE_COUNT];
+} Scheduler;
+
 typedef struct Warp {
-    alignas(HOST_CACHE_LINE) const Step *step;
+    alignas(HOST_CACHE_LINE) const Cue *cue;
     void *handle;
+    Scheduler *scheduler;
     uint64_t *scoreboard;
     uint64_t time;  // The earliest cycle for its next instruction.
     uint64_t awaited;
     uint8_t wait;
-    bool has_issued;  // `step` ends a run, and issues at `time`.
-    uint8_t index, block, scheduler;
+    bool has_issued;  // `cue` ends a run, and issues at `time`.
+    uint8_t index, block;
     uint32_t loads, stores;  // Unanswered.
     Ticks next_access;       // When the load/store unit can take another from it.
     uint64_t last_store;     // When the latest reached L1.
@@ -63,10 +70,6 @@ typedef struct Tokens {
     uint64_t ready[BLOCK_TOKENS];
 } Tokens;
 
-typedef struct Scheduler {
-    Port issue, pipes[PIPE_COUNT];
-} Scheduler;
-
 // An instruction that waits for reads that have not been answered yet.
 typedef struct Load {
     const Step *step;
@@ -82,9 +85,10 @@ typedef struct Gate {
     uint64_t opens;
     uint32_t turn;    // Warps let through since the last fair turn.
     uint32_t passed;  // And since the window began.
-    bool is_armed;    // It is on the wheel.
+    bool is_armed;    // It is on the wheel, or open.
+    bool is_open;
     uint8_t scheduler, last_fair;
-    uint8_t slot_count, slots_by_age[MAX_SM_BLOCKS];
+    uint8_t slot_count, first_warps[MAX_SM_BLOCKS];  // Of the blocks, the oldest first.
 } Gate;
 
 typedef struct FreeSlot {
@@ -104,9 +108,11 @@ typedef struct Group {
 
 typedef struct Sm {
     alignas(HOST_CACHE_LINE) const Model *model;
+    void (*advance)(void *warp, uint64_t cycle, Effect *effect);  // The workload's.
     Group *group;
-    Worker *worker;  // Whichever runs it in this window.
-    uint64_t now;
+    Worker *worker;    // Whichever runs it in this window.
+    SiteTally *sites;  // That worker's.
+    uint64_t window_start, now;
     uint64_t horizon;  // Warps that wake before this go on the wheel. 0 unless the SM is running.
     uint32_t index, cluster;
     uint64_t sleeping, due_warps;  // Those that wake in a later window, and in this one.
@@ -114,10 +120,11 @@ typedef struct Sm {
     uint64_t first_wake;        // Of the sleeping ones.
     uint64_t senders;           // Warps with requests that are answered in this window.
     uint32_t starting, ending;  // Blocks that wait for their `time` to do so.
-    uint64_t instructions, accesses, warp_cycles, read_cycles, last_cycle;
+    uint64_t accesses, warp_cycles, read_cycles, last_cycle;
     const Warp *faulted;
-    uintptr_t unfetched;  // The address of the first step that no warp has reached.
-    uint32_t scoreboard_registers;
+    bool is_halted;                 // By that, or for lack of memory.
+    uintptr_t unfetched;            // The address of the first cue that no warp has reached.
+    uint32_t scoreboard_registers;  // The workload's, and one that nothing writes.
     VEC(uint64_t) scoreboards;
 
     Port l1_port, miss_port, exit_port, return_port, launch_port, fetch_port, constant_port;
@@ -139,16 +146,16 @@ typedef struct Sm {
     Warp warps[MAX_SM_WARPS];
     CopyGroups copy_groups[MAX_SM_WARPS];
     Tokens tokens[MAX_SM_BLOCKS];
+    Cues runs[MAX_SM_WARPS];  // Each warp's next, for a workload that makes its steps as it goes.
 } Sm;
 
 // Ids on the wheel: warps, blocks that start, and the gate.
 enum { FIRST_BLOCK_ID = MAX_SM_WARPS, GATE_ID = FIRST_BLOCK_ID + MAX_SM_BLOCKS };
 
-static inline void sm_wake(Sm *sm, Warp *warp, uint64_t cycle) {
-    warp->wait = WAIT_NONE;
-    cycle = max_u64(cycle, sm->now);
-    if (cycle < sm->horizon) {
-        wheel_push(&sm->worker->wheel, (unsigned)(cycle - sm->model->window_start), warp->index);
+// For a warp that waits for nothing else, and a cycle that is not in the past.
+static inline void sm_schedule(Sm *sm, const Warp *warp, uint64_t cycle) {
+    if (LIKELY(cycle < sm->horizon)) {
+        wheel_push(&sm->worker->wheel, cycle - sm->window_start, warp->index);
         return;
     }
     sm->wakes[warp->index] = cycle;
@@ -156,21 +163,46 @@ static inline void sm_wake(Sm *sm, Warp *warp, uint64_t cycle) {
     sm->sleeping |= 1ULL << warp->index;
 }
 
+static inline void sm_wake(Sm *sm, Warp *warp, uint64_t cycle) {
+    warp->wait = WAIT_NONE;
+    sm_schedule(sm, warp, max_u64(cycle, sm->now));
+}
+
 // Ends a wait, and charges it to the step that caused it.
 static inline void sm_resume(Sm *sm, Warp *warp, uint64_t cycle) {
-    if (cycle > warp->time)
-        sm->worker->tally.sites.items[warp->waiting_step->site].stall_cycles += cycle - warp->time;
+    if (cycle > warp->time) sm->sites[warp->waiting_step->site].stall_cycles += cycle - warp->time;
     warp->time = max_u64(warp->time, cycle);
     sm_wake(sm, warp, warp->time);
 }
 
+static inline uint64_t latest_named(const Step *step, const uint64_t *scoreboard) {
+    uint64_t latest = 0;
+    for (unsigned i = 0; i < (unsigned)step->read_count + step->write_count; i++)
+        latest = max_u64(latest, scoreboard[step->registers[i]]);
+    return latest;
+}
+
 static inline void mark_written(const Step *step, uint64_t *scoreboard, uint64_t entry) {
     const uint16_t *written = step->registers + step->read_count;
-    const unsigned count = step->write_count;
-    if (LIKELY(count == 1))
-        scoreboard[*written] = entry;
-    else
-        for (unsigned i = 0; i < count; i++) scoreboard[written[i]] = entry;
+    for (unsigned i = 0; i < step->write_count; i++) scoreboard[written[i]] = entry;
+}
+
+static inline void mark_results(const Cue *cue, uint64_t *scoreboard, uint64_t entry) {
+    if (UNLIKELY(cue->flags & CUE_IS_WIDE))
+        mark_written(cue->step, scoreboard, entry);
+    else if (cue->flags & CUE_WRITES)
+        scoreboard[cue->registers[CUE_REGISTERS - 1]] = entry;
+}
+
+// sm.c: makes the warp cues of its own, for the run from `step` on.
+bool sm_cue_run(Sm *sm, Warp *warp, const Step *step);
+
+// Gives the warp the step that it issues next. False if that halts the SM.
+static inline bool sm_point_warp(Sm *sm, Warp *warp, const Step *step) {
+    const Cues *cues = &sm->model->cues;
+    if (UNLIKELY(cues->count == 0)) return sm_cue_run(sm, warp, step);
+    warp->cue = cues->items + (step - cues->items->step);
+    return true;
 }
 
 // sm.c. An SM's caches live in sm_storage_bytes of zeroed memory, which the caller owns.
@@ -179,10 +211,12 @@ void sm_init(Sm *sm, const Model *model, Group *group, uint32_t index, char *sto
 void sm_free(Sm *sm);
 bool sm_prepare(Sm *sm, unsigned slots, unsigned l1_lines, Error *error);
 void sm_place_block(Sm *sm, unsigned slot, uint64_t block, uint64_t cycle);
+void sm_start_block(Sm *sm, unsigned slot);
 // A window has two parts: taking the last one's answers, which tells which warps are due, and
 // running those. The second returns when the SM is next due.
 void sm_begin_window(Sm *sm, Worker *worker);
 uint64_t sm_run(Sm *sm);
+uint64_t sm_instructions(const Sm *sm);  // So far in this launch.
 void sm_retire(Sm *sm, Warp *warp);
 void sm_invalidate_l1(Sm *sm, uint64_t cycle);
 // Ends the launch: hands over the busy times, and forgets whatever a fault left behind.
@@ -191,25 +225,36 @@ void sm_collect(Sm *sm, LaunchCounts *counts);
 // group.c: runs one window of the SMs from `sms` on that belong to the group.
 void group_run(Group *group, Sm *sms, Worker *worker);
 
-// issue.c
-void sm_issue(Sm *sm, Warp *warp);
-// Goes on with a warp that has waited at the gate.
-void sm_issue_access(Sm *sm, Warp *warp);
+// issue.c: runs what is on the wheel.
+void sm_turn_wheel(Sm *sm);
+
+// waits.c: what the step that ends a run does to time, apart from its accesses. Returns whether
+// the warp can go straight on.
+bool waits_follow_step(Sm *sm, Warp *warp, const Effect *effect, uint64_t issued);
 // Wakes a warp that waits for accesses, if those that it needs have been answered by now.
 void sm_recheck(Sm *sm, Warp *warp);
 
 // gate.c
 void gate_note_block(Sm *sm, unsigned slot);
-// Works out when it opens, after anything that changes a backlog.
-void gate_update(Sm *sm);
 // Puts it on the wheel, if it opens in this window and a warp waits.
 void gate_arm(Sm *sm);
-void gate_open(Sm *sm);
+// While it is open: the next warp that it lets through, or NULL as it closes.
+Warp *gate_admit(Sm *sm);
 // A guess at the warps that it lets through in this window.
 uint64_t gate_next_warps(const Sm *sm);
 
+// Works out when it opens, after anything that changes a backlog.
+static inline void gate_update(Sm *sm) {
+    enum { L1_CYCLES = 32, EXIT_CYCLES = 128, EXIT_REQUESTS = 32 };  // The backlogs that close it.
+    const uint64_t l1_free = port_free_cycle(&sm->l1_port) + EXIT_CYCLES - L1_CYCLES;
+    const uint64_t backlog =
+        max_u64(max_u64(l1_free, port_free_cycle(&sm->exit_port)), EXIT_CYCLES);
+    sm->gate.opens =
+        sm->requests.at.tail - sm->departed > EXIT_REQUESTS ? NEVER : backlog - EXIT_CYCLES;
+}
+
 // lsu.c: takes the accesses of the memory step that the warp issues now.
-void lsu_issue(Sm *sm, Warp *warp, const Step *step, const Effect *effect);
+void lsu_issue(Sm *sm, Warp *warp, const Effect *effect);
 
 // loads.c. The load's tickets are the last ones in sm->tickets. `token` is as in Effect.
 void loads_add(Sm *sm, Warp *warp, const Load *load, unsigned token);

@@ -30,9 +30,6 @@ enum { FENCE_RELEASE = 4, FENCE_ACQUIRE = 8 };
 
 enum { MAX_SITES = 1 << 20, MAX_STEP_WRITES = 8, BLOCK_TOKENS = 32, MAX_THREADS = 64 };
 
-// Steps that name this many registers in all are the fastest to time. One may be named twice.
-enum { USUAL_STEP_REGISTERS = 4 };
-
 typedef struct Step {
     Cost cost;
     uint8_t kind;  // StepKind.
@@ -46,8 +43,8 @@ typedef struct Step {
 typedef enum Outcome {
     OUTCOME_CONTINUE,
     OUTCOME_BLOCKED,  // Resumes at `next` when another warp of the block wakes it.
-    OUTCOME_RETRY,    // The last step needs a commit first. `next` is that step, to issue again.
     OUTCOME_EXITED,
+    OUTCOME_RETRY,  // The last step needs a commit first. `next` is that step, to issue again.
     OUTCOME_FAULT,  // Ends the launch; `fault` has the error.
 } Outcome;
 
@@ -97,4 +94,5 @@ struct Workload {
     uint32_t site_count;
     // The first step, if all are in one array in the order of the machine's code. Else NULL.
     const Step *code;
+    uint32_t step_count;  // In that array.
 };

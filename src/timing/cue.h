@@ -1,0 +1,33 @@
+// A step with its costs worked out for one GPU, so that issuing it looks nothing up.
+#pragma once
+
+#include "base/vec.h"
+#include "gpu/gpu.h"
+#include "timing/workload.h"
+
+enum { CUE_REGISTERS = 4 };
+
+typedef enum CueFlag {
+    CUE_IS_WIDE = 1,      // It names more than `registers` hold, so the step has them.
+    CUE_PASSES_ON = 2,    // It takes no time, and its results are as ready as its operands.
+    CUE_ENDS_RUN = 4,     // It is of any kind but STEP_COMPUTE.
+    CUE_USES_LSU = 8,     // And so no pipe.
+    CUE_WRITES = 16,      // If it is not wide, it writes just the last of `registers`.
+    CUE_HAS_SEQUEL = 32,  // Its kind makes the warp wait, or groups its copies.
+} CueFlag;
+
+typedef struct Cue {
+    // Any may be named twice. With none of its own it names one that nothing writes.
+    uint16_t registers[CUE_REGISTERS];
+    uint8_t flags, issues, pipe, kind;
+    uint32_t site;
+    uint32_t service;  // Ticks for which it holds its pipe.
+    uint32_t latency;  // Of its results, unless it makes accesses.
+    const Step *step;
+} Cue;
+
+typedef VEC(Cue) Cues;
+
+// `idle_register` is the one that nothing writes. False when memory runs out.
+bool cues_of_steps(Cues *cues, const Gpu *gpu, const Step *steps, size_t count,
+                   unsigned idle_register);
