@@ -6,6 +6,15 @@
 
 enum { HOST_CACHE_LINE = 64 };
 
+// The widest vector that the file is being compiled for.
+#if defined(__AVX512F__)
+#define HOST_VECTOR_BYTES 64
+#elif defined(__AVX2__)
+#define HOST_VECTOR_BYTES 32
+#else
+#define HOST_VECTOR_BYTES 16
+#endif
+
 static inline void prefetch_line(const void *at) {
     __builtin_prefetch(at);
     __asm__ volatile("");  // Or the compiler drops a loop that has no effect it knows of.

@@ -2,7 +2,7 @@
 
 void address_map_init(AddressMap *map, const Gpu *gpu) {
     map->gpu = gpu;
-    parities_init(&map->l1, gpu->l1.set_masks.items, gpu->l1.set_masks.count);
+    l1_hash_init(&map->l1, &gpu->l1.set_masks);
     ad102_init(&map->ad102, gpu->l2.slices);
     map->partition_slices = gpu->l2.slices / gpu->fabric.partitions;
     map->home_shift = lowest_bit(gpu->fabric.home_bytes);

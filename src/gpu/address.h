@@ -4,6 +4,7 @@
 #include "base/bits.h"
 #include "base/warp.h"
 #include "gpu/gpu.h"
+#include "gpu/l1_hash.h"
 #include "gpu/parity.h"
 
 enum { AD102_CONTROLLERS = 12, AD102_SETS = 1024 };
@@ -29,7 +30,7 @@ unsigned ad102_set(const Ad102 *ad102, uint64_t physical);
 
 typedef struct AddressMap {
     const Gpu *gpu;
-    Parities l1;
+    L1Hash l1;
     Ad102 ad102;
     uint32_t partition_slices;
     uint32_t slice_channels;  // That each slice has to itself, or 0.
@@ -48,7 +49,7 @@ static inline uint32_t address_spread(uint32_t index, uint32_t places) {
 }
 
 static inline unsigned address_l1_set(const AddressMap *map, uint64_t address) {
-    if (map->gpu->l1.set_masks.count) return parities_of(&map->l1, address);
+    if (map->gpu->l1.set_masks.count) return l1_hash_of(&map->l1, address);
     return address_spread((uint32_t)(address / LINE_BYTES), map->gpu->l1.sets);
 }
 

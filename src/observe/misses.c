@@ -46,9 +46,9 @@ static bool see_l1(Misses *misses, const Event *event) {
         return true;
     }
     shadow->capacity = event->l1->sets * event->l1->ways;
-    const L1Line line = event->l1->lines[event->set * event->l1->ways + event->way];
+    const L1Line line = l1_set(event->l1, event->set, event->l1->ways).lines[event->way];
     ShadowResult before;
-    return shadow_touch(shadow, event->address, line.valid | line.pending, &before) &&
+    return shadow_touch(shadow, event->address, l1_valid(line) | l1_pending(line), &before) &&
            (event->op != ACCESS_LOAD || count_misses(misses, event, before, COUNT_L1_COLD_MISSES));
 }
 

@@ -111,12 +111,11 @@ unsigned coalesce(const Access *access, LineRequest *lines) {
     return 1;
 }
 
-static uint64_t local_address(uint64_t frame, unsigned lane, uint64_t offset) {
-    return frame + offset / WORD_BYTES * LINE_BYTES + (uint64_t)lane * WORD_BYTES +
-           offset % WORD_BYTES;
+static uint64_t local_address(unsigned lane, uint64_t offset) {
+    return offset / WORD_BYTES * LINE_BYTES + (uint64_t)lane * WORD_BYTES + offset % WORD_BYTES;
 }
 
-unsigned coalesce_local(const Access *access, uint64_t frame, LineRequest *lines) {
+unsigned coalesce_local(const Access *access, LineRequest *lines) {
     const bool in_one_row = access->pattern == PATTERN_BROADCAST && access->width >= WORD_BYTES;
     uint64_t addresses[WARP_LANES];
     Access word = {.pattern = in_one_row ? PATTERN_CONTIGUOUS : PATTERN_SCATTERED,
@@ -125,9 +124,9 @@ unsigned coalesce_local(const Access *access, uint64_t frame, LineRequest *lines
                    .addresses = addresses};
     unsigned count = 0;
     for (unsigned done = 0; done < access->width; done += WORD_BYTES) {
-        word.base = local_address(frame, 0, access->base + done);
+        word.base = local_address(0, access->base + done);
         for (unsigned lane = 0; !in_one_row && lane < WARP_LANES; lane++)
-            addresses[lane] = local_address(frame, lane, access_address(access, lane) + done);
+            addresses[lane] = local_address(lane, access_address(access, lane) + done);
         count += coalesce(&word, lines + count);
     }
     return count;

@@ -20,9 +20,9 @@ typedef struct LineRequest {
 // A range is cut off after WARP_LANES lines.
 unsigned coalesce(const Access *access, LineRequest *lines);
 
-// Local memory interleaves a warp's threads word by word, from `frame` on. A wide access takes a
-// line for each word, so `lines` has room for MAX_ACCESS_LINES.
-unsigned coalesce_local(const Access *access, uint64_t frame, LineRequest *lines);
+// Local memory interleaves a warp's threads word by word, in a frame that is taken to be at 0. A
+// wide access takes a line for each word, so `lines` has room for MAX_ACCESS_LINES.
+unsigned coalesce_local(const Access *access, LineRequest *lines);
 
 // An atomic takes one pass for each lane that shares its address with earlier lanes. Takes the next
 // pass's lanes out of `lanes` and returns them.

@@ -6,14 +6,7 @@
 
 #include "base/prefetch.h"
 #include "path/coalescer.h"
-
-typedef struct L1Line {
-    uint64_t tag : 44;  // One more than the line's number, or 0 for a free way.
-    uint64_t valid : 4, pending : 4;
-    uint64_t partial : 4;  // Sectors that hold only the bytes that stores left in them.
-    uint32_t used;         // The cache's `uses` when it last was, and 0 for a free way.
-    uint32_t ticket;       // The caller's name for the latest fetch.
-} L1Line;
+#include "path/l1_set.h"
 
 typedef struct L1 {
     unsigned sets, ways;
@@ -21,47 +14,134 @@ typedef struct L1 {
     unsigned next_to_pay;
     uint32_t uses;
     L1Line *lines;
-    uint32_t (*partial_bytes)[LINE_SECTORS];
+    size_t partial_offset;  // From a set to the bytes that its partial sectors hold.
 } L1;
 
-#define L1_NO_SLOT UINT32_MAX
+#define L1_NO_WAY UINT32_MAX
 
 typedef struct L1Result {
-    uint32_t slot;  // set * ways + way, or L1_NO_SLOT if the line was not allocated.
-    uint8_t hit, pending, fetch;
-    uint8_t earlier;       // All sectors of the line that were pending before a load.
-    uint64_t evicted_tag;  // 0 if none.
+    unsigned way;  // Or L1_NO_WAY if the line was not allocated.
+    unsigned hit, pending, fetch;
+    unsigned earlier;  // All sectors of the line that were pending before a load.
+    L1Line evicted;    // 0 if none.
 } L1Result;
+
+// Lines that are to be evicted first all count as used before any other.
+enum { L1_USED_FIRST = 1 };
 
 // The cache lives in l1_storage_bytes of zeroed memory, aligned to 64, which the caller owns.
 size_t l1_storage_bytes(unsigned sets, unsigned ways);
 void l1_init(L1 *l1, unsigned sets, unsigned ways, void *storage);
 void l1_invalidate(L1 *l1);
+// Keeps the count of uses from running over, if it is called between any billion accesses.
+void l1_bound_uses(L1 *l1);
 
-// The sectors to fetch become pending, until l1_fill.
-L1Result l1_load(L1 *l1, unsigned set, const LineRequest *request, Eviction eviction);
-// `hit` has the sectors that held anything before.
-L1Result l1_store(L1 *l1, unsigned set, const LineRequest *request, Eviction eviction);
-// Forgets the request's sectors, which an access that goes past L1 has made stale.
-void l1_forget(L1 *l1, unsigned set, const LineRequest *request);
-
-// Does nothing for sectors that have been evicted or invalidated since they were asked for.
-static inline void l1_fill(L1 *l1, uint32_t slot, unsigned sectors) {
-    L1Line *line = &l1->lines[slot];
-    const unsigned filled = line->pending & sectors;
-    line->valid |= filled;
-    line->pending &= ~filled;
-    line->partial &= ~filled;
+// `ways` is the cache's. Where it is a constant, the loops over a set become vector operations.
+SPECIALISED L1Set l1_set(const L1 *l1, size_t index, unsigned ways) {
+    return (L1Set){l1->lines + index * ways * L1_WAY_BYTES / sizeof(L1Line), ways};
 }
 
-static inline void l1_prefetch(const L1 *l1, unsigned set, bool for_partial_store) {
-    __builtin_prefetch(&l1->lines[set * l1->ways]);
-    if (for_partial_store) __builtin_prefetch(l1->partial_bytes[set * l1->ways]);
+SPECIALISED uint32_t *l1_partial_bytes(const L1 *l1, L1Set set, unsigned way) {
+    return (uint32_t *)((char *)set.lines + l1->partial_offset) + (size_t)way * LINE_SECTORS;
+}
+
+// Returns the line that had to go, or 0.
+SPECIALISED L1Line l1_take_room(L1 *l1, unsigned ways) {
+    enum { PAYERS_AHEAD = 8 };
+    if (l1->count < l1->capacity) {
+        l1->count++;
+        return 0;
+    }
+    for (;;) {
+        const L1Set payer = l1_set(l1, l1->next_to_pay, ways);
+        __builtin_prefetch((char *)payer.lines + PAYERS_AHEAD * ways * L1_WAY_BYTES);
+        if (UNLIKELY(++l1->next_to_pay == l1->sets)) l1->next_to_pay = 0;
+        const unsigned way = l1_set_least_recent(payer, true);
+        const L1Line oldest = payer.lines[way];
+        payer.lines[way] = l1_set_uses(payer)[way] = 0;
+        if (oldest) return oldest;
+    }
+}
+
+// Finds or allocates the line, and puts it in its place in the LRU order. Gives its `line`, as it
+// was if it was there.
+SPECIALISED L1Result l1_claim(L1 *l1, L1Set set, uint64_t address, Eviction eviction,
+                              L1Line *line) {
+    L1Result result = {0};
+    *line = l1_line_at(address);
+    const bool is_there = l1_set_find(set, *line, &result.way);
+    if (is_there) {
+        *line = set.lines[result.way];
+    } else {
+        if (eviction == EVICT_NO_ALLOCATE) return (L1Result){.way = L1_NO_WAY};
+        result.way = l1_set_least_recent(set, false);
+        result.evicted = set.lines[result.way];
+        if (!result.evicted) result.evicted = l1_take_room(l1, set.ways);
+        l1_set_tickets(set)[result.way] = 0;
+    }
+    if (!is_there || eviction != EVICT_UNCHANGED)
+        l1_set_uses(set)[result.way] = eviction == EVICT_FIRST ? L1_USED_FIRST : ++l1->uses;
+    return result;
+}
+
+// The line is at `address`, whatever the request says. The sectors to fetch become pending, until
+// l1_fill.
+SPECIALISED L1Result l1_load(L1 *l1, L1Set set, uint64_t address, const LineRequest *request,
+                             Eviction eviction) {
+    const unsigned sectors = request->sectors;
+    L1Line line = 0;
+    L1Result result = l1_claim(l1, set, address, eviction, &line);
+    if (result.way == L1_NO_WAY) return (L1Result){.way = L1_NO_WAY, .fetch = sectors};
+
+    result.hit = sectors & l1_valid(line);
+    if (UNLIKELY(l1_partial(line))) {
+        const uint32_t *held = l1_partial_bytes(l1, set, result.way);
+        FOR_EACH_BIT (sector, sectors & l1_partial(line))
+            if (!(request->bytes[sector] & ~held[sector])) result.hit |= 1U << sector;
+    }
+    result.earlier = l1_pending(line);
+    result.pending = sectors & result.earlier & ~result.hit;
+    result.fetch = sectors & ~result.hit & ~result.earlier;
+    if (result.fetch) set.lines[result.way] = line | result.fetch << L1_PENDING_SHIFT;
+    return result;
+}
+
+// `hit` has the sectors that held anything before.
+SPECIALISED L1Result l1_store(L1 *l1, L1Set set, uint64_t address, const LineRequest *request,
+                              Eviction eviction) {
+    const unsigned sectors = request->sectors;
+    L1Line line = 0;
+    L1Result result = l1_claim(l1, set, address, eviction, &line);
+    if (result.way == L1_NO_WAY) return result;
+
+    result.hit = sectors & (l1_valid(line) | l1_partial(line) | l1_pending(line));
+    unsigned valid = l1_valid(line) | whole_sectors(request->bytes);
+    uint32_t *held = l1_partial_bytes(l1, set, result.way);
+    FOR_EACH_BIT (sector, sectors & ~valid) {
+        held[sector] = request->bytes[sector] | (l1_partial(line) >> sector & 1 ? held[sector] : 0);
+        valid |= (unsigned)(held[sector] == UINT32_MAX) << sector;
+    }
+    set.lines[result.way] =
+        (line | valid | sectors << L1_PARTIAL_SHIFT) & ~((L1Line)valid << L1_PARTIAL_SHIFT);
+    return result;
+}
+
+// Forgets sectors that an access that goes past L1 has made stale.
+SPECIALISED void l1_forget(const L1 *l1, L1Set set, uint64_t address, unsigned sectors) {
+    unsigned way = 0;
+    if (l1->count > 0 && l1_set_find(set, l1_line_at(address), &way))
+        set.lines[way] &=
+            ~(L1Line)(sectors | sectors << L1_PENDING_SHIFT | sectors << L1_PARTIAL_SHIFT);
+}
+
+// Does nothing for sectors that have been evicted or invalidated since they were asked for.
+SPECIALISED void l1_fill(L1Set set, unsigned way, unsigned sectors) {
+    const L1Line filled = l1_pending(set.lines[way]) & sectors;
+    set.lines[way] =
+        (set.lines[way] | filled) & ~(filled << L1_PENDING_SHIFT | filled << L1_PARTIAL_SHIFT);
 }
 
 static inline void l1_prefetch_payers(const L1 *l1) {
     if (l1->count == l1->capacity)
-        prefetch_bytes(&l1->lines[l1->next_to_pay * l1->ways], (size_t)8 * HOST_CACHE_LINE);
+        prefetch_bytes(l1_set(l1, l1->next_to_pay, l1->ways).lines, (size_t)8 * HOST_CACHE_LINE);
 }
-
-static inline uint64_t l1_address_of_tag(uint64_t tag) { return (tag - 1) * LINE_BYTES; }

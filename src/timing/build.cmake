@@ -5,7 +5,7 @@ file(GLOB hot_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c
 list(TRANSFORM hot_sources REPLACE "/timing/\\.\\./" "/")
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT WAYSTATION_SANITIZE)
   set_source_files_properties(${hot_sources} PROPERTIES
-                              COMPILE_OPTIONS "-flto;-ffat-lto-objects;-fstrict-aliasing")
+                              COMPILE_OPTIONS "-flto;-ffat-lto-objects;-fstrict-aliasing;-fno-tree-slp-vectorize")
   target_link_options(core INTERFACE
                       $<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,cuda>,-flto=auto,-fno-lto>)
 endif()

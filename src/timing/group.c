@@ -57,7 +57,7 @@ static void prefetch_handles(const Sm *sm) {
 
 static void prefetch_l1(Sm *sm) {
     if (sm->expected && sm->l1.uses - sm->l1_uses_seen >= LOOKUPS_WORTH_ALL_OF_L1)
-        prefetch_bytes(sm->l1.lines, sizeof(L1Line) * sm->l1.sets * sm->l1.ways);
+        prefetch_bytes(sm->l1.lines, (size_t)L1_WAY_BYTES * sm->l1.sets * sm->l1.ways);
     sm->l1_uses_seen = sm->l1.uses;
 }
 

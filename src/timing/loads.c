@@ -8,19 +8,12 @@ static void join_token(Sm *sm, Load *load, unsigned token) {
     sm->tokens[sm->warps[load->warp].block].unanswered[token]++;
 }
 
-void loads_add(Sm *sm, Warp *warp, const Load *load, unsigned token) {
-    const uint64_t position = sm->loads.at.tail;
-    Load *queued = ring_push(&sm->loads);
-    if (!worker_check(sm->worker, queued)) return;
-    *queued = *load;
-    warp->loads++;
-    mark_written(load->step, warp->scoreboard, PENDING | position);
-    if (load->step->kind != STEP_ASYNC_COPY) return;
-
-    CopyGroups *groups = &sm->copy_groups[warp->index];
-    queued->group = groups->open % ASYNC_GROUPS;
-    groups->unanswered[queued->group]++;
-    if (token) join_token(sm, queued, token);
+void loads_add_copy(Sm *sm, Load *load, unsigned token) {
+    CopyGroups *groups = &sm->copy_groups[load->warp];
+    load->group = groups->open % ASYNC_GROUPS;
+    load->tokens = 0;
+    groups->unanswered[load->group]++;
+    if (token) join_token(sm, load, token);
 }
 
 void loads_attach_token(Sm *sm, const Warp *warp, unsigned token) {
@@ -42,9 +35,8 @@ static void await_copy(Sm *sm, const Warp *warp, unsigned group, uint32_t tokens
     FOR_EACH_BIT (token, tokens) token_ready[token] = max_u64(token_ready[token], cycle);
 }
 
-void loads_add_known_copy(Sm *sm, const Warp *warp, const Load *load, unsigned token) {
-    await_copy(sm, warp, sm->copy_groups[warp->index].open % ASYNC_GROUPS, 1U << token,
-               load->ready);
+void loads_add_known_copy(Sm *sm, const Warp *warp, uint64_t ready, unsigned token) {
+    await_copy(sm, warp, sm->copy_groups[warp->index].open % ASYNC_GROUPS, 1U << token, ready);
 }
 
 static void finish_async_copy(Sm *sm, const Warp *warp, const Load *load) {

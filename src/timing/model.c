@@ -78,6 +78,7 @@ bool model_init(Model *model, const Gpu *gpu, Error *error) {
         model->first_scheduler_warps |= 1ULL << warp;
     for (unsigned line = 0; line < NEIGHBOUR_LINES && gpu->l1.set_masks.count; line++)
         model->neighbour_sets[line] = (uint16_t)address_l1_set(&model->map, line * LINE_BYTES);
+    model->page_part_mask = -min_u64(gpu->pages.device_bytes, gpu->tlb.entry_bytes);
     work_out_legs(model, gpu);
     work_out_rates(model, gpu);
     work_out_dram(model, gpu);

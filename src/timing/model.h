@@ -7,6 +7,7 @@
 #include "base/prefetch.h"
 #include "gpu/address.h"
 #include "path/pages.h"
+#include "path/shapes.h"
 #include "timing/cue.h"
 #include "timing/event.h"
 #include "timing/port.h"
@@ -43,6 +44,7 @@ typedef struct Model {
         uint8_t partition, slice;
     } routes[512];  // By L2Place.slice.
 
+    uint64_t page_part_mask;  // Addresses that agree under it share a page and a TLB entry.
     uint16_t neighbour_sets[NEIGHBOUR_LINES];  // The L1 sets of the first lines of memory.
     uint64_t first_scheduler_warps;            // Of an SM, a bit each.
 
@@ -116,7 +118,8 @@ typedef struct Worker {
     VEC(Request *) arrivals;  // A partition's requests, in order of time.
     unsigned index;
     uint64_t work;  // Events so far, to judge whether a window is worth sharing out.
-    LineRequest lines[MAX_ACCESS_LINES];
+    L1Line *l1_sets[MAX_ACCESS_LINES];  // Of the access in hand.
+    Shapes shapes;
 } Worker;
 
 // Allocations that fail in the middle of a window are noticed at its end.

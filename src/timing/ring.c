@@ -7,8 +7,9 @@
 
 enum { FIRST_CAPACITY = 64 };
 
-bool ring_grow(void *items, RingState *state, size_t item_bytes) {
-    const uint64_t capacity = state->capacity ? 2 * state->capacity : FIRST_CAPACITY;
+bool ring_grow(void *items, RingState *state, size_t more, size_t item_bytes) {
+    uint64_t capacity = FIRST_CAPACITY;
+    while (capacity < state->tail - state->head + more) capacity *= 2;
     char *larger = aligned_alloc(HOST_CACHE_LINE, capacity * item_bytes), *old = NULL;
     if (!larger) return false;
     memcpy(&old, items, sizeof old);

@@ -27,6 +27,7 @@ void sm_init(Sm *sm, const Model *model, Group *group, uint32_t index, char *sto
     sm->group = group;
     sm->index = index;
     sm->cluster = model_cluster_of_sm(model, index);
+    sm->side = sm->cluster & (gpu->fabric.partitions - 1);
     l1_init(&sm->l1, gpu->l1.sets, gpu->l1.ways, storage);
     uint64_t *words = (uint64_t *)(storage + l1_storage_bytes(gpu->l1.sets, gpu->l1.ways));
     sm->tlb = (Tlb){.capacity = gpu->tlb.entries, .pages = words};
@@ -59,6 +60,9 @@ bool sm_prepare(Sm *sm, unsigned slots, unsigned l1_lines, Error *error) {
                               .scoreboard = sm->scoreboards.items + i * registers};
     }
     sm->advance = model->workload->ops->advance;
+    sm->usual_accesses = !model->observers && model->gpu->l1.ways == L1_USUAL_WAYS &&
+                         model->gpu->l1.set_masks.count > 0;
+    sm->latest_page_part = NO_PAGE_PART;
     sm->l1.capacity = l1_lines;
     sm->reads.credits = read_credits(model->gpu, l1_lines);
     sm->first_wake = NEVER;
@@ -83,8 +87,7 @@ bool sm_cue_run(Sm *sm, Warp *warp, const Step *step) {
     const bool made =
         cues_of_steps(cues, sm->model->gpu, step, count, sm->scoreboard_registers - 1);
     warp->cue = cues->items;
-    sm->is_halted |= !worker_check(sm->worker, made);
-    return made;
+    return sm_check(sm, made);
 }
 
 void sm_start_block(Sm *sm, unsigned slot) {
@@ -145,6 +148,7 @@ void sm_begin_window(Sm *sm, Worker *worker) {
     sm->worker = worker;
     sm->sites = worker->tally.sites.items;
     sm->now = sm->window_start = sm->model->window_start;
+    l1_bound_uses(&sm->l1);
     traffic_take_answers(sm);
     loads_complete(sm);
     flights_begin_window(&sm->reads, sm->now);

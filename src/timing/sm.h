@@ -9,7 +9,7 @@
 #include "timing/ring.h"
 
 enum { MAX_SM_WARPS = 64, MAX_SM_BLOCKS = 32, MAX_SCHEDULERS = 8, ASYNC_GROUPS = 16 };
-enum { RECENT_BITS = 7 };
+enum { RECENT_BITS = 7, NO_PAGE_PART = 1 };
 
 // A scoreboard entry is a register's ready cycle above the site that produced it. While a load is
 // unanswered it is PENDING above the load's position in its SM's queue.
@@ -114,8 +114,9 @@ typedef struct Sm {
     SiteTally *sites;  // That worker's.
     uint64_t window_start, now;
     uint64_t horizon;  // Warps that wake before this go on the wheel. 0 unless the SM is running.
-    uint32_t index, cluster;
-    uint64_t sleeping, due_warps;  // Those that wake in a later window, and in this one.
+    uint32_t index, cluster, side;  // The last is its half of a split L2.
+    uint32_t usual_accesses;        // 1, or 0 if no step can be issued in a usual manner.
+    uint64_t sleeping, due_warps;   // Those that wake in a later window, and in this one.
     uint64_t expected;          // The due ones, and those that the gate is likely to let through.
     uint64_t first_wake;        // Of the sleeping ones.
     uint64_t senders;           // Warps with requests that are answered in this window.
@@ -131,9 +132,12 @@ typedef struct Sm {
     L1 l1;
     uint32_t l1_uses_seen;  // When its latest window began.
     Tlb tlb;
+    // What its latest entry covers of one page, and from there to physical memory.
+    uint64_t latest_page_part, latest_displacement;
     // Requests from the head up to `departed` have left, and stay until their answers are taken.
     RING(Request) requests;
     uint64_t departed;
+    bool is_exit_shut;  // No more can leave in this window.
     Flights reads, writes;
     RING(Load) loads;
     RING(uint64_t) tickets;  // Of the reads that those loads wait for.
@@ -151,6 +155,12 @@ typedef struct Sm {
 
 // Ids on the wheel: warps, blocks that start, and the gate.
 enum { FIRST_BLOCK_ID = MAX_SM_WARPS, GATE_ID = FIRST_BLOCK_ID + MAX_SM_BLOCKS };
+
+// An SM that runs out of memory stops, and the launch fails at the end of the window.
+static inline bool sm_check(Sm *sm, bool allocated) {
+    if (UNLIKELY(!allocated)) sm->is_halted = true;
+    return worker_check(sm->worker, allocated);
+}
 
 // For a warp that waits for nothing else, and a cycle that is not in the past.
 static inline void sm_schedule(Sm *sm, const Warp *warp, uint64_t cycle) {
@@ -256,10 +266,10 @@ static inline void gate_update(Sm *sm) {
 // lsu.c: takes the accesses of the memory step that the warp issues now.
 void lsu_issue(Sm *sm, Warp *warp, const Effect *effect);
 
-// loads.c. The load's tickets are the last ones in sm->tickets. `token` is as in Effect.
-void loads_add(Sm *sm, Warp *warp, const Load *load, unsigned token);
-// The same for an asynchronous copy that waits for no answer, and so has nothing to queue.
-void loads_add_known_copy(Sm *sm, const Warp *warp, const Load *load, unsigned token);
+// loads.c: makes a load that has just been queued an asynchronous copy. `token` is as in Effect.
+void loads_add_copy(Sm *sm, Load *load, unsigned token);
+// The same for one that waits for no answer, and so has nothing to queue.
+void loads_add_known_copy(Sm *sm, const Warp *warp, uint64_t ready, unsigned token);
 // When a load has its result, given when its data is in L1: a warp's loads are read out in order.
 static inline uint64_t loads_read_out(Warp *warp, uint64_t filled, unsigned wavefronts) {
     return warp->last_result = max_u64(filled - 1, warp->last_result) + wavefronts;
@@ -270,14 +280,8 @@ void loads_complete(Sm *sm);
 void loads_attach_token(Sm *sm, const Warp *warp, unsigned token);
 
 // traffic.c
-Translation traffic_translate(const Sm *sm, uint64_t address);
-// Translates the line's address and routes the request, which is the last in sm->requests. Returns
-// false if it has become part of an earlier one instead, as it can if `may_merge`.
-bool traffic_route(Sm *sm, Request *request, uint64_t address, bool may_merge, uint64_t *counts);
 // Lets out what can leave in this window.
 void traffic_drain(Sm *sm);
 // Tells the partitions of what has left. Returns when the SM is next due for its traffic.
 uint64_t traffic_post(Sm *sm);
 void traffic_take_answers(Sm *sm);
-// Local memory has addresses of its own, which no page table covers.
-#define LOCAL_WINDOW (1ULL << 47)

@@ -1,99 +1,13 @@
-// An SM's traffic with the memory partitions: translation, the exit port, and answers.
-#include <string.h>
-
-#include "timing/sm.h"
-
-// Local memory takes the top of physical memory, away from the program's allocations.
-Translation traffic_translate(const Sm *sm, uint64_t address) {
-    const Pages *pages = &sm->model->pages;
-    if (LIKELY(address < LOCAL_WINDOW)) return pages_translate(pages, address);
-    const uint64_t offset = address & low_mask(pages->shift);
-    const uint64_t top = (uint64_t)(pages->frame_count - 1) << pages->shift;
-    return (Translation){top - (address - offset - LOCAL_WINDOW) % top + offset, .is_mapped = true};
-}
-
-static Ticks exit_service(const Model *model, const Request *request) {
-    if (!carries_data(request->op)) return model->exit_port[0];
-    return model->exit_port[bit_count(request->sectors)] +
-           (request_has_masks(request) ? model->mask : 0);
-}
-
-static void merge(Sm *sm, Request *earlier, const Request *request, bool has_departed) {
-    const Ticks before = exit_service(sm->model, earlier);
-    earlier->sectors |= request->sectors;
-    for (unsigned i = 0; i < LINE_SECTORS; i++) earlier->bytes[i] |= request->bytes[i];
-    if (has_departed) {
-        const Ticks more = exit_service(sm->model, earlier) - before;
-        sm->exit_port.free += more;
-        sm->exit_port.busy += more;
-    }
-    if (LIKELY(!sm->model->observers)) return;
-    Event event = event_of(EVENT_MERGE, request, request->cycle, request->cycle, request->cycle);
-    event.merged_into = earlier->id;
-    model_tell(sm->model, &event);
-}
-
-// L1 keeps its latest requests open for a moment, and adds to one whatever is for the same line.
-static bool merge_with_recent(Sm *sm, const Request *request, bool may_merge) {
-    const Gpu *gpu = sm->model->gpu;
-    const uint64_t position = sm->requests.at.tail - 1;
-    uint16_t *recent = &sm->recent[request->physical * 0x9e3779b97f4a7c15ULL >> (64 - RECENT_BITS)];
-    const uint16_t distance = (uint16_t)(position - *recent);
-    const uint64_t reach = min_u64(gpu->l1.merge_requests, position - sm->requests.at.head);
-    if (may_merge && distance - 1U < reach) {
-        Request *earlier = ring_item(&sm->requests, position - distance);
-        const bool has_departed = position - distance < sm->departed;
-        if (earlier->physical == request->physical && earlier->op == request->op &&
-            memcmp(&earlier->policy, &request->policy, sizeof request->policy) == 0 &&
-            (!has_departed ||
-             earlier->cycle + gpu->l1.merge_cycles >= request->cycle + gpu->crossbar.latency)) {
-            merge(sm, earlier, request, has_departed);
-            sm->requests.at.tail--;
-            return true;
-        }
-    }
-    *recent = (uint16_t)position;
-    return false;
-}
-
-COLD static void tell_translation(const Sm *sm, const Request *request, uint64_t address,
-                                  bool hit) {
-    const uint64_t arrival = request->cycle - (hit ? 0 : sm->model->gpu->tlb.miss_latency);
-    Event event = event_of(EVENT_TLB, request, arrival, arrival, request->cycle);
-    event.address = address;
-    event.hit = hit;
-    model_tell(sm->model, &event);
-}
-
-bool traffic_route(Sm *sm, Request *request, uint64_t address, bool may_merge, uint64_t *counts) {
-    const Model *model = sm->model;
-    const Gpu *gpu = model->gpu;
-    const Translation translation = traffic_translate(sm, address);
-    const bool hit = tlb_access(
-        &sm->tlb, address & -(translation.is_host ? gpu->pages.host_bytes : gpu->tlb.entry_bytes));
-    counts[COUNT_TLB_LOOKUPS]++;
-    counts[COUNT_TLB_MISSES] += !hit;
-
-    request->cycle += hit ? 0 : gpu->tlb.miss_latency;
-    request->physical = translation.physical;
-    if (UNLIKELY(model->observers)) tell_translation(sm, request, address, hit);
-    if (gpu->l1.merge_requests && merge_with_recent(sm, request, may_merge)) return false;
-    if (translation.is_host)
-        request->partition = (uint8_t)model->partition_count;
-    else
-        model_route(model, request, sm->cluster & (gpu->fabric.partitions - 1));
-    return true;
-}
+// An SM's traffic with the memory partitions: the exit port, and answers.
+#include "timing/route.h"
 
 static Flights *flights_of(Sm *sm, const Request *request) {
     return returns_data(request->op) ? &sm->reads : &sm->writes;
 }
 
-static uint64_t next_departure(Sm *sm) {
-    if (sm->departed == sm->requests.at.tail) return NEVER;
-    const Request *request = ring_item(&sm->requests, sm->departed);
+static inline uint64_t departure_of(const Sm *sm, const Request *request, const Flights *flights) {
     return max_u64(max_u64(request->cycle, port_free_cycle(&sm->exit_port)),
-                   flights_credit(flights_of(sm, request)));
+                   flights_credit(flights));
 }
 
 COLD static void tell_departure(const Model *model, const Request *request, uint64_t start) {
@@ -109,14 +23,21 @@ COLD static void tell_departure(const Model *model, const Request *request, uint
 void traffic_drain(Sm *sm) {
     const Model *model = sm->model;
     const uint64_t first = model->window_start + model->l1_out;
-    for (uint64_t cycle; (cycle = next_departure(sm)) < first + model->window_cycles;) {
-        Request *request = ring_item(&sm->requests, sm->departed++);
+    const uint64_t end = first + model->window_cycles, tail = sm->requests.at.tail;
+    uint64_t position = sm->departed;
+    for (; position < tail; position++) {
+        Request *request = ring_item(&sm->requests, position);
+        Flights *flights = flights_of(sm, request);
+        const uint64_t cycle = departure_of(sm, request, flights);
+        if (cycle >= end) break;
         const uint64_t start =
-            port_take(&sm->exit_port, max_u64(cycle, first), exit_service(model, request));
-        flights_of(sm, request)->departed++;
+            port_take(&sm->exit_port, max_u64(cycle, first), route_exit_service(model, request));
+        flights->departed++;
         if (UNLIKELY(model->observers)) tell_departure(model, request, start);
         request->cycle = start + model->gpu->crossbar.latency;
     }
+    sm->departed = position;
+    sm->is_exit_shut = position < tail;
 }
 
 uint64_t traffic_post(Sm *sm) {
@@ -133,7 +54,9 @@ uint64_t traffic_post(Sm *sm) {
     sm->group->receivers |= receivers;
     sm->senders = senders;
     if (senders) return model->window_end;
-    const uint64_t departure = next_departure(sm);
+    if (ring_is_empty(&sm->requests)) return NEVER;
+    const Request *next = ring_item(&sm->requests, sm->departed);
+    const uint64_t departure = departure_of(sm, next, flights_of(sm, next));
     return departure == NEVER ? NEVER : departure - model->l1_out;
 }
 

@@ -1,4 +1,4 @@
-#include "path/banks.h"
+#include "path/shapes.h"
 #include "unit.h"
 
 static Access strided(uint64_t *addresses, uint64_t base, uint64_t stride,
@@ -100,9 +100,9 @@ TEST(local_memory_interleaves_threads_by_word) {
     const Access access = {
         .pattern = PATTERN_BROADCAST, .width = 8, .lanes = ALL_LANES, .base = 16};
     LineRequest lines[MAX_ACCESS_LINES];
-    assert_int_equal(coalesce_local(&access, 4096, lines), 2);
-    assert_int_equal(lines[0].address, 4096 + 4 * LINE_BYTES);
-    assert_int_equal(lines[1].address, 4096 + 5 * LINE_BYTES);
+    assert_int_equal(coalesce_local(&access, lines), 2);
+    assert_int_equal(lines[0].address, 4 * LINE_BYTES);
+    assert_int_equal(lines[1].address, 5 * LINE_BYTES);
     assert_int_equal(whole_sectors(lines[1].bytes), 0xf);
 }
 
@@ -116,12 +116,54 @@ TEST(lanes_with_one_address_take_a_pass_each) {
     assert_int_equal(banks_constant(&access), 16);
 }
 
+static void assert_same_shape(const Access *access, const Shape *got, uint64_t moved,
+                              const Shape *expected) {
+    assert_int_equal(got->wavefronts.count, expected->wavefronts.count);
+    if (access->space == SPACE_SHARED) {
+        assert_int_equal(got->wavefronts.ideal, expected->wavefronts.ideal);
+        return;
+    }
+    assert_int_equal(got->line_count, expected->line_count);
+    assert_int_equal(got->sectors, expected->sectors);
+    assert_int_equal(got->partial_sectors, expected->partial_sectors);
+    assert_int_equal(got->bytes, expected->bytes);
+    for (unsigned i = 0; i < got->line_count; i++) {
+        LineRequest line = got->lines[i];
+        line.address += access->space == SPACE_LOCAL ? moved * WARP_LANES : moved;
+        assert_memory_equal(&line, &expected->lines[i], offsetof(LineRequest, sectors) + 1);
+    }
+}
+
+// Each access comes back several times: moved by lines, moved by less, or with one lane astray.
+TEST(a_remembered_shape_is_the_one_worked_out_afresh) {
+    static Shapes remembering = {.lines_per_cycle = 4}, fresh = {.lines_per_cycle = 4};
+    uint64_t seed = 2, addresses[WARP_LANES], remembered = 0;
+    for (int round = 0; round < 4000; round++) {
+        Access access = random_access(&seed, addresses);
+        access.space = (uint8_t)(random_next(&seed) % 3);
+        access.op = (uint8_t)(random_next(&seed) % 2);
+        for (int again = 0; again < 8; again++) {
+            const uint64_t choice = random_next(&seed) % 8;
+            const uint64_t step = random_next(&seed) % 9 * (choice ? LINE_BYTES : access.width);
+            for (unsigned lane = 0; lane < WARP_LANES; lane++) addresses[lane] += step;
+            access.base += step;
+            if (choice == 1) addresses[random_next(&seed) % WARP_LANES] += access.width;
+            uint64_t moved = 0;
+            const Shape *got = shapes_find(&remembering, &access, &moved);
+            assert_same_shape(&access, got, moved, shapes_work_out(&fresh, &access, access.lanes));
+            remembered += moved != 0;
+        }
+    }
+    assert_true(remembered > 10000);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_pattern_agrees_with_a_walk_over_bytes),
         cmocka_unit_test(shared_wavefronts_are_as_measured),
         cmocka_unit_test(local_memory_interleaves_threads_by_word),
         cmocka_unit_test(lanes_with_one_address_take_a_pass_each),
+        cmocka_unit_test(a_remembered_shape_is_the_one_worked_out_afresh),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

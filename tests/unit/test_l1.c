@@ -33,19 +33,22 @@ static L1 new_l1(unsigned sets) {
     return l1;
 }
 
-// All rows go to one set of four ways. A FILL is for the slot of the latest LOAD.
+// All rows go to one set of four ways. A FILL is for the way of the latest LOAD.
 static void play(const Row *rows, size_t count) {
     L1 l1 = new_l1(1);
-    uint32_t slot = 0;
+    const L1Set set = l1_set(&l1, 0, l1.ways);
+    unsigned way = 0;
     for (const Row *row = rows; row < rows + count; row++) {
         const LineRequest request = request_for(row->line, row->sectors, row->bytes);
         L1Result result = {0};
-        if (row->action <= LOAD_AND_FILL) result = l1_load(&l1, 0, &request, row->eviction);
-        if (row->action == LOAD) slot = result.slot;
-        if (row->action == LOAD_AND_FILL) l1_fill(&l1, result.slot, result.fetch);
-        if (row->action == FILL) l1_fill(&l1, slot, row->sectors);
-        if (row->action == STORE) result = l1_store(&l1, 0, &request, row->eviction);
-        if (row->action == FORGET) l1_forget(&l1, 0, &request);
+        if (row->action <= LOAD_AND_FILL)
+            result = l1_load(&l1, set, request.address, &request, row->eviction);
+        if (row->action == LOAD) way = result.way;
+        if (row->action == LOAD_AND_FILL) l1_fill(set, result.way, result.fetch);
+        if (row->action == FILL) l1_fill(set, way, row->sectors);
+        if (row->action == STORE)
+            result = l1_store(&l1, set, request.address, &request, row->eviction);
+        if (row->action == FORGET) l1_forget(&l1, set, request.address, request.sectors);
         if (row->action == INVALIDATE) l1_invalidate(&l1);
         if (result.hit != row->hit || result.pending != row->pending || result.fetch != row->fetch)
             fail_msg("row %d: hit %x, pending %x, fetch %x", (int)(row - rows), result.hit,
@@ -105,7 +108,9 @@ static unsigned misses_of_a_pass(L1 *l1, unsigned lines) {
     unsigned misses = 0;
     for (unsigned line = 0; line < lines; line++) {
         const LineRequest request = request_for(line, 1, WHOLE);
-        misses += l1_load(l1, line % l1->sets, &request, EVICT_NORMAL).fetch;
+        misses += l1_load(l1, l1_set(l1, line % l1->sets, l1->ways), request.address, &request,
+                          EVICT_NORMAL)
+                      .fetch;
     }
     return misses;
 }
@@ -118,6 +123,53 @@ TEST(a_carve_out_limits_the_lines_held) {
     misses_of_a_pass(&l1, 64);
     assert_true(misses_of_a_pass(&l1, 64) >= 64 - 41);
     free(l1.lines);
+}
+
+static L1Result touch(L1 *l1, const LineRequest *request, uint64_t choice) {
+    const L1Set set = l1_set(l1, request->address / LINE_BYTES % l1->sets, l1->ways);
+    const Eviction eviction = choice % 16 <= EVICT_NO_ALLOCATE ? choice % 16 : EVICT_NORMAL;
+    return choice / 16 % 2 ? l1_load(l1, set, request->address, request, eviction)
+                           : l1_store(l1, set, request->address, request, eviction);
+}
+
+TEST(the_order_of_use_outlives_the_count_of_uses) {
+    L1 young = new_l1(4), old = new_l1(4);
+    old.uses = UINT32_MAX / 4 * 3 - 1000;
+    young.capacity = old.capacity = 13;
+    uint64_t seed = 1;
+    for (int round = 0; round < 4000; round++) {
+        const LineRequest request = request_for(random_next(&seed) % 24, 1, WHOLE);
+        const uint64_t choice = random_next(&seed);
+        const L1Result expected = touch(&young, &request, choice);
+        l1_bound_uses(&old);
+        const L1Result got = touch(&old, &request, choice);
+        assert_true(got.way == expected.way && got.evicted == expected.evicted);
+    }
+    assert_true(old.uses < UINT32_MAX / 2);
+    free(young.lines);
+    free(old.lines);
+}
+
+TEST(sets_of_any_width_find_their_lines_and_their_oldest) {
+    uint64_t seed = 1;
+    for (int round = 0; round < 4000; round++) {
+        _Alignas(HOST_CACHE_LINE) L1Line storage[16];
+        const L1Set set = {storage, 1 + round % 8};
+        uint32_t *uses = l1_set_uses(set);
+        unsigned oldest = 0, oldest_held = 0, way = 0;
+        for (unsigned i = 0; i < set.ways; i++) {
+            // Lines differ only far up in their addresses.
+            set.lines[i] = l1_line_at((uint64_t)i << 44) | (random_next(&seed) & 0xfff);
+            uses[i] = (uint32_t)(random_next(&seed) % 4) << 30;
+            if (uses[i] < uses[oldest]) oldest = i;
+            if (uses[i] && (!uses[oldest_held] || uses[i] < uses[oldest_held])) oldest_held = i;
+        }
+        for (unsigned i = 0; i < set.ways; i++)
+            assert_true(l1_set_find(set, l1_line_at((uint64_t)i << 44), &way) && way == i);
+        assert_false(l1_set_find(set, l1_line_at(LINE_BYTES), &way));
+        assert_int_equal(l1_set_least_recent(set, false), oldest);
+        assert_int_equal(l1_set_least_recent(set, true), oldest_held);
+    }
 }
 
 TEST(the_tlb_holds_sixteen_pages_in_lru_order) {
@@ -181,6 +233,8 @@ int main(void) {
         cmocka_unit_test(going_past_l1_makes_it_forget),
         cmocka_unit_test(eviction_priorities_act),
         cmocka_unit_test(a_carve_out_limits_the_lines_held),
+        cmocka_unit_test(the_order_of_use_outlives_the_count_of_uses),
+        cmocka_unit_test(sets_of_any_width_find_their_lines_and_their_oldest),
         cmocka_unit_test(the_tlb_holds_sixteen_pages_in_lru_order),
         cmocka_unit_test(pages_take_the_lowest_free_frames),
         cmocka_unit_test(scattered_pages_use_each_frame_once),
