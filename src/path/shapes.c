@@ -54,7 +54,8 @@ const Shape *shapes_work_out(Shapes *shapes, const Access *access, LaneMask lane
 const Shape *shapes_keep(Shapes *shapes, KeptShape *kept, const Access *access) {
     const bool is_scattered = access->pattern == PATTERN_SCATTERED;
     // This kind may have more lines than there is room for.
-    if (is_scattered && access->space == SPACE_LOCAL && access->width > WORD_BYTES)
+    if (access->space == SPACE_LOCAL && access->width > WORD_BYTES &&
+        access->pattern != PATTERN_BROADCAST)
         return shapes_work_out(shapes, access, access->lanes);
     kept->shape.form = shapes_form(access);
     kept->shape.first = is_scattered ? access->addresses[lowest_bit(access->lanes)] : access->base;

@@ -91,7 +91,8 @@ static void advance(void *warp, uint64_t cycle, Effect *effect) {
                        .access_count = action.what == DO_ACCESS,
                        .accesses = &player->access};
     player->turn++;
-    if (effect->outcome == OUTCOME_CONTINUE) effect->next = plan(player);
+    if (effect->outcome == OUTCOME_CONTINUE || effect->outcome == OUTCOME_BLOCKED)
+        effect->next = plan(player);
 }
 
 static bool commit(Workload *workload, const uint16_t *sms, unsigned count, Error *error) {
