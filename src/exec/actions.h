@@ -19,12 +19,33 @@ Action action_texture, action_image;
 // services.c
 Action action_service;
 
-// access.simd.c
-typedef enum AccessVariant { IN_ANY_SPACE, IN_GLOBAL, IN_SHARED, ACCESS_VARIANTS } AccessVariant;
+// How a memory op finds its lanes. The first is always right.
+typedef enum AddressForm {
+    IN_ANY_SPACE,
+    IN_GLOBAL,
+    IN_GLOBAL_ARRAY,  // By an index.
+    IN_SHARED,
+    ADDRESS_FORMS
+} AddressForm;
 
-typedef struct AccessActions {
-    Action *loads[ACCESS_VARIANTS], *stores[ACCESS_VARIANTS], *atomic, *prefetch, *copy;
-    void (*finish_loads)(struct ExecSm *sm);
-} AccessActions;
+// By Op.moves_word, and then by form.
+typedef Action *MemoryActions[2][ADDRESS_FORMS];
 
-extern const AccessActions SIMD_VARIANTS(access_actions);
+// loads.simd.c
+typedef struct LoadActions {
+    MemoryActions loads;
+    Action *prefetch, *copy;
+    void (*finish_oldest_load)(struct Desk *desk);
+} LoadActions;
+
+// stores.simd.c
+typedef struct StoreActions {
+    MemoryActions stores, atomics;
+} StoreActions;
+
+extern const LoadActions SIMD_VARIANTS(load_actions);
+extern const StoreActions SIMD_VARIANTS(store_actions);
+
+// memory_op.c: completes the op of a load, store, atomic, prefetch or cp.async.
+void memory_op_bind(Op *op, SimdLevel simd, Error *error);
+const LoadActions *load_actions(SimdLevel simd);

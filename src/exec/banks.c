@@ -7,10 +7,6 @@ enum { MAX_BANK_BYTES = 1 << 26 };
 static const uint32_t value_bytes[IR_WIDTH_COUNT] = {
     sizeof(LaneMask), WARP_LANES * sizeof(uint32_t), WARP_LANES * sizeof(uint64_t)};
 
-static Operand operand_in(unsigned bank, uint32_t offset) {
-    return (Operand)bank << OPERAND_OFFSET_BITS | offset;
-}
-
 static void lay_out_registers(Banks *banks, const PtxKernel *kernel, unsigned bank) {
     uint32_t used = 0;
     for (unsigned width = IR_WIDTH_COUNT; width-- > 0;) {
@@ -37,7 +33,7 @@ void banks_start(Banks *banks, const PtxKernel *kernel) {
 
 static Operand take_place(Banks *banks, const IrValue *value) {
     uint32_t *used = &banks->program->bank_bytes[value->level];
-    const Operand operand = operand_in(value->level, *used);
+    const Operand operand = {*used, value->level};
     *used += max_u32(value_bytes[value->width], VECTOR_ALIGNMENT);
     if (*used > MAX_BANK_BYTES)
         ptx_unsupported(banks->context, "the kernel has too many constants");
@@ -63,8 +59,8 @@ static Operand constant_operand(Banks *banks, const IrValue *value) {
         return add_input(banks, value);
     Map *known = value->kind == IR_SPECIAL ? &banks->specials : &banks->constants[value->width];
     uint64_t *entry = ptx_need(banks->context, map_insert(known, key));
-    if (*entry == 0) *entry = add_input(banks, value) + 1ULL;
-    return (Operand)(*entry - 1);
+    if (*entry == 0) *entry = add_input(banks, value).offset + 1ULL;
+    return (Operand){(uint32_t)(*entry - 1), value->level};
 }
 
 static Operand place_value(Banks *banks, IrValue *value) {
@@ -73,8 +69,8 @@ static Operand place_value(Banks *banks, IrValue *value) {
         return ir_is_move(value->definition) ? banks_operand(banks, value->definition->sources[0])
                                              : take_place(banks, value);
     const unsigned bank = value->transient ? BANK_TRANSIENT : LEVEL_VARYING;
-    return operand_in(bank,
-                      banks->starts[bank][value->width] + value->slot * value_bytes[value->width]);
+    return (Operand){banks->starts[bank][value->width] + value->slot * value_bytes[value->width],
+                     bank};
 }
 
 Operand banks_operand(Banks *banks, IrValue *value) {

@@ -9,7 +9,7 @@ typedef struct Banks {
     const IrFunction *function;                   // Whose values are being placed.
     uint32_t starts[BANK_COUNT][IR_WIDTH_COUNT];  // Of the registers of each width.
     VEC(Input) inputs[LEVEL_VARYING];
-    Map constants[IR_WIDTH_COUNT], specials;  // To operands, plus one.
+    Map constants[IR_WIDTH_COUNT], specials;  // To offsets, plus one.
 } Banks;
 
 // Lays out the warps' registers, which all of the kernel's functions use alike.

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "exec/actions.h"
-#include "exec/locate.h"
 #include "exec/mbarrier.h"
 #include "exec/paths.h"
+#include "exec/target.h"
 
 enum { BULK_SOURCE, BULK_TARGET, BULK_BYTES, BULK_MBARRIER };
 enum { UNIT_BYTES = 16, PIECE_BYTES = WARP_LANES * UNIT_BYTES };
@@ -50,9 +50,9 @@ static bool move_piece(const Bulk *bulk, uint32_t offset) {
     Log *log = &warp->sm->log;
     const uint32_t bytes = min_u32(bulk->bytes - offset, PIECE_BYTES);
     const LaneMask lanes = (LaneMask)low_mask(bytes / UNIT_BYTES);
-    const Places places = {.pattern = PATTERN_CONTIGUOUS,
-                           .base = region_host(bulk->region, bulk->global_address + offset)};
-    char *shared = warp->shared + bulk->shared_address + offset, *global = places.base;
+    char *global = region_host(bulk->region, bulk->global_address + offset);
+    char *shared = warp->shared + bulk->shared_address + offset;
+    const Places places = {.base = (uintptr_t)global, .pattern = PATTERN_CONTIGUOUS};
     if (bulk->op->mode == PTX_SHARED) {
         memcpy(shared, global, bytes);
         if (!(log->regions & bulk->region->filter) ||
@@ -61,9 +61,9 @@ static bool move_piece(const Bulk *bulk, uint32_t offset) {
         return warp_retry(warp, bulk->op);
     }
     if (!warp->sm->direct) {
-        const LogEntry *entry =
-            log_add(warp, bulk->op, ENTRY_STORE, &places, lanes, UNIT_BYTES, PIECE_BYTES);
+        LogEntry *entry = log_add(warp, bulk->op, ENTRY_STORE, lanes, PIECE_BYTES);
         if (!entry) return false;
+        log_set_places(entry, &places, UNIT_BYTES);
         log->regions |= bulk->region->filter;
         global = log_data(entry);
     }

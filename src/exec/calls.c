@@ -25,9 +25,9 @@ static bool exchange_saved(ExecWarp *warp, const Op *call, unsigned lane, uint64
                            bool saving) {
     const Program *program = warp->sm->launch->program;
     for (uint32_t i = 0; i < call->list_count; i++) {
-        const uint32_t offset = operand_offset(call->list[i]);
+        const uint32_t offset = call->saved[i].offset;
         const unsigned count = offset < program->words_offset ? 2 : 1;
-        uint32_t *words = operand_at(warp->banks, call->list[i]);
+        uint32_t *words = operand_at(warp->banks, call->saved[i]);
         if (!is_on_stack(warp, address, count * sizeof *words)) return false;
         if (offset >= program->predicates_offset) {
             LaneMask mask = *words;

@@ -71,7 +71,7 @@ static void compute_together(ExecWarp *warp, uint32_t party, LaneMask lanes) {
     alignas(64) uint64_t bank[MAX_OP_OPERANDS][WARP_LANES];
     Operand operands[MAX_OP_OPERANDS];
     memset(bank, 0, count * sizeof bank[0]);
-    for (unsigned i = 0; i < count; i++) operands[i] = i * sizeof bank[0];
+    for (unsigned i = 0; i < count; i++) operands[i] = (Operand){.offset = i * sizeof bank[0]};
     FOR_EACH_BIT (p, party) {
         for (unsigned i = model->destination_count; i < count; i++)
             copy_lanes(model, i, bank[i], warp_operand(warp, paths[p].pc, i), paths[p].lanes);

@@ -72,7 +72,7 @@ bool action_clock(ExecWarp *warp, const Op *op, LaneMask lanes) {
     uint64_t time = warp->sm->cycle;
     if (op->mode == CLOCK_NANOSECONDS)
         time = (uint64_t)((double)time * 1000 / launch->executor->options.clock_mhz);
-    if (operand_offset(op->operands[0]) >= launch->program->words_offset) {
+    if (op->operands[0].offset >= launch->program->words_offset) {
         set_words(warp_operand(warp, op, 0), lanes, (uint32_t)time);
         return true;
     }

@@ -3,30 +3,29 @@
 
 #include "exec/state.h"
 
-void warp_run(ExecWarp *warp) {
+static inline __attribute__((always_inline)) void run(ExecWarp *warp) {
     char *const *banks = warp->banks;
     const LaneMask active = warp->active;
     for (const Op *op = warp->pc;; op++) {
+        for (; op->is_plain; op++)
+            op->compute(op->operands, banks, active | op->spare_lanes, op->mode);
         LaneMask lanes = active;
         if (op->guarded) lanes &= *(const LaneMask *)operand_at(banks, op->guard) ^ op->flip;
-        if (LIKELY(!op->action)) {
-            if (LIKELY(lanes)) op->compute(op->operands, banks, lanes | op->spare_lanes, op->mode);
+        if (!op->action) {
+            if (lanes) op->compute(op->operands, banks, lanes | op->spare_lanes, op->mode);
         } else if (!op->action(warp, op, lanes)) {
             return;
-        } else if (op->ends_run) {
+        } else if (LIKELY(op->ends_run)) {
             warp->pc = op + 1;
             return;
         }
     }
 }
 
+void warp_run(ExecWarp *warp) { run(warp); }
+
 static size_t transient_bytes(const ExecWarp *warp) {
     return warp->sm->launch->program->bank_bytes[BANK_TRANSIENT];
-}
-
-void warp_restore_transients(ExecWarp *warp) {
-    memcpy(warp->banks[BANK_TRANSIENT], warp->extras + 1, transient_bytes(warp));
-    warp->keeps_transients = false;
 }
 
 bool warp_retry(ExecWarp *warp, const Op *op) {
@@ -35,4 +34,31 @@ bool warp_retry(ExecWarp *warp, const Op *op) {
     warp->pc = op;
     warp->sm->effect->outcome = OUTCOME_RETRY;
     return false;
+}
+
+// False if the run must wait for a commit.
+static __attribute__((noinline)) bool make_ready(ExecWarp *warp) {
+    const ExecSm *sm = warp->sm;
+    const uint64_t touched = warp->pc->touched;
+    if (UNLIKELY(warp->keeps_transients)) {
+        memcpy(sm->transients, warp->extras + 1, transient_bytes(warp));
+        warp->keeps_transients = false;
+    }
+    while (warp->loading & touched) sm->launch->program->finish_oldest_load(sm->desk);
+    // Timing holds back what reads an atomic's result, but not all that merely moves it.
+    return !(warp->awaited & touched) || warp_retry(warp, warp->pc);
+}
+
+void warp_advance(void *handle, uint64_t cycle, Effect *effect) {
+    ExecWarp *warp = handle;
+    ExecSm *sm = warp->sm;
+    *effect = (Effect){.accesses = sm->desk->accesses};
+    sm->effect = effect;
+    sm->cycle = cycle;
+    warp->banks[BANK_TRANSIENT] = sm->transients;
+    const bool is_ready =
+        !(((warp->loading | warp->awaited) & warp->pc->touched) | warp->keeps_transients);
+    if (LIKELY(is_ready) || make_ready(warp)) run(warp);
+    effect->next =
+        UNLIKELY(effect->outcome == OUTCOME_RETRY) ? warp->pc->last_step : warp->pc->first_step;
 }

@@ -58,41 +58,24 @@ static void start_block(Workload *workload, unsigned sm, unsigned slot, uint64_t
     }
 }
 
-static void advance(void *handle, uint64_t cycle, Effect *effect) {
-    ExecWarp *warp = handle;
-    ExecSm *sm = warp->sm;
-    *effect = (Effect){.accesses = sm->desk->accesses};
-    sm->effect = effect;
-    sm->cycle = cycle;
-    warp->banks[BANK_TRANSIENT] = sm->desk->transients;
-    if (UNLIKELY(warp->keeps_transients)) warp_restore_transients(warp);
-    if (warp->loading & warp->pc->touched) sm->launch->program->finish_loads(sm);
-    // Timing holds back what reads an atomic's result, but not all that merely moves it.
-    if (UNLIKELY(warp->awaited) && warp->awaited & warp->pc->touched)
-        warp_retry(warp, warp->pc);
-    else
-        warp_run(warp);
-    effect->next =
-        UNLIKELY(effect->outcome == OUTCOME_RETRY) ? warp->pc->last_step : warp->pc->first_step;
-}
-
 static void enter(Workload *workload, unsigned index, unsigned thread) {
     const Launch *launch = (Launch *)workload;
     ExecSm *sm = &launch->executor->sms[index];
     prefetch_bytes(sm, offsetof(ExecSm, fault));
-    sm->desk = resident_desk(launch, thread);
-    sm->log.lines = sm->desk->written_lines;
+    resident_seat(launch, sm, thread);
 }
 
-static void leave(Workload *workload, unsigned index) {
-    const Launch *launch = (Launch *)workload;
-    launch->program->finish_loads(&launch->executor->sms[index]);
-}
-
+// Loads wait until now if they can, as the last few of an SM would find their data still on its
+// way.
 static bool commit(Workload *workload, const uint16_t *sms, unsigned count, Error *error) {
+    Launch *launch = (Launch *)workload;
     (void)error;
-
-    log_commit((Launch *)workload, sms, count);
+    for (unsigned i = 0; i < count; i++) {
+        Desk *desk = launch->executor->sms[sms[i]].desk;
+        while (desk->finished_loads != desk->started_loads)
+            launch->program->finish_oldest_load(desk);
+    }
+    log_commit(launch, sms, count);
     return true;
 }
 
@@ -145,9 +128,8 @@ Launch *launch_create(Executor *executor, const Kernel *kernel, const LaunchConf
                       Error *error) {
     static const WorkloadOps ops = {.prepare = prepare,
                                     .start_block = start_block,
-                                    .advance = advance,
+                                    .advance = warp_advance,
                                     .enter = enter,
-                                    .leave = leave,
                                     .prefetch = warp_prefetch,
                                     .commit = commit,
                                     .fault = describe};

@@ -4,206 +4,185 @@
 // 32-bit offsets. Whatever that cannot vouch for goes lane by lane, which also finds the faults.
 #pragma once
 
+#include "base/simd.h"
+#include "exec/actions.h"
 #include "exec/lanes.h"
-#include "ptx/addresses.h"
+#include "exec/target.h"
 
-typedef struct Target {
-    Places *places;  // The caller provides them.
-    LaneMask lanes;
-    PtxSpace space;
-    uint64_t regions;  // Their filter bits.
-    Access *access;    // The caller sets its `op`.
-} Target;
-
-// Gives the access the L2 priority of the cache policy that is the op's last source.
-// Its first lane decides for all.
-void apply_cache_policy(const ExecWarp *warp, const Op *op, unsigned address_source,
-                        Access *access);
-
-// locate.c: scatters the lanes, whose addresses are in `addresses`. False on a fault.
-bool locate_each_lane(ExecWarp *warp, const Op *op, unsigned width, uint64_t *addresses,
-                      Target *target);
-
-typedef struct Window {
-    char *host;
-    uint64_t address;
-    uint32_t bytes;
-} Window;
-
-// Of any space but global and generic. Local memory has no one `host`.
-static inline Window window_of(const ExecWarp *warp, PtxSpace space) {
-    if (LIKELY(space == PTX_SHARED))
-        return (Window){warp->shared, 0, warp->sm->bounds.shared_bytes};
-    Launch *launch = warp->sm->launch;
-    const Allocation *constants = launch->program->constants;
-    if (space == PTX_KERNEL_PARAMETER)
-        return (Window){launch->parameters, 0,
-                        (uint32_t)round_up(launch->kernel->parameter_bytes, 16)};
-    if (space != PTX_CONSTANT) return (Window){NULL, 0, warp->sm->bounds.local_bytes};
-    if (!constants) return (Window){0};
-    return (Window){constants->host, 0, (uint32_t)round_up(constants->bytes, MEMORY_ALIGNMENT)};
-}
-
-LANES_INLINE Pattern pattern_of(const uint32_t *offsets, LaneMask lanes, unsigned width) {
-    const unsigned first = lowest_bit(lanes);
-    const uint32_t leading = offsets[first], start = leading - first * width;
-    _Alignas(64) uint32_t off_line[WARP_LANES], off_point[WARP_LANES];
-    EACH_LANE {
-        off_line[lane] = offsets[lane] ^ (start + lane * width);
-        off_point[lane] = offsets[lane] ^ leading;
-    }
-    if (!(lanes_nonzero(off_point) & lanes)) return PATTERN_BROADCAST;
-    return lanes_nonzero(off_line) & lanes ? PATTERN_SCATTERED : PATTERN_CONTIGUOUS;
-}
-
-LANES_INLINE bool all_fit(const uint32_t *offsets, LaneMask lanes, unsigned width, uint32_t bytes) {
-    _Alignas(64) uint32_t bad[WARP_LANES];
-    EACH_LANE bad[lane] = (offsets[lane] & (width - 1)) | (offsets[lane] > bytes - width);
-    return bytes >= width && !(lanes_nonzero(bad) & lanes);
-}
-
-LANES_INLINE LaneMask joins_of(const uint32_t *offsets, unsigned width) {
-    _Alignas(64) uint32_t before[WARP_LANES], apart[WARP_LANES];
-#if defined(__AVX512F__)
-    const __m512i low = _mm512_loadu_si512(offsets), high = _mm512_loadu_si512(offsets + 16);
-    _mm512_store_si512(before, _mm512_alignr_epi32(low, low, 15));
-    _mm512_store_si512(before + 16, _mm512_alignr_epi32(high, low, 15));
-#else
-    before[0] = 0;
-    memcpy(before + 1, offsets, sizeof before - sizeof *before);
-#endif
-    EACH_LANE apart[lane] =
-        ((offsets[lane] - before[lane]) & ~width) | (offsets[lane] ^ before[lane]) / LINE_BYTES;
-    return ~lanes_nonzero(apart) & ~1U;
-}
-
-LANES_INLINE void place_in_local(const ExecWarp *warp, const uint32_t *restrict offsets,
-                                 unsigned width, Places *restrict places, uint32_t leading) {
-    places->interleaved = true;
-    if (places->pattern == PATTERN_BROADCAST && width == sizeof(uint32_t)) {
-        places->pattern = PATTERN_CONTIGUOUS;
-        places->base = warp_local(warp, 0, leading);
-        return;
-    }
-    const uintptr_t local = (uintptr_t)warp_local(warp, 0, 0);
-    places->pattern = PATTERN_SCATTERED;
-    EACH_LANE places->hosts[lane] = (char *)(local + (uint64_t)(offsets[lane] & ~3U) * WARP_LANES +
-                                             (offsets[lane] & 3) + lane * 4);
-}
-
-// False if any lane is out of the window or misaligned.
-LANES_INLINE bool place_in_window(const ExecWarp *warp, const uint32_t *restrict offsets,
-                                  unsigned width, Window window, uint64_t *restrict addresses,
-                                  Target *restrict target) {
-    const unsigned first = lowest_bit(target->lanes);
-    Pattern pattern = pattern_of(offsets, target->lanes, width);
-    const bool contiguous = pattern == PATTERN_CONTIGUOUS;
-    const uint32_t start = offsets[first] - (contiguous ? first * width : 0);
-    // A contiguous row is read whole, so its idle lanes must be in the window too.
-    if (pattern == PATTERN_SCATTERED || start & (width - 1) ||
-        (uint64_t)start + (contiguous ? WARP_LANES * width : width) > window.bytes) {
-        if (!all_fit(offsets, target->lanes, width, window.bytes)) return false;
-        pattern = PATTERN_SCATTERED;
-        EACH_LANE addresses[lane] = window.address + offsets[lane];
-        target->access->joins = target->places->joins = joins_of(offsets, width) & target->lanes
-                                                                                       << 1;
-    }
-    target->access->pattern = (uint8_t)(target->places->pattern = pattern);
-    target->access->base = window.address + start;
-    if (UNLIKELY(!window.host))
-        place_in_local(warp, offsets, width, target->places, start);
-    else if (pattern == PATTERN_SCATTERED)
-        EACH_LANE target->places->hosts[lane] = (char *)((uintptr_t)window.host + offsets[lane]);
-    else
-        target->places->base = window.host + start;
-    return true;
-}
-
-// The low halves of the addresses less `start`, and the lanes whose high halves are not zero.
-LANES_INLINE LaneMask offsets_from(const uint64_t *restrict addresses, uint64_t start,
-                                   uint32_t *restrict offsets) {
-    _Alignas(64) uint32_t high[WARP_LANES];
-    EACH_LANE {
-        offsets[lane] = (uint32_t)(addresses[lane] - start);
-        high[lane] = (uint32_t)((addresses[lane] - start) >> 32);
-    }
-    return lanes_nonzero(high);
-}
-
-LANES_INLINE bool locate_global(ExecWarp *warp, const Op *op, const uint64_t *bases, unsigned width,
-                                uint64_t *addresses, Target *target) {
-    const uint64_t leading = bases[lowest_bit(target->lanes)] + (uint64_t)op->offset;
-    const Region *region = region_near(warp->sm->bounds.memory, leading);
-    if (LIKELY(region_holds(region, leading, width) && region->address % LINE_BYTES == 0)) {
-        // Of a very large region, only the part around the leading lane.
-        const uint64_t into = leading - region->address;
-        const uint64_t skipped = into < 2 * GIB ? 0 : (into - GIB) & ~(GIB - 1);
-        const Window window = {region->host + skipped, region->address + skipped,
-                               (uint32_t)min_u64(region->bytes - skipped, 3 * GIB)};
-        _Alignas(64) uint32_t offsets[WARP_LANES];
-        target->regions = region->filter;
-        target->access->allocation = region_allocation(region, leading);
-        if (LIKELY(!(offsets_from(bases, window.address - (uint64_t)op->offset, offsets) &
-                     target->lanes) &&
-                   place_in_window(warp, offsets, width, window, addresses, target)))
-            return true;
-    }
-    EACH_LANE addresses[lane] = bases[lane] + (uint64_t)op->offset;
-    return locate_each_lane(warp, op, width, addresses, target);
-}
-
-LANES_INLINE bool locate_offsets(ExecWarp *warp, const Op *op, PtxSpace space,
-                                 const uint32_t *offsets, unsigned width, uint64_t *addresses,
-                                 Target *target) {
-    const Window window = window_of(warp, space);
-    if (LIKELY(place_in_window(warp, offsets, width, window, addresses, target))) return true;
-    EACH_LANE addresses[lane] = offsets[lane];
-    return locate_each_lane(warp, op, width, addresses, target);
-}
-
-// The space of the first of `lanes`, and those of them that are in it.
-LANES_INLINE void split_generic(const uint64_t *bases, int64_t offset, uint32_t *offsets,
-                                Target *target) {
-    static const PtxSpace windows[] = {PTX_SHARED, PTX_LOCAL, PTX_KERNEL_PARAMETER, PTX_GLOBAL};
-    _Alignas(64) uint32_t which[WARP_LANES], other[WARP_LANES];
-    EACH_LANE {
-        const uint64_t address = bases[lane] + (uint64_t)offset - SHARED_WINDOW;
-        offsets[lane] = (uint32_t)address;
-        which[lane] = min_u32((uint32_t)(address >> 32), COUNT_OF(windows) - 1);
-    }
-    const uint32_t leading = which[lowest_bit(target->lanes)];
-    EACH_LANE other[lane] = which[lane] ^ leading;
-    target->space = windows[leading];
-    target->lanes &= ~lanes_nonzero(other);
-}
+#define MOST_WINDOW_BYTES (2 * GIB)
 
 // Takes the next access of the step, for `lanes` or, if the address is generic, for those of them
 // that are in one space. False on a fault.
-LANES_INLINE bool locate(ExecWarp *warp, const Op *op, PtxSpace space, unsigned source,
-                         int64_t offset, LaneMask lanes, Target *target) {
-    static const uint8_t path_spaces[] = {SPACE_GLOBAL,   SPACE_SHARED,   SPACE_LOCAL,
-                                          SPACE_CONSTANT, SPACE_CONSTANT, SPACE_LOCAL};
-    const unsigned width = ir_access_bytes(&op->memory);
-    const void *bases = warp_source(warp, op, source);
-    uint64_t *addresses = warp->sm->desk->addresses[warp->sm->effect->access_count];
-    _Alignas(64) uint32_t offsets[WARP_LANES];
-    target->lanes = lanes;
-    target->space = space;
-    target->regions = 0;
-    target->places->interleaved = false;
-    target->places->joins = 0;
-    if (UNLIKELY(space == PTX_GENERIC)) {
-        split_generic(bases, offset, offsets, target);
-        space = target->space;
-    } else if (space != PTX_GLOBAL) {
-        EACH_LANE offsets[lane] = ((const uint32_t *)bases)[lane] + (uint32_t)offset;
-    }
-    target->access = warp_new_access(warp);
-    *target->access = (Access){.space = path_spaces[space],
-                               .width = (uint8_t)width,
-                               .policy = op->memory.policy,
-                               .lanes = target->lanes,
-                               .addresses = addresses};
-    return space == PTX_GLOBAL ? locate_global(warp, op, bases, width, addresses, target)
-                               : locate_offsets(warp, op, space, offsets, width, addresses, target);
+#define locate SIMD_NAME(locate)
+bool locate(ExecWarp *warp, const Op *op, LaneMask lanes, Target *target);
+
+// The same for where a copy puts its data, in shared memory.
+#define locate_copy SIMD_NAME(locate_copy)
+bool locate_copy(ExecWarp *warp, const Op *op, const uint32_t *offsets, LaneMask lanes,
+                 Target *target);
+
+LANES_INLINE bool all_fit(Words offsets, LaneMask lanes, unsigned width, uint32_t bytes) {
+    EACH_PART offsets.parts[part] =
+        (offsets.parts[part] & (width - 1)) | (Part)(offsets.parts[part] > bytes - width);
+    return bytes >= width && !(words_having(offsets, ~0U) & lanes);
 }
+
+LANES_INLINE void place_scattered(Words offsets, unsigned width, Window window, uint64_t *addresses,
+                                  Target *target) {
+    const Words before = words_before(offsets), zeros = words_splat(0);
+    const LaneMask followers = target->lanes << 1;
+    Words changes, apart;
+    EACH_PART {
+        changes.parts[part] = offsets.parts[part] ^ before.parts[part];
+        apart.parts[part] = ((offsets.parts[part] - before.parts[part]) & ~width) |
+                            (changes.parts[part] & -LINE_BYTES);
+    }
+    words_store(addresses, words_add_wide(words_zip(offsets, zeros, 0), window.address));
+    words_store(addresses + WARP_LANES / 2,
+                words_add_wide(words_zip(offsets, zeros, 1), window.address));
+    target->access->pattern = PATTERN_SCATTERED;
+    target->access->joins = ~words_differ(apart, zeros) & followers;
+    target->access->addresses = addresses;
+    target->places =
+        (Places){.base = (uintptr_t)window.host - window.address,
+                 .offsets = addresses,
+                 .leaders = target->lanes & (words_having(changes, -HOST_CACHE_LINE) | ~followers),
+                 .pattern = PATTERN_SCATTERED};
+}
+
+LANES_INLINE bool fits(uint32_t start, unsigned width, unsigned count, Window window) {
+    return !(start & (width - 1)) && (uint64_t)start + (uint64_t)count * width <= window.bytes;
+}
+
+LANES_INLINE void place_regular(Pattern pattern, uint32_t start, Window window, Target *target) {
+    target->access->pattern = (uint8_t)pattern;
+    target->access->base = window.address + start;
+    target->places = (Places){.base = (uintptr_t)window.host + start, .pattern = (uint8_t)pattern};
+}
+
+// `leading` is the first lane's offset. False if any lane is out of the window or misaligned.
+LANES_INLINE bool place_in_window(Words offsets, uint32_t leading, unsigned width, Window window,
+                                  uint64_t *addresses, Target *target) {
+    const LaneMask lanes = target->lanes;
+    const uint32_t start = leading - lowest_bit(lanes) * width;
+    // A contiguous row is read whole, so its idle lanes must be in the window too.
+    if (!(words_differ(offsets, words_ramp(start, width)) & lanes) && lanes & (lanes - 1) &&
+        LIKELY(fits(start, width, WARP_LANES, window))) {
+        place_regular(PATTERN_CONTIGUOUS, start, window, target);
+    } else if (!(words_differ(offsets, words_splat(leading)) & lanes)) {
+        if (UNLIKELY(!fits(leading, width, 1, window))) return false;
+        place_regular(PATTERN_BROADCAST, leading, window, target);
+    } else {
+        if (UNLIKELY(!all_fit(offsets, lanes, width, window.bytes))) return false;
+        place_scattered(offsets, width, window, addresses, target);
+    }
+    return true;
+}
+
+// Each lane's address is `term` more than its word.
+LANES_INLINE bool place_words(const uint32_t *words, uint32_t term, unsigned width, Window window,
+                              uint64_t *addresses, Target *target) {
+    return place_in_window(words_add(words_load(words), term),
+                           words[lowest_bit(target->lanes)] + term, width, window, addresses,
+                           target);
+}
+
+// Of a very large region, only the part around the address. False if there is none to be had.
+LANES_INLINE bool window_around(const Region *region, uint64_t address, Window *window) {
+    if (UNLIKELY(!region || region->address % LINE_BYTES != 0)) return false;
+    *window = (Window){region->host, region->address, (uint32_t)region->bytes};
+    if (LIKELY(region->bytes <= MOST_WINDOW_BYTES)) return true;
+    const uint64_t into = min_u64(address - region->address, region->bytes);
+    const uint64_t skipped = into < GIB ? 0 : (into - GIB) & -(uint64_t)LINE_BYTES;
+    *window = (Window){region->host + skipped, region->address + skipped,
+                       (uint32_t)min_u64(region->bytes - skipped, MOST_WINDOW_BYTES)};
+    return true;
+}
+
+// The lanes' offsets in the window, given 64-bit values that lack `term`. False if any is far off.
+LANES_INLINE bool offsets_of_wide(const uint64_t *values, uint64_t term, LaneMask lanes,
+                                  Words *offsets) {
+    const WordPairs halves = words_unzip(words_add_wide(words_load(values), term),
+                                         words_add_wide(words_load(values + WARP_LANES / 2), term));
+    *offsets = halves.even;
+    return !(words_having(halves.odd, ~0U) & lanes);
+}
+
+// The same from indexes. Sums are kept between -2 and 4 GiB, so none wraps round into a window.
+LANES_INLINE bool offsets_of_indexes(const uint32_t *indexes, unsigned shift, uint64_t term,
+                                     LaneMask lanes, Words *offsets) {
+    const Words words = words_load(indexes);
+    EACH_PART offsets->parts[part] = (words.parts[part] << shift) + (uint32_t)term;
+    return (int64_t)term == (int32_t)term && !(words_having(words, ~(INT32_MAX >> shift)) & lanes);
+}
+
+// Each lane's address is `term` more than its value, or its index shifted.
+LANES_INLINE bool place_global(const ExecWarp *warp, const void *values, bool is_indexed,
+                               unsigned shift, uint64_t term, unsigned width, uint64_t *addresses,
+                               Target *target) {
+    const LaneMask lanes = target->lanes;
+    const unsigned first = lowest_bit(lanes);
+    const uint64_t leading =
+        term + (is_indexed ? (uint64_t)((const uint32_t *)values)[first] << shift
+                           : ((const uint64_t *)values)[first]);
+    const Region *region = region_near(warp->sm->bounds.memory, leading);
+    Window window;
+    Words offsets;
+    if (UNLIKELY(!window_around(region, leading, &window))) return false;
+    term -= window.address;
+    if (UNLIKELY(!(is_indexed ? offsets_of_indexes(values, shift, term, lanes, &offsets)
+                              : offsets_of_wide(values, term, lanes, &offsets)) ||
+                 !place_in_window(offsets, (uint32_t)(leading - window.address), width, window,
+                                  addresses, target)))
+        return false;
+    target->regions = region->filter;
+    target->access->allocation = region_allocation(region, leading);
+    return true;
+}
+
+// What a global op adds to every lane's address.
+LANES_INLINE uint64_t common_term(const ExecWarp *warp, const Op *op) {
+    return *(const uint64_t *)operand_at(warp->banks, op->uniform) + (uint64_t)op->offset;
+}
+
+// Takes the step's one access, for an op whose form is known. If it is scattered, `addresses` gets
+// them. False, having taken nothing, if the op must go through `locate`.
+LANES_INLINE bool locate_at_once(ExecWarp *warp, const Op *op, AddressForm form, LaneMask lanes,
+                                 unsigned width, uint64_t *addresses, Target *target) {
+    const void *values = operand_at(warp->banks, op->address);
+    *target = (Target){.lanes = lanes,
+                       .space = form == IN_SHARED ? PTX_SHARED : PTX_GLOBAL,
+                       .access = warp->sm->desk->accesses};
+    *target->access = op->access;
+    target->access->lanes = lanes;
+    if (UNLIKELY(!(form == IN_SHARED
+                       ? place_words(values, (uint32_t)op->offset, width,
+                                     window_of(warp, PTX_SHARED), addresses, target)
+                       : place_global(warp, values, form == IN_GLOBAL_ARRAY, op->memory.index_shift,
+                                      common_term(warp, op), width, addresses, target))))
+        return false;
+    warp->sm->effect->access_count = 1;
+    return true;
+}
+
+// The lanes that give addresses.
+LANES_INLINE LaneMask addressing(const Op *op, LaneMask lanes) {
+    enum { MATRIX_ROWS = 8 };
+    return op->memory.matrices ? lanes & (LaneMask)low_mask(op->memory.matrices * MATRIX_ROWS)
+                               : lanes;
+}
+
+// Defines an action for each form that is known, from an inline function that takes it.
+#define DEFINE_FORMS(name, function, ...)                                     \
+    static bool name##_global(ExecWarp *warp, const Op *op, LaneMask lanes) { \
+        return function(warp, op, lanes, IN_GLOBAL, __VA_ARGS__);             \
+    }                                                                         \
+    static bool name##_array(ExecWarp *warp, const Op *op, LaneMask lanes) {  \
+        return function(warp, op, lanes, IN_GLOBAL_ARRAY, __VA_ARGS__);       \
+    }                                                                         \
+    static bool name##_shared(ExecWarp *warp, const Op *op, LaneMask lanes) { \
+        return function(warp, op, lanes, IN_SHARED, __VA_ARGS__);             \
+    }                                                                         \
+    static Action name##_shared
+#define LIST_FORMS(anywhere, name) \
+    { anywhere, name##_global, name##_array, name##_shared }

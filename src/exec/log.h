@@ -1,51 +1,23 @@
 // An SM's global stores and atomics of one window, which other SMs see only once it is committed.
 #pragma once
 
-#include "base/prefetch.h"
+#include "exec/places.h"
 #include "exec/program.h"
 
-enum { LOG_FILTER_WORDS = 64 };
-
-// Where each lane of an access is on the host.
-typedef struct Places {
-    Pattern pattern;
-    bool interleaved;  // In local memory, where a lane's words are a row apart.
-    LaneMask joins;    // As in Access.
-    char *base;
-    _Alignas(64) char *hosts[WARP_LANES];  // If it is scattered.
-} Places;
-
-static inline char *places_host(const Places *places, unsigned lane, unsigned width) {
-    if (places->pattern == PATTERN_SCATTERED) return places->hosts[lane];
-    return places->base + (places->pattern == PATTERN_CONTIGUOUS ? lane * width : 0);
-}
-
-// Has the host fetch them.
-static inline void places_prefetch(const Places *places, LaneMask lanes, unsigned width) {
-    if (places->pattern == PATTERN_SCATTERED) {
-        FOR_EACH_BIT (lane, lanes & ~places->joins) prefetch_line(places->hosts[lane]);
-        // The end of a stretch may be in the next of the host's lines.
-        FOR_EACH_BIT (lane, lanes & places->joins & ~(places->joins >> 1))
-            prefetch_line(places->hosts[lane]);
-        return;
-    }
-    const char *last = places_host(places, WARP_LANES - 1, width);
-    for (const char *at = places->base; at < last; at += HOST_CACHE_LINE) prefetch_line(at);
-    prefetch_line(last);
-}
+enum { LOG_FILTER_WORDS = 64, LOG_OFFSETS_BYTES = WARP_LANES * sizeof(uint64_t) };
 
 typedef enum EntryKind { ENTRY_STORE, ENTRY_ATOMIC, ENTRY_SERVICE } EntryKind;
 
-// Followed by each lane's data, and then by its host address unless it is contiguous.
+// Followed by each lane's data. If it is scattered, it ends with the offsets of its places.
 typedef struct LogEntry {
     _Alignas(64) uint64_t cycle;
     struct LogEntry *later;  // In the order of committing.
     ExecWarp *warp;
     const Op *op;
-    char *base;  // NULL unless it is contiguous.
-    uint32_t bytes, data_bytes;
-    LaneMask lanes;
-    uint8_t kind, width;
+    uintptr_t base;
+    uint32_t bytes;
+    LaneMask lanes, leaders;
+    uint8_t kind, width, pattern;
 } LogEntry;
 
 typedef struct Log {
@@ -62,9 +34,30 @@ typedef struct Log {
 static inline void log_publish(Log *log) { log->published = log->used; }
 static inline char *log_data(const LogEntry *entry) { return (char *)(entry + 1); }
 
-// The caller fills in the data: `data_bytes` for the whole warp. NULL when memory runs out.
-LogEntry *log_add(ExecWarp *warp, const Op *op, EntryKind kind, const Places *places,
-                  LaneMask lanes, unsigned width, unsigned data_bytes);
+static inline uint64_t *log_offsets(const LogEntry *entry) {
+    return (uint64_t *)((char *)entry + entry->bytes - LOG_OFFSETS_BYTES);
+}
+
+// The commit will write them, so the host starts fetching them now.
+PLACES_INLINE void log_set_places(LogEntry *entry, const Places *places, unsigned width) {
+    entry->base = places->base;
+    entry->leaders = places->leaders;
+    entry->width = (uint8_t)width;
+    entry->pattern = places->pattern;
+    if (places->pattern == PATTERN_SCATTERED)
+        memcpy(log_offsets(entry), places->offsets, LOG_OFFSETS_BYTES);
+    places_prefetch(places, width);
+}
+
+static inline Places log_places(const LogEntry *entry) {
+    return (Places){.base = entry->base,
+                    .offsets = entry->pattern == PATTERN_SCATTERED ? log_offsets(entry) : NULL,
+                    .leaders = entry->leaders,
+                    .pattern = entry->pattern};
+}
+
+// Makes room in the warp's log for this many more bytes. False on a fault.
+bool log_grow(ExecWarp *warp, const Op *op, LaneMask lanes, uint32_t bytes);
 
 // The lanes whose lines may have been written.
 LaneMask log_suspects(Log *log, const Places *places, LaneMask lanes, unsigned width);
@@ -72,8 +65,12 @@ LaneMask log_suspects(Log *log, const Places *places, LaneMask lanes, unsigned w
 bool log_forward(const ExecWarp *warp, const Places *places, LaneMask lanes, unsigned width,
                  char *data);
 
-// Applies an atomic op to each lane's place, and gives the op's destinations what was there.
-void atomic_apply(ExecWarp *warp, const Op *op, AtomicOp *operation, char *const *hosts,
+static inline bool atomic_compares(const Op *op) {
+    return op->source_count - op->memory.has_policy > 1 + op->memory.count;
+}
+
+// commit.c: applies an atomic op to each lane's place, and gives its destinations what was there.
+void atomic_apply(ExecWarp *warp, const Op *op, AtomicOp *operation, const Places *places,
                   LaneMask lanes, const char *operands);
 
 struct Launch;

@@ -9,8 +9,8 @@ enum {
 };
 
 static void add_operand(Footprint *footprint, const Program *program, Operand operand) {
-    const unsigned bank = operand >> OPERAND_OFFSET_BITS;
-    const uint32_t offset = operand_offset(operand);
+    const unsigned bank = operand.bank;
+    const uint32_t offset = operand.offset;
     if (bank == LEVEL_BLOCK) footprint->block_values |= 1U << offset / FOOTPRINT_BYTES % 32;
     if (bank != LEVEL_VARYING) return;
     const uint32_t last = offset + (offset < program->words_offset ? FOOTPRINT_BYTES : 0);
@@ -22,6 +22,7 @@ static void add_op(Footprint *footprint, const Program *program, const Op *op) {
     for (unsigned i = 0; i < (unsigned)op->destination_count + op->source_count; i++)
         add_operand(footprint, program, op->operands[i]);
     add_operand(footprint, program, op->guard);
+    add_operand(footprint, program, op->uniform);
     footprint->shared |= op->memory.space == PTX_SHARED || op->kind == IR_COPY;
     footprint->barriers |= op->kind == IR_BARRIER || op->kind == IR_EXIT;
 }

@@ -19,7 +19,7 @@ typedef struct Builder {
     const PtxKernel *kernel;
     Program *program;
     uint32_t *entries;
-    const AccessActions *access;
+    SimdLevel simd;
     Banks banks;
     VEC(Draft) drafts;
     VEC(Step) steps;
@@ -64,21 +64,10 @@ static const struct {
     [IR_SERVICE] = {STEP_CONTROL, action_service},
 };
 
-static Action *action_of(const Builder *builder, const IrInstruction *instruction) {
-    const PtxSpace space = instruction->memory.matrices ? PTX_GENERIC : instruction->memory.space;
-    const AccessVariant variant = space == PTX_GLOBAL   ? IN_GLOBAL
-                                  : space == PTX_SHARED ? IN_SHARED
-                                                        : IN_ANY_SPACE;
-    switch (instruction->kind) {
-        case IR_COMPUTE:
-            return instruction->member_mask || instruction->whole_warp ? action_collective : NULL;
-        case IR_LOAD: return builder->access->loads[variant];
-        case IR_STORE: return builder->access->stores[variant];
-        case IR_ATOMIC: return builder->access->atomic;
-        case IR_PREFETCH: return builder->access->prefetch;
-        case IR_COPY: return builder->access->copy;
-        default: return kinds[instruction->kind].action;
-    }
+// Memory ops get theirs later.
+static Action *action_of(const IrInstruction *instruction) {
+    if (instruction->kind != IR_COMPUTE) return kinds[instruction->kind].action;
+    return instruction->member_mask || instruction->whole_warp ? action_collective : NULL;
 }
 
 static StepKind step_kind_of(const IrInstruction *instruction) {
@@ -129,14 +118,20 @@ static LaneMask spare_lanes_of(const IrInstruction *instruction) {
     return is_spare ? ALL_LANES : 0;
 }
 
+static Operand uniform_of(Builder *builder, const IrInstruction *access) {
+    IrValue zero = {.kind = IR_IMMEDIATE, .width = IR_64};
+    return banks_operand(&builder->banks, access->uniform ? access->uniform : &zero);
+}
+
 static Op op_of(Builder *builder, const IrInstruction *instruction) {
     Op op = {
         .compute = instruction->handler,
-        .action = action_of(builder, instruction),
+        .action = action_of(instruction),
         .operands = operands_of(builder, instruction->destinations, instruction->destination_count,
                                 instruction->sources, instruction->source_count),
         .mode = instruction->mode,
-        .guard = instruction->guard ? banks_operand(&builder->banks, instruction->guard) : 0,
+        .guard =
+            instruction->guard ? banks_operand(&builder->banks, instruction->guard) : (Operand){0},
         .flip = instruction->negated ? ALL_LANES : 0,
         .spare_lanes = spare_lanes_of(instruction),
         .guarded = instruction->guard != NULL,
@@ -148,19 +143,21 @@ static Op op_of(Builder *builder, const IrInstruction *instruction) {
         .site = instruction->site,
         .kind = (uint8_t)instruction->kind,
         .has_member_mask = instruction->member_mask || instruction->kind == IR_WARP_SYNC,
-        .adds_word = instruction->kind == IR_ATOMIC && instruction->memory.count == 1 &&
-                     instruction->memory.global_atomic ==
-                         op_bind_atomic("add.u32", false, builder->context->error),
         .message = instruction->message};
     for (unsigned i = 0; i < (unsigned)op.destination_count + op.source_count; i++)
         op.touched |= register_bit(op.operands[i]);
     op.touched |= register_bit(op.guard);
+    if (op.kind >= IR_LOAD && op.kind <= IR_COPY) {
+        op.uniform = uniform_of(builder, instruction);
+        memory_op_bind(&op, builder->simd, builder->context->error);
+    }
+    op.is_plain = !op.action && !op.guarded;
     // These three hand the registers on to other code.
     if (op.kind == IR_CALL || op.kind == IR_RETURN || op.kind == IR_EXIT) op.touched = UINT64_MAX;
     if (op.action == action_collective) op.list = widths_of(builder, instruction);
     if (op.kind == IR_CALL) {
         op.list_count = (uint32_t)instruction->saved.count;
-        op.list = operands_of(builder, instruction->saved.items, op.list_count, NULL, 0);
+        op.saved = operands_of(builder, instruction->saved.items, op.list_count, NULL, 0);
         op.offset = builder->banks.function->local_bytes;
     }
     return op;
@@ -306,25 +303,18 @@ static void build(void *argument) {
 
 Program *program_build(PtxContext *context, const PtxKernel *kernel, SimdLevel simd,
                        size_t function_count) {
-    static const AccessActions *const access[] = {
-        &access_actions_baseline,
-#if defined(__x86_64__)
-        &access_actions_avx2,
-        &access_actions_avx512,
-#endif
-    };
     Program *program = ptx_keep(context, Program, 1);
     Builder builder = {.context = context,
                        .kernel = kernel,
                        .program = program,
                        .entries = ptx_keep(context, uint32_t, function_count),
-                       .access = access[simd],
+                       .simd = simd,
                        .banks = {.context = context, .program = program}};
     *program = (Program){.entries = builder.entries,
                          .entry_count = (uint32_t)function_count,
                          .stack_bytes = kernel->stack_bytes,
                          .unbounded_stack = kernel->unbounded,
-                         .finish_loads = access[simd]->finish_loads};
+                         .finish_oldest_load = load_actions(simd)->finish_oldest_load};
     const bool built = ptx_try(context, build, &builder);
     banks_free(&builder.banks);
     if (!built) longjmp(*context->escape, 1);

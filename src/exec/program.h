@@ -12,7 +12,7 @@
 enum { NAMED_BARRIERS = 16, VECTOR_ALIGNMENT = 64 };
 enum { BANK_TRANSIENT = LEVEL_COUNT, BANK_COUNT };
 
-struct ExecSm;
+struct Desk;
 typedef struct ExecWarp ExecWarp;
 typedef struct Op Op;
 
@@ -29,35 +29,45 @@ typedef struct Footprint {
 enum { FOOTPRINT_BYTES = 128 };
 
 // The operands of an op are its IR instruction's destinations and then its sources.
+//
+// What every op needs comes first, and then what a run that starts here does.
 struct Op {
     OpHandler *compute;
     Action *action;  // NULL if `compute` is all that there is to do.
     const Operand *operands;
     uint32_t mode;
-    Operand guard;
-    LaneMask flip;         // Of the guard.
     LaneMask spare_lanes;  // Idle ones that it may as well write.
+    Operand guard;
+    LaneMask flip;  // Of the guard.
+    bool is_plain;  // It has neither an action nor a guard.
     bool guarded, ends_run;
-    uint8_t destination_count, source_count;
-    int64_t offset;
-    const Op *target;
+    uint8_t kind;  // IrKind.
 
-    // Of the run that starts here.
     const Step *first_step;
+    uint64_t touched;    // The register_bit of each register that the run uses.
+    Footprint upcoming;  // Of the next few runs.
     uint32_t run_issues;
     uint32_t impatience;  // If a loop starts here.
-    uint64_t touched;     // The register_bit of each register that it uses.
-    const Step *last_step;
-    Footprint upcoming;  // Of the next few runs.
+    const Op *target;
 
-    IrMemory memory;
+    // Of a memory op. A global one adds the first lane of `uniform` to its addresses.
+    Operand address, uniform;
+    int64_t offset;
+    uint64_t written;  // The register_bit of each destination.
+    Access access;     // But for its lanes and where they are.
+    bool moves_word;   // One for each lane.
+    bool adds_word;    // It is the commonest atomic.
+    uint8_t destination_count, source_count;
     uint32_t site;
-    uint8_t kind;  // IrKind.
+    IrMemory memory;
+
+    const Step *last_step;  // Of the run.
     bool has_member_mask;
-    bool adds_word;  // It is the commonest atomic.
     uint32_t list_count;
-    // A switch's targets, the operands that a call saves, or the widths of a collective's operands.
-    const uint32_t *list;
+    union {
+        const uint32_t *list;  // A switch's targets, or the widths of a collective's operands.
+        const Operand *saved;  // By a call.
+    };
     const Error *message;
 };
 
@@ -95,8 +105,7 @@ typedef struct Program {
     uint32_t barrier_count;  // It uses none from this index on.
     bool unbounded_stack, uses_heap;
     const Allocation *constants;
-    // Completes the SM's waiting loads.
-    void (*finish_loads)(struct ExecSm *sm);
+    void (*finish_oldest_load)(struct Desk *desk);
 } Program;
 
 // It lives in the context's lasting arena.
@@ -106,12 +115,8 @@ Program *program_build(PtxContext *context, const PtxKernel *kernel, SimdLevel s
 // prefetch.c: sets each op's `upcoming`.
 void program_find_footprints(Program *program, Op *ops);
 
-static inline uint32_t operand_offset(Operand operand) {
-    return operand & ((1U << OPERAND_OFFSET_BITS) - 1);
-}
-
 static inline uint64_t register_bit(Operand operand) {
-    return operand >> OPERAND_OFFSET_BITS == LEVEL_VARYING
-               ? 1ULL << (operand_offset(operand) / (WARP_LANES * sizeof(uint32_t)) % 64)
+    return operand.bank == LEVEL_VARYING
+               ? 1ULL << (operand.offset / (WARP_LANES * sizeof(uint32_t)) % 64)
                : 0;
 }

@@ -119,12 +119,17 @@ static size_t extras_bytes(const Launch *launch) {
     return sizeof(WarpExtras) + launch->program->bank_bytes[BANK_TRANSIENT];
 }
 
-static size_t desk_bytes(const Launch *launch) {
-    return sizeof(Desk) + launch->program->bank_bytes[BANK_TRANSIENT];
+// The desks come first, so that no launch finds another's values in their counters.
+static size_t transients_offset(const Launch *launch, unsigned thread) {
+    return MAX_THREADS * sizeof(Desk) +
+           (size_t)thread * launch->program->bank_bytes[BANK_TRANSIENT];
 }
 
-Desk *resident_desk(const Launch *launch, unsigned thread) {
-    return (Desk *)(launch->executor->desks.bytes + thread * desk_bytes(launch));
+void resident_seat(const Launch *launch, ExecSm *sm, unsigned thread) {
+    char *desks = launch->executor->desks.bytes;
+    sm->desk = (Desk *)desks + thread;
+    sm->transients = desks + transients_offset(launch, thread);
+    sm->log.lines = sm->desk->written_lines;
 }
 
 static size_t control_bytes(const Launch *launch) {
@@ -150,7 +155,7 @@ bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool di
     if (!reserve_sms(executor, sm_count) ||
         !storage_reserve(&executor->control, blocks * control_bytes(launch), dense) ||
         !storage_reserve(&executor->extras, warps * extras_bytes(launch), false) ||
-        !storage_reserve(&executor->desks, MAX_THREADS * desk_bytes(launch), false) ||
+        !storage_reserve(&executor->desks, transients_offset(launch, MAX_THREADS), false) ||
         !storage_reserve(&executor->data, blocks * launch->data_bytes, dense) ||
         !storage_reserve(&executor->local, warps * WARP_LANES * launch->bounds.local_bytes,
                          false) ||
@@ -168,7 +173,7 @@ bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool di
         sm->used_slots = 0;
         sm->local = executor->local.bytes + (uint64_t)i * slots * launch->block_warps * WARP_LANES *
                                                 launch->bounds.local_bytes;
-        sm->desk = resident_desk(launch, 0);
+        resident_seat(launch, sm, 0);
         sm->faulted = NULL;
         log_clear(&sm->log);
     }
@@ -206,7 +211,7 @@ ExecBlock *resident_start(Launch *launch, unsigned sm, unsigned slot, uint64_t i
         block->warps[i] =
             (ExecWarp){.banks = {executor->banks.bytes, thread_bank(launch, (unsigned)i), data,
                                  registers + i * program->bank_bytes[LEVEL_VARYING],
-                                 executor->sms[sm].desk->transients},
+                                 executor->sms[sm].transients},
                        .pc = program->ops,
                        .sm = &executor->sms[sm],
                        .active = lanes,

@@ -3,7 +3,8 @@
 #include <stdio.h>
 
 #include "exec/actions.h"
-#include "exec/locate.h"
+#include "exec/target.h"
+#include "ptx/addresses.h"
 
 enum { LONGEST_STRING = 1 << 20 };
 
@@ -138,8 +139,7 @@ bool action_service(ExecWarp *warp, const Op *op, LaneMask lanes) {
         if (warp->sm->faulted) warp->sm->effect->outcome = OUTCOME_FAULT;
         return !warp->sm->faulted;
     }
-    if (warp->service == SERVICE_IDLE && !log_add(warp, op, ENTRY_SERVICE, NULL, lanes, 0, 0))
-        return false;
+    if (warp->service == SERVICE_IDLE && !log_add(warp, op, ENTRY_SERVICE, lanes, 0)) return false;
     warp->service = SERVICE_ASKED;
     return warp_retry(warp, op);
 }

@@ -79,18 +79,19 @@ typedef struct Bounds {
 typedef struct WaitingLoad {
     ExecWarp *warp;
     const Op *op;
-    LaneMask lanes;
     Places places;
+    LaneMask lanes;
 } WaitingLoad;
 
 // What an SM needs only while it runs. Each thread has one, which stays in the host's cache.
 typedef struct Desk {
+    _Alignas(64) uint32_t started_loads, finished_loads;  // Those between are waiting.
     Access accesses[MAX_STEP_ACCESSES];
     _Alignas(64) uint64_t addresses[ADDRESS_LISTS][WARP_LANES];
-    uint64_t written_lines[LOG_FILTER_WORDS];
-
+    uint64_t host_offsets[WARP_LANES];  // For the places of one access at a time.
+    uint64_t waiting_addresses[WAITING_LOADS][WARP_LANES];
     WaitingLoad waiting[WAITING_LOADS];
-    _Alignas(64) char transients[];
+    uint64_t written_lines[LOG_FILTER_WORDS];
 } Desk;
 
 typedef struct ExecSm {
@@ -98,12 +99,12 @@ typedef struct ExecSm {
     uint64_t cycle;
     Launch *launch;
     Desk *desk;
-    char *local;  // Words of a warp's lanes alternate, as on the machine.
+    char *transients;  // The bank that goes with the desk.
+    char *local;       // Words of a warp's lanes alternate, as on the machine.
     Bounds bounds;
     uint32_t index;
-    bool direct;                           // Stores and atomics take effect at once, with no log.
-    bool spinning;                         // A warp has given way.
-    uint8_t first_waiting, waiting_count;  // In the desk's ring of loads.
+    bool direct;    // Stores and atomics take effect at once, with no log.
+    bool spinning;  // A warp has given way.
     Log log;
     uint32_t used_slots;      // In this launch. They are first used in rising order.
     const ExecWarp *faulted;  // The first to, with `fault`.
@@ -148,15 +149,16 @@ bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool di
 ExecBlock *resident_start(Launch *launch, unsigned sm, unsigned slot, uint64_t index);
 // The block that was last started there.
 ExecBlock *resident_block(const Launch *launch, unsigned sm, unsigned slot);
-Desk *resident_desk(const Launch *launch, unsigned thread);
+// Gives the SM the desk and the transient bank of a thread.
+void resident_seat(const Launch *launch, ExecSm *sm, unsigned thread);
 void storage_free(Storage *storage);
 
 // interpreter.c: executes one run, and sets the outcome of sm->effect if it is not to continue.
 void warp_run(ExecWarp *warp);
+// The same as WorkloadOps.advance.
+void warp_advance(void *handle, uint64_t cycle, Effect *effect);
 // The op needs a commit first. False, as an action is.
 bool warp_retry(ExecWarp *warp, const Op *op);
-// Before the op is tried again.
-void warp_restore_transients(ExecWarp *warp);
 
 // prefetch.c: has the host fetch what the warp's next runs will touch.
 void warp_prefetch(const void *handle);
@@ -202,4 +204,24 @@ static inline char *warp_local(const ExecWarp *warp, unsigned lane, uint64_t add
 // Adds an access to the step's effect.
 static inline Access *warp_new_access(const ExecWarp *warp) {
     return &warp->sm->desk->accesses[warp->sm->effect->access_count++];
+}
+
+// A new entry of its SM's log, with this many bytes for the caller to fill. NULL on a fault.
+static inline LogEntry *log_add(ExecWarp *warp, const Op *op, EntryKind kind, LaneMask lanes,
+                                unsigned data_bytes) {
+    Log *log = &warp->sm->log;
+    const uint32_t bytes = (uint32_t)round_up(sizeof(LogEntry) + data_bytes, _Alignof(LogEntry));
+    if (UNLIKELY(log->used + 2 * bytes > log->capacity) && !log_grow(warp, op, lanes, 2 * bytes))
+        return NULL;
+    LogEntry *entry = (LogEntry *)(log->entries + log->used);
+    log->used += bytes;
+    log->latest_cycle = max_u64(log->latest_cycle, warp->sm->cycle);
+    *entry = (LogEntry){.cycle = log->latest_cycle,
+                        .warp = warp,
+                        .op = op,
+                        .bytes = bytes,
+                        .lanes = lanes,
+                        .kind = (uint8_t)kind};
+    prefetch_bytes((char *)entry + bytes, bytes);
+    return entry;
 }

@@ -9,13 +9,15 @@
 
 // A value of up to 32 bits is WARP_LANES uint32_t, and a narrower one's upper bits mean nothing.
 // A 64-bit value is WARP_LANES uint64_t. Both are aligned to 64 bytes. A predicate is one LaneMask.
-// An operand is at banks[operand >> OPERAND_OFFSET_BITS] plus its low bits, in bytes. The executor
-// chooses what the banks hold; immediates are vectors in one of them.
-typedef uint32_t Operand;
-enum { OPERAND_OFFSET_BITS = 28, MAX_OP_OPERANDS = 48 };
+// The executor chooses what the banks hold; immediates are vectors in one of them.
+typedef struct Operand {
+    uint32_t offset, bank;  // The offset is in bytes.
+} Operand;
+
+enum { MAX_OP_OPERANDS = 48 };
 
 static inline void *operand_at(char *const *banks, Operand operand) {
-    return banks[operand >> OPERAND_OFFSET_BITS] + (operand & ((1U << OPERAND_OFFSET_BITS) - 1));
+    return banks[operand.bank] + operand.offset;
 }
 
 // Changes only `lanes` of each destination. A destination may be the very register that a source

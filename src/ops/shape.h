@@ -55,19 +55,19 @@ INLINE LaneMask mask_of_flags(const S32 *flags) {
     return mask;
 }
 
-#define DEFINE_BLEND(name, Type)                                                     \
-    static __attribute__((noinline, unused)) void name(void *to, const void *from,   \
-                                                       LaneMask lanes) {             \
-        FOR_EACH_LANE (lane) {                                                       \
-            const Type old = ((Type *)to)[lane], fresh = ((const Type *)from)[lane]; \
-            ((Type *)to)[lane] = has_lane(lanes, lane) ? fresh : old;                \
-        }                                                                            \
-    }                                                                                \
-    static void name(void *to, const void *from, LaneMask lanes)
+// With a condition, compilers would make a masked store, which a later load must wait for.
+INLINE void blend_lane(void *to, const void *from, size_t bytes, bool is_active) {
+    if (bytes == sizeof(U64))
+        *(U64 *)to ^= (*(U64 *)to ^ *(const U64 *)from) & -(U64)is_active;
+    else
+        *(U32 *)to ^= (*(U32 *)to ^ *(const U32 *)from) & -(U32)is_active;
+}
 
-// These copy `lanes` of a vector.
-DEFINE_BLEND(blend_32, U32);
-DEFINE_BLEND(blend_64, U64);
+// Copies `lanes` of a vector.
+INLINE void blend_32(void *to, const void *from, LaneMask lanes) {
+    FOR_EACH_LANE (lane)
+        blend_lane((U32 *)to + lane, (const U32 *)from + lane, sizeof(U32), has_lane(lanes, lane));
+}
 
 INLINE LaneMask read_predicate(char *const *banks, Operand operand) {
     return *(const LaneMask *)operand_at(banks, operand);
@@ -96,17 +96,21 @@ INLINE void write_lane(void *vector, unsigned lane, OpType type, U64 value) {
 #define SOURCE(Type, name, index) const Type *const name = operand_at(banks, operands[index])
 
 // Sets the first operand to `expression` of `lane`, after the statements that follow it.
-#define STORE_EACH_LANE(Type, expression, ...)                                              \
-    do {                                                                                    \
-        ALIGNED Type spare[WARP_LANES];                                                     \
-        Type *const destination = operand_at(banks, operands[0]);                           \
-        Type *const results = LIKELY(lanes == ALL_LANES) ? destination : spare;             \
-        FOR_EACH_LANE (lane) {                                                              \
-            __VA_ARGS__;                                                                    \
-            results[lane] = (Type)(expression);                                             \
-        }                                                                                   \
-        if (UNLIKELY(lanes != ALL_LANES))                                                   \
-            (sizeof(Type) == sizeof(U64) ? blend_64 : blend_32)(destination, spare, lanes); \
+#define STORE_EACH_LANE(Type, expression, ...)                                           \
+    do {                                                                                 \
+        Type *const results = operand_at(banks, operands[0]);                            \
+        if (LIKELY(lanes == ALL_LANES)) {                                                \
+            FOR_EACH_LANE (lane) {                                                       \
+                __VA_ARGS__;                                                             \
+                results[lane] = (Type)(expression);                                      \
+            }                                                                            \
+        } else {                                                                         \
+            FOR_EACH_LANE (lane) {                                                       \
+                __VA_ARGS__;                                                             \
+                const Type fresh = (Type)(expression);                                   \
+                blend_lane(&results[lane], &fresh, sizeof fresh, has_lane(lanes, lane)); \
+            }                                                                            \
+        }                                                                                \
     } while (0)
 
 // Each shape ends in a declaration, so that its use takes a semicolon.

@@ -180,7 +180,10 @@ static void run_passes(Compiler *compiler, IrFunction *function) {
         follow_ptxas(compiler, function);
     pass_find_spin_loops(function);
     pass_allocate_scoreboard(function);
-    if (!compiler->options->as_written) pass_shorten_lives(function);
+    if (!compiler->options->as_written) {
+        pass_fold_addresses(function);
+        pass_shorten_lives(function);
+    }
     pass_allocate_registers(function);
 }
 

@@ -131,6 +131,9 @@ enum {
     POLICY_EVICT_LAST = 1 << 26,
 };
 
+// What a global access has for its address: a 64-bit value, or a 32-bit index to widen and shift.
+typedef enum IrIndex { INDEX_NONE, INDEX_UNSIGNED, INDEX_SIGNED } IrIndex;
+
 typedef struct IrMemory {
     uint8_t space;  // PtxSpace. Global and generic addresses are 64-bit values, the others 32-bit.
     uint8_t element_bytes, count;
@@ -140,7 +143,8 @@ typedef struct IrMemory {
     bool strong;     // Volatile or atomic: it keeps its place, and a loop may be waiting on it.
     bool read_only;  // ld.global.nc.
     bool has_policy;
-    bool merges_lanes;  // An atomic whose lanes at one address reach memory as one.
+    bool merges_lanes;           // An atomic whose lanes at one address reach memory as one.
+    uint8_t index, index_shift;  // IrIndex, from pass_fold_addresses.
     CachePolicy policy;
     AtomicOp *global_atomic, *shared_atomic;
 } IrMemory;
@@ -166,6 +170,7 @@ struct IrInstruction {
     bool cross_lane, member_mask, whole_warp;
 
     int64_t offset;
+    IrValue *uniform;  // From pass_fold_addresses: a hoisted term of the address, or NULL.
     IrMemory memory;
     IrValues saved;
     const Error *message;

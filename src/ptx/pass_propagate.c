@@ -26,7 +26,7 @@ static IrInstruction *fold_constant(IrFunction *function, IrInstruction *instruc
     alignas(64) uint64_t bank[1 + MOST_FOLDED_SOURCES][WARP_LANES] = {0};
     Operand operands[1 + MOST_FOLDED_SOURCES];
     for (unsigned i = 0; i <= instruction->source_count; i++) {
-        operands[i] = i * sizeof bank[0];
+        operands[i] = (Operand){.offset = i * sizeof bank[0]};
         if (i > 0) bank[i][0] = instruction->sources[i - 1]->bits;
     }
     instruction->handler(operands, (char *const[]){(char *)bank}, 1, instruction->mode);

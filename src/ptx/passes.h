@@ -42,5 +42,6 @@ void pass_hoist_invariants(IrFunction *function, HoistBudget *budget);
 
 // Fixes what timing sees. The passes after it only change how the same results are worked out.
 void pass_allocate_scoreboard(IrFunction *function);
+void pass_fold_addresses(IrFunction *function);
 void pass_shorten_lives(IrFunction *function);
 void pass_allocate_registers(IrFunction *function);

@@ -105,7 +105,8 @@ static void fill(Register *to, OpType type, const uint64_t *values, uint64_t noi
 }
 
 static void choose_registers(const SiliconLayout *layout, bool in_place, Operand *operands) {
-    for (unsigned i = 0; i < layout->count; i++) operands[i] = i * (Operand)sizeof(Register);
+    for (unsigned i = 0; i < layout->count; i++)
+        operands[i] = (Operand){.offset = i * sizeof(Register)};
     for (unsigned i = layout->destinations; in_place && i < layout->count; i++)
         if (storage_bits(layout->types[i]) == storage_bits(layout->types[0]) &&
             !strchr("isz", layout->letters[i])) {

@@ -22,7 +22,8 @@ static void check_product(SimdLevel level, const char *mnemonic, unsigned sums, 
     Error error;
     uint64_t seed = 1;
     assert_true(op_bind(level, mnemonic, sums, factors + sums, &binding, &error));
-    for (unsigned i = 0; i < MOST_REGISTERS; i++) operands[i] = i * sizeof bank[0];
+    for (unsigned i = 0; i < MOST_REGISTERS; i++)
+        operands[i] = (Operand){.offset = i * sizeof bank[0]};
     for (unsigned round = 0; round < ROUNDS; round++) {
         for (unsigned i = 0; i < factors + sums; i++) {
             for (unsigned lane = 0; lane < WARP_LANES; lane++) {

@@ -25,7 +25,7 @@ static void refuse(const char *mnemonic, unsigned destinations, unsigned sources
 // Runs an instruction with 32-bit operands on lane 0.
 static uint32_t apply(const char *mnemonic, unsigned sources, uint32_t a, uint32_t b) {
     ALIGNED uint32_t registers[3][WARP_LANES] = {{0}, {a}, {b}};
-    const Operand operands[] = {0, sizeof *registers, 2 * sizeof *registers};
+    const Operand operands[] = {{0, 0}, {sizeof *registers, 0}, {2 * sizeof *registers, 0}};
     char *const banks[] = {(char *)registers};
     const OpBinding binding = bind(mnemonic, 1, sources);
     binding.handler(operands, banks, 1, binding.mode);

@@ -1,4 +1,6 @@
-#include "exec/locate.h"
+#include "exec/target.h"
+
+#include <string.h>
 
 // NULL if the lane may not be there. A host pointer becomes the memory path's address.
 static char *host_of(const ExecWarp *warp, unsigned lane, unsigned width, uint64_t *address,
@@ -7,7 +9,7 @@ static char *host_of(const ExecWarp *warp, unsigned lane, unsigned width, uint64
     if (target->space != PTX_GLOBAL) {
         const Window window = window_of(warp, target->space);
         if (*address + width > window.bytes) return NULL;
-        target->places->interleaved = !window.host;
+        target->places.interleaved = !window.host;
         return window.host ? window.host + *address : warp_local(warp, lane, *address);
     }
     const Region *region = region_find(warp->sm->bounds.memory, address, width);
@@ -18,12 +20,16 @@ static char *host_of(const ExecWarp *warp, unsigned lane, unsigned width, uint64
     return region_host(region, *address);
 }
 
-bool locate_each_lane(ExecWarp *warp, const Op *op, unsigned width, uint64_t *addresses,
-                      Target *target) {
-    target->access->pattern = target->places->pattern = PATTERN_SCATTERED;
+bool target_each_lane(ExecWarp *warp, const Op *op, uint64_t *addresses, Target *target) {
+    const unsigned width = op->access.width;
+    uint64_t *hosts = warp->sm->desk->host_offsets;
+    target->access->pattern = PATTERN_SCATTERED;
+    target->access->addresses = addresses;
+    target->places =
+        (Places){.offsets = hosts, .leaders = target->lanes, .pattern = PATTERN_SCATTERED};
     FOR_EACH_BIT (lane, target->lanes) {
-        target->places->hosts[lane] = host_of(warp, lane, width, &addresses[lane], target);
-        if (!target->places->hosts[lane])
+        hosts[lane] = (uintptr_t)host_of(warp, lane, width, &addresses[lane], target);
+        if (!hosts[lane])
             return warp_bad_address(warp, op, lane, target->space, addresses[lane], width);
     }
     return true;

@@ -1,0 +1,109 @@
+// Applies the stores and atomics of a window to memory, in order of cycle and then of SM.
+#include "exec/services.h"
+#include "exec/state.h"
+
+enum { BUCKET_CYCLES = 512 };
+
+static void deliver(ExecWarp *warp, const Op *op, unsigned lane, const char *old) {
+    const size_t bytes = op->memory.element_bytes;
+    for (unsigned i = 0; i < op->destination_count; i++) {
+        if (bytes == sizeof(uint64_t))
+            ((uint64_t *)warp_operand(warp, op, i))[lane] = ((const uint64_t *)old)[i];
+        else
+            ((uint32_t *)warp_operand(warp, op, i))[lane] =
+                bytes == sizeof(uint32_t) ? ((const uint32_t *)old)[i] : ((const uint16_t *)old)[i];
+    }
+}
+
+static void add_words(ExecWarp *warp, const Op *op, Places places, LaneMask lanes,
+                      const uint32_t *terms) {
+    if (!op->destination_count && places.pattern == PATTERN_SCATTERED && lanes == ALL_LANES) {
+#pragma GCC unroll 16
+        for (size_t lane = 0; lane < WARP_LANES; lane++)
+            *(uint32_t *)scattered_host(&places, lane) += terms[lane];
+        return;
+    }
+    uint32_t unread[WARP_LANES], *old = op->destination_count ? warp_operand(warp, op, 0) : unread;
+    FOR_EACH_BIT (lane, lanes) {
+        uint32_t *word = (uint32_t *)places_host(&places, lane, sizeof *word);
+        old[lane] = *word;
+        *word += terms[lane];
+    }
+}
+
+void atomic_apply(ExecWarp *warp, const Op *op, AtomicOp *operation, const Places *places,
+                  LaneMask lanes, const char *operands) {
+    if (op->adds_word) {
+        add_words(warp, op, *places, lanes, (const uint32_t *)operands);
+        return;
+    }
+    const size_t width = op->access.width;
+    const char *second = atomic_compares(op) ? operands + WARP_LANES * width : operands;
+    _Alignas(16) char old[SECTOR_BYTES] = {0};
+    FOR_EACH_BIT (lane, lanes) {
+        for (size_t part = 0; part < width; part += op->mode)
+            operation(places_host(places, lane, width) + part, operands + lane * width + part,
+                      second + lane * width + part, old + part);
+        deliver(warp, op, lane, old);
+    }
+}
+
+static void apply(const LogEntry *entry) {
+    const Places places = log_places(entry);
+    switch ((EntryKind)entry->kind) {
+        case ENTRY_STORE:
+            places_move(&places, entry->lanes, log_data(entry), entry->width, true);
+            break;
+        case ENTRY_ATOMIC:
+            atomic_apply(entry->warp, entry->op, entry->op->memory.global_atomic, &places,
+                         entry->lanes, log_data(entry));
+            if (entry->op->destination_count) entry->warp->awaited = 0;
+            break;
+        case ENTRY_SERVICE: service_perform(entry->warp, entry->op, entry->lanes); break;
+    }
+}
+
+static LogEntry *next_entry(const Log *log) {
+    return log->committed < log->used ? (LogEntry *)(log->entries + log->committed) : NULL;
+}
+
+// Sorts by cycle into buckets, which keep the order of the SMs.
+static void commit_from(ExecSm *all, const uint16_t *sms, unsigned count, uint64_t start) {
+    LogEntry *first[BUCKET_CYCLES], *last[BUCKET_CYCLES];
+    uint64_t filled[BUCKET_CYCLES / 64] = {0};
+    for (unsigned i = 0; i < count; i++) {
+        Log *log = &all[sms[i]].log;
+        const Log *later = &all[sms[min_u32(i + 2, count - 1)]].log;
+        prefetch_bytes(later->entries, later->used);
+        for (LogEntry *entry; (entry = next_entry(log)) && entry->cycle - start < BUCKET_CYCLES;) {
+            const uint64_t bucket = entry->cycle - start, bit = 1ULL << bucket % 64;
+            *(filled[bucket / 64] & bit ? &last[bucket]->later : &first[bucket]) = entry;
+            last[bucket] = entry;
+            filled[bucket / 64] |= bit;
+            log->committed += entry->bytes;
+        }
+    }
+    for (size_t word = 0; word < COUNT_OF(filled); word++) {
+        FOR_EACH_BIT (bit, filled[word]) {
+            for (const LogEntry *entry = first[word * 64 + bit]; entry; entry = entry->later)
+                apply(entry);
+        }
+    }
+}
+
+void log_commit(Launch *launch, const uint16_t *sms, unsigned count) {
+    ExecSm *all = launch->executor->sms;
+    for (unsigned i = 0; i < count; i++) prefetch_line(&all[sms[i]].log);
+    for (;;) {
+        uint64_t start = UINT64_MAX;
+        for (unsigned i = 0; i < count; i++) {
+            Log *log = &all[sms[i]].log;
+            if (next_entry(log))
+                start = min_u64(start, next_entry(log)->cycle);
+            else if (log->used)
+                log_clear(log);
+        }
+        if (start == UINT64_MAX) return;
+        commit_from(all, sms, count, start);
+    }
+}
