@@ -28,13 +28,26 @@ unsigned ad102_slice(const Ad102 *ad102, uint64_t physical);
 uint32_t ad102_line_in_slice(const Ad102 *ad102, uint64_t physical);
 unsigned ad102_set(const Ad102 *ad102, uint64_t physical);
 
+// The parts of a description that place an address in DRAM, worked out.
+typedef struct DramMap {
+    uint32_t channels, banks;
+    uint32_t slice_channels;  // That each slice has to itself, or 0.
+    unsigned row_shift;
+    uint64_t row_bits;   // All but those of the row masks that have a single bit.
+    GpuList wide_masks;  // The other row masks.
+} DramMap;
+
 typedef struct AddressMap {
     const Gpu *gpu;
+    uint32_t partition_slices, sets;
+    uint32_t last_partition;
+    unsigned home_shift, interleave_shift;
+    uint32_t piece_lines;  // In the unit of interleaving.
+    uint64_t kept_bits;    // Those of an address that stay in place within a partition.
+    bool is_hashed;        // In both slice and set.
+    DramMap dram;
     L1Hash l1;
     Ad102 ad102;
-    uint32_t partition_slices;
-    uint32_t slice_channels;  // That each slice has to itself, or 0.
-    unsigned home_shift, interleave_shift;
 } AddressMap;
 
 // `gpu` must outlive the map.
@@ -60,15 +73,52 @@ typedef struct L2Place {
     uint32_t set;
 } L2Place;
 
-L2Place address_l2(const AddressMap *map, uint64_t physical);
+// In a split L2, two neighbouring units have opposite homes and the same sets, so each set gets as
+// many lines of its own as copies.
+static inline L2Place address_l2_hashed(const AddressMap *map, uint64_t physical) {
+    const uint64_t unit = physical >> map->home_shift;
+    const uint64_t local = physical >> 1 ^ ((physical >> 1 ^ physical) & map->kept_bits);
+    const uint32_t piece = (uint32_t)(local >> map->interleave_shift);
+    const uint32_t line_in_slice = piece / map->partition_slices * map->piece_lines |
+                                   ((uint32_t)(local / LINE_BYTES) & (map->piece_lines - 1));
+    return (L2Place){.slice = (uint16_t)address_spread(piece, map->partition_slices),
+                     .home = (uint16_t)((unit ^ mix_bits(unit / 2)) & map->last_partition),
+                     .set = address_spread(line_in_slice, map->sets)};
+}
+
+// Where the slice, the set or both are the AD102's.
+L2Place address_l2_ad102(const AddressMap *map, uint64_t physical);
+
+SPECIALISED L2Place address_l2(const AddressMap *map, uint64_t physical) {
+    return map->is_hashed ? address_l2_hashed(map, physical) : address_l2_ad102(map, physical);
+}
 
 typedef struct DramPlace {
     uint32_t channel, bank;  // Within the controller, and within the channel.
     uint64_t row_address;    // The same for all addresses of one row, and for no others.
 } DramPlace;
 
+// The first of the channels that a slice has to itself.
+static inline uint32_t address_first_channel(const DramMap *map, unsigned slice) {
+    return slice * map->slice_channels % map->channels;
+}
+
+// Where slices take turns evenly and a row lies within one, each slice has channels of its own,
+// and its rows take turns on them. Otherwise rows fall at random. `physical` is a sector's.
+SPECIALISED DramPlace address_dram_behind(const DramMap *map, uint64_t physical,
+                                          uint32_t first_channel) {
+    for (unsigned i = map->wide_masks.count; i-- > 0;)
+        physical = min_u64(physical, physical ^ map->wide_masks.items[i]);
+    const uint64_t row_address = physical & map->row_bits, hash = mix_bits(row_address);
+    const uint32_t row = (uint32_t)(row_address >> map->row_shift);
+    return (DramPlace){
+        .channel = map->slice_channels ? first_channel + address_spread(row, map->slice_channels)
+                                       : (uint32_t)((hash >> 32) * map->channels >> 32),
+        .bank = (uint32_t)((hash & UINT32_MAX) * map->banks >> 32),
+        .row_address = row_address,
+    };
+}
+
 DramPlace address_dram(const AddressMap *map, uint64_t physical);
-// The same, for a caller that knows the address's slice among those of its controller.
-DramPlace address_dram_behind(const AddressMap *map, uint64_t physical, unsigned slice);
 // The row's number within its bank.
 uint32_t address_dram_row(const AddressMap *map, DramPlace place);

@@ -64,7 +64,7 @@ static void see_l1(Evictions *evictions, const Event *event) {
 // One fill can free two ways, the victim's and the FIFO's oldest, so the whole set is compared.
 static void see_l2(Evictions *evictions, const Event *event) {
     const Gpu *gpu = evictions->gpu;
-    const uint32_t *tags = l2_set(event->l2, event->set)->tags;
+    const uint32_t *tags = l2_ways(event->l2, event->set).tags;
     Slot *slots =
         &evictions->l2_slots[((size_t)event->slice * gpu->l2.sets + event->set) * gpu->l2.ways];
     const bool of_kernel = event_is_of_kernel(event);

@@ -61,7 +61,7 @@ static bool see_l2(Misses *misses, const Event *event) {
         return true;
     }
     shadow->capacity = slices * gpu->l2.sets * gpu->l2.ways;
-    const L2Way way = l2_ways(event->l2, l2_set(event->l2, event->set))[event->way];
+    const L2Sectors way = l2_sectors(l2_ways(event->l2, event->set), event->way);
     const bool is_read = event->op == ACCESS_LOAD && event_is_of_kernel(event) && !misses->at_home;
     ShadowResult before;
     return shadow_touch(shadow, event->physical, way.valid | way.pending, &before) &&

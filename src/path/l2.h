@@ -1,13 +1,11 @@
-// One L2 slice: sectors, replacement and write-back.
+// One L2 slice: sectors, replacement and write-back. Its loads and stores are in l2_access.h.
 #pragma once
 
 #include "base/prefetch.h"
 #include "base/vec.h"
 #include "gpu/gpu.h"
 #include "path/coalescer.h"
-#include "path/l2_set.h"
-
-enum { L2_MAX_WAYS = 32 };
+#include "path/l2_ways.h"
 
 typedef enum WriteBackRule {
     WRITE_BACK_VICTIM,       // It was chosen as a victim while dirty.
@@ -17,30 +15,27 @@ typedef enum WriteBackRule {
     WRITE_BACK_PARTIAL_LIMIT,  // A store left too many partly written lines in the set.
 } WriteBackRule;
 
-typedef struct L2 {
-    unsigned sets, ways, fifo_fills, dirty_limit, partial_limit, kept_ways, fetch_sectors;
-    bool store_hit_promotes, rewrite_cleans, masks_writes;
+// What code that is inlined can be specialised for.
+typedef struct L2Shape {
+    unsigned lanes;
     const L2Policy *policy;
-    size_t set_bytes, ways_offset;
+} L2Shape;
+
+typedef struct L2 {
     char *memory;  // The sets.
-    uint32_t (*partial_bytes)[LINE_SECTORS];
     uint64_t *writers;
+    uint32_t (*partial_bytes)[LINE_SECTORS];
+    uint64_t dirty_sectors;
+    WayMask all_ways;
+    uint8_t dirty_limit, partial_limit;  // Where there is none, more than a set can reach.
+    uint8_t fifo_fills, kept_ways;
+    bool store_hit_promotes, rewrite_cleans, masks_writes;
+    uint8_t widened[L2_ALL_SECTORS + 1];  // What a miss of some sectors fetches.
+    unsigned ways;
+    L2Shape shape;
     uint32_t *used_sets;  // So that a flush costs no more than the accesses before it.
     unsigned used_set_count;
-    uint64_t dirty_sectors;
 } L2;
-
-typedef struct L2Request {
-    uint64_t physical;  // Of the line.
-    uint32_t set;
-    uint8_t sectors;
-    uint8_t eviction;  // Eviction.
-    uint16_t ticket;   // For a load: names its fetch, if it makes one.
-    // For a store.
-    const uint32_t *bytes;
-    uint64_t writer;   // Whatever the caller wants a write-back to say.
-    bool stays_clean;  // A copy of a line whose home is elsewhere.
-} L2Request;
 
 typedef struct WriteBack {
     uint64_t physical, writer;
@@ -49,55 +44,29 @@ typedef struct WriteBack {
     uint8_t rule;    // WriteBackRule.
 } WriteBack;
 
-#define L2_NO_LINE UINT64_MAX
-
-typedef struct L2Result {
-    uint8_t way;
-    uint8_t hit, pending;  // Of the sectors asked for. A store hits what held anything.
-    uint8_t fetch;         // May have more than were asked for.
-    uint8_t merged;        // Whole sectors that a store changed a part of.
-    bool had_pending;      // The line had a fetch in flight, named by `pending_ticket`.
-    uint16_t pending_ticket;
-    uint64_t evicted;  // Or L2_NO_LINE.
-    unsigned write_back_count;
-    WriteBack write_backs[L2_MAX_WAYS + 2];
-} L2Result;
+enum { L2_MAX_WRITE_BACKS = L2_MAX_WAYS + 2 };
 
 // A slice lives in l2_storage_bytes of zeroed memory, aligned to 64, which the caller owns. All
 // slices can then share a few of the host's huge pages.
 size_t l2_storage_bytes(const Gpu *gpu);
 void l2_init(L2 *l2, const Gpu *gpu, void *storage);
+// The place of the description's policy in L2_POLICIES.
+unsigned l2_policy_index(const Gpu *gpu);
 
-// These two change nothing and return false if the request must wait, as every way is being filled.
-bool l2_load(L2 *l2, const L2Request *request, L2Result *result);
-bool l2_store(L2 *l2, const L2Request *request, L2Result *result);
-// Ends the way's fetches, unless a later one has taken the ticket's place.
-void l2_fill(L2 *l2, unsigned set, unsigned way, uint16_t ticket);
+// Empties one set that has been used, of which there must be one. Returns how many write-backs
+// that made.
+unsigned l2_flush_next(L2 *l2, WriteBack write_backs[L2_MAX_WRITE_BACKS]);
 
-// Adds the write-back of the way that `result` names, if it is dirty.
-void l2_clean(L2 *l2, unsigned set, WriteBackRule rule, L2Result *result);
-// Drops the line, if it is there, with whatever is dirty in it. Returns whether it was.
-bool l2_discard(L2 *l2, unsigned set, uint64_t physical);
-// Empties one set that has been used. Returns false when none is left.
-bool l2_flush_next(L2 *l2, L2Result *result);
-
-static inline L2Set *l2_set(const L2 *l2, unsigned set) {
-    return (L2Set *)(l2->memory + set * l2->set_bytes);
-}
-static inline L2Way *l2_ways(const L2 *l2, const L2Set *set) {
-    return (L2Way *)((char *)set + l2->ways_offset);
+static inline size_t l2_set_bytes(unsigned lanes) {
+    return round_up(sizeof(L2Set) + lanes * L2_WAY_BYTES, HOST_CACHE_LINE);
 }
 
-static inline void l2_prefetch_tags(const L2 *l2, unsigned set) {
-    prefetch_bytes(l2_set(l2, set), l2->ways_offset);
+SPECIALISED L2Ways l2_ways_in(const L2 *l2, unsigned lanes, unsigned set) {
+    return l2_ways_of((L2Set *)(l2->memory + set * l2_set_bytes(lanes)), lanes);
 }
-static inline void l2_prefetch(const L2 *l2, unsigned set, bool for_store) {
-    prefetch_bytes(l2_set(l2, set), l2->set_bytes);
-    if (for_store || l2->dirty_sectors)
-        prefetch_bytes(&l2->writers[set * l2->ways], l2->ways * sizeof *l2->writers);
+static inline L2Ways l2_ways(const L2 *l2, unsigned set) {
+    return l2_ways_in(l2, l2->shape.lanes, set);
 }
-// The bytes that a line's partial sectors hold. The set itself should be cached by now.
-void l2_prefetch_partial(L2 *l2, unsigned set, uint64_t physical);
 
 // Adds the other sectors of each aligned unit of `fetch_sectors` that has any.
 static inline unsigned l2_widen_sectors(unsigned sectors, unsigned fetch_sectors) {

@@ -6,6 +6,9 @@ list(TRANSFORM hot_sources REPLACE "/timing/\\.\\./" "/")
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT WAYSTATION_SANITIZE)
   set_source_files_properties(${hot_sources} PROPERTIES
                               COMPILE_OPTIONS "-flto;-ffat-lto-objects;-fstrict-aliasing;-fno-tree-slp-vectorize")
+  # This one is inlined already, and would only slow the link down.
+  set_source_files_properties(src/timing/slices.simd.c PROPERTIES
+                              COMPILE_OPTIONS "-fstrict-aliasing;-fno-tree-vectorize")
   target_link_options(core INTERFACE
                       $<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,cuda>,-flto=auto,-fno-lto>)
 endif()

@@ -2,7 +2,7 @@
 //
 // A request books a bank, an activation and the data bus as it arrives, each in its own queue, and
 // is done when the last of them is. So a busy bank holds up nothing else, as in a controller that
-// reorders, and a request's completion is known at once.
+// reorders, and a request's completion is known at once. transfer.h has the bookings.
 #pragma once
 
 #include "path/dram.h"
@@ -15,7 +15,8 @@ typedef struct Bank {
 } Bank;
 
 typedef struct Channel {
-    Port bus, activations;
+    alignas(HOST_CACHE_LINE) Port bus;
+    Port activations;
     Ticks held_writes;      // What the batch that it is gathering will take.
     uint64_t next_refresh;  // After its latest request.
     bool has_read;          // Since the last batch.
@@ -32,13 +33,6 @@ typedef struct Controller {
 
 bool controller_init(Controller *controller, const Model *model, uint32_t number);
 void controller_free(Controller *controller);
-
-// Reads sectors of the line at `physical` on behalf of `cause`. Returns when the data is at L2.
-uint64_t controller_read(Controller *controller, const Request *cause, uint64_t *counts,
-                         uint64_t physical, unsigned sectors, uint64_t cycle);
-// Queues a write-back. Returns when the backlog had room for it, which is usually at once.
-uint64_t controller_write(Controller *controller, const Request *cause, uint64_t *counts,
-                          const WriteBack *write_back, uint64_t cycle);
 
 // Asks the host for all of the banks, unless DRAM has been idle since the last call.
 void controller_prefetch(Controller *controller);

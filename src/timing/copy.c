@@ -5,10 +5,6 @@
 
 enum { MOST_WAITING_SPANS = 4096, BATCH_LINES = 16, BLOCK_BYTES = 4096 };
 
-static Slice *home_of(Engine *engine, const Request *request) {
-    return &engine->partitions[request->partition].slices[request->home];
-}
-
 static CachePolicy policy_of(const Gpu *gpu, CopySpan span) {
     if (!span.by_host) return (CachePolicy){0};
     return (CachePolicy){.write_through = gpu->host.writes_through != 0,
@@ -20,9 +16,6 @@ static void route(Engine *engine, Request *request, bool by_host) {
     const uint64_t block = request->physical / BLOCK_BYTES + engine->cycle;
     model_route(&engine->model, request, mix_bits(block) % engine->model.gpu->fabric.partitions);
     if (by_host || request->op == ACCESS_LOAD) request->slice = request->home;
-    const Slice *home = home_of(engine, request);
-    slice_prefetch(home, request);
-    if (home->twin) slice_prefetch(home->twin, request);
 }
 
 static void apply(Engine *engine, CopySpan span) {
@@ -43,8 +36,7 @@ static void apply(Engine *engine, CopySpan span) {
             memcpy(requests[i].bytes, lines[i].bytes, sizeof requests[i].bytes);
             route(engine, &requests[i], span.by_host);
         }
-        for (unsigned i = 0; i < count; i++)
-            slice_copy(home_of(engine, &requests[i]), &requests[i]);
+        partition_code(engine->partitions)->copy(engine->partitions, requests, count);
         span.physical += range.range_bytes;
         span.bytes -= range.range_bytes;
     }

@@ -15,6 +15,9 @@ static void work_out_legs(Model *model, const Gpu *gpu) {
     model->dram_latency = gpu->dram.latency - gpu->l2.latency;
     model->miss_answer = gpu->dram.latency - gpu->l1.latency - gpu->crossbar.latency;
     model->host_latency = gpu->host.latency - gpu->l1.latency - 2 * gpu->crossbar.latency;
+    model->crossbar_latency = gpu->crossbar.latency;
+    model->fabric_latency = gpu->fabric.latency;
+    model->detour_cycles = gpu->l2.latency_spread + 1;
     model->window_cycles = min_u32(model->l1_out + beyond_l1, MAX_WINDOW_CYCLES);
 }
 
@@ -60,6 +63,14 @@ static void work_out_dram(Model *model, const Gpu *gpu) {
     model->dram.refresh = (uint32_t)gpu_cycles_of_ns(gpu, gpu->dram.refresh_ns);
     model->dram.refresh_period =
         (uint32_t)fmin(gpu_cycles_of_ns(gpu, gpu->dram.refresh_period_ns), UINT32_MAX);
+    model->dram.refresh_by_bank = gpu->dram.refresh_by_bank;
+    model->dram.clear_cycles =
+        gpu->dram.refresh_by_bank
+            ? UINT64_MAX
+            : model->dram.refresh_period - min_u64(model->dram.refresh, model->dram.refresh_period);
+    model->dram.row_cycles = model->dram.row / TICKS_PER_CYCLE;
+    for (unsigned sectors = 1; sectors <= LINE_SECTORS; sectors++)
+        model->dram.burst_cycles[sectors] = (sectors - 1) * model->dram.sector / TICKS_PER_CYCLE;
     model->dram.backlog = (uint32_t)min_u64(
         gpu->dram.backlog_bytes / SECTOR_BYTES * model->dram.write_sector / TICKS_PER_CYCLE,
         UINT32_MAX);
@@ -70,6 +81,9 @@ bool model_init(Model *model, const Gpu *gpu, Error *error) {
     address_map_init(&model->map, gpu);
     model->partition_count = gpu->dram.controllers / gpu->fabric.partitions;
     model->controller_slices = gpu->l2.slices / gpu->dram.controllers;
+    model->max_misses = gpu->l2.max_misses;
+    model->read_sectors = gpu->l2.read_sectors;
+    model->merge_limit = gpu->crossbar.merge_limit;
     for (unsigned slice = 0; slice < model->map.partition_slices; slice++) {
         model->routes[slice].partition = (uint8_t)(slice / model->controller_slices);
         model->routes[slice].slice = (uint8_t)(slice % model->controller_slices);

@@ -38,6 +38,10 @@ typedef struct Model {
     // without hearing from anyone.
     uint32_t window_cycles;
 
+    // Copies of the description's values that every request needs.
+    uint64_t crossbar_latency, fabric_latency, detour_cycles;
+    uint32_t max_misses, read_sectors, merge_limit;
+
     // A partition is a controller with its slices or, in a split L2, one of those from each half.
     uint32_t partition_count, controller_slices;
     struct {
@@ -57,7 +61,10 @@ typedef struct Model {
     Ticks float_atomic, mask, slice_mask, fabric_sector, fabric_read_sector, host_sector;
     struct {
         Ticks sector, row, activate, turnaround, write_sector, write_batch;
-        uint32_t refresh, refresh_period, backlog;
+        uint64_t row_cycles, burst_cycles[LINE_SECTORS + 1];  // From a first sector to the last.
+        uint64_t refresh, refresh_period, backlog;
+        uint64_t clear_cycles;  // Before each refresh, in which a channel works.
+        bool refresh_by_bank;
     } dram;
 
     Pages pages;

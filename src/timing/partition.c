@@ -1,8 +1,18 @@
 #include "timing/partition.h"
 
-enum { MERGED_READ_BITS = 10, SORT_CYCLES = 4 };
-// How many requests ahead the host is asked for a set, and then for a line's partial bytes.
-enum { SET_DISTANCE = 10, BYTES_DISTANCE = 4, REQUESTS_WORTH_ALL_BANKS = 48 };
+#include <string.h>
+
+enum { SORT_CYCLES = 4 };
+
+static void choose_code(Partition *partition) {
+    const SliceBackEnd back_ends[] = {SIMD_VARIANTS(slice_back_end)};
+    const SliceBackEnd back_end = back_ends[simd_choose()];
+    const Gpu *gpu = partition->model->gpu;
+    partition->observed = back_end.general;
+    partition->unobserved = gpu->l2.ways <= L2_NARROW_LANES
+                                ? &back_end.by_policy[l2_policy_index(gpu)]
+                                : back_end.general;
+}
 
 bool partition_init(Partition *partition, const Model *model, unsigned index, char *storage) {
     const Gpu *gpu = model->gpu;
@@ -10,8 +20,10 @@ bool partition_init(Partition *partition, const Model *model, unsigned index, ch
     if (index == model->partition_count) return true;
 
     const unsigned per_side = model->controller_slices, count = per_side * gpu->fabric.partitions;
-    partition->slices = calloc(count, sizeof *partition->slices);
+    partition->slices = aligned_alloc(alignof(Slice), count * sizeof(Slice));
     if (!partition->slices) return false;
+    memset(partition->slices, 0, count * sizeof(Slice));
+    choose_code(partition);
     partition->slice_count = count;
     for (unsigned side = 0; side < gpu->fabric.partitions; side++)
         if (!controller_init(&partition->controllers[side], model,
@@ -21,6 +33,7 @@ bool partition_init(Partition *partition, const Model *model, unsigned index, ch
         Slice *slice = &partition->slices[i];
         const uint32_t number = model_slice_number(model, index, i);
         slice->controller = &partition->controllers[i / per_side];
+        slice->first_channel = address_first_channel(&model->map.dram, i);
         slice->fabric_out = &partition->links[i / per_side];
         slice->twin = count > per_side ? &partition->slices[(i + per_side) % count] : NULL;
         if (!slice_init(slice, model, number, storage + number * l2_storage_bytes(gpu)))
@@ -55,62 +68,6 @@ static uint64_t serve_from_host(Partition *partition, Worker *worker, const Requ
     return done;
 }
 
-static MergedRead *merged_read_for(const Partition *partition, const Request *request) {
-    if (!partition->merged_reads || request->op != ACCESS_LOAD) return NULL;
-    const uint64_t hash = (request->physical + request->cluster) * 0x9e3779b97f4a7c15ULL;
-    return &partition->merged_reads[hash >> (64 - MERGED_READ_BITS)];
-}
-
-// Serves a read with the answer to an earlier one, if that is still on its way and has room.
-static uint64_t serve_or_merge(Partition *partition, Slice *slice, Worker *worker,
-                               const Request *request) {
-    const Model *model = partition->model;
-    MergedRead *read = merged_read_for(partition, request);
-    if (!read) return slice_serve(slice, worker, request);
-    if (read->physical == request->physical && read->cluster == request->cluster &&
-        request->cycle < read->ready && !(request->sectors & ~read->sectors) &&
-        read->readers < model->gpu->crossbar.merge_limit) {
-        read->readers++;
-        return max_u64(read->ready, request->cycle + model->slice_latency);
-    }
-    *read = (MergedRead){request->physical, slice_serve(slice, worker, request), request->cluster,
-                         request->sectors, 1};
-    return read->ready;
-}
-
-// How much farther than the nearest slice this one is from the cluster.
-static uint32_t detour(const Model *model, const Slice *slice, unsigned cluster) {
-    const uint32_t hash = (slice->number * MAX_GROUPS + cluster + 1) * 0x9e3779b9U;
-    return (uint32_t)((uint64_t)hash * (model->gpu->l2.latency_spread + 1) >> 32);
-}
-
-static void prefetch_sets(const Partition *partition, const Request *request) {
-    const Slice *slice = &partition->slices[request->slice];
-    slice_prefetch(slice, request);
-    if (request->slice != request->home)
-        slice_prefetch(slice->twin, request);
-    else if (slice->twin && carries_data(request->op))
-        l2_prefetch_tags(&slice->twin->cache, request->set);
-    __builtin_prefetch(merged_read_for(partition, request));
-}
-
-static void prefetch_bytes_written(const Partition *partition, const Request *request) {
-    if (!carries_data(request->op) || whole_sectors(request->bytes) == request->sectors) return;
-    l2_prefetch_partial(&partition->slices[request->slice].cache, request->set, request->physical);
-    if (request->slice != request->home)
-        l2_prefetch_partial(&partition->slices[request->home].cache, request->set,
-                            request->physical);
-}
-
-static void prefetch_state(Partition *partition, size_t requests) {
-    prefetch_bytes(partition->slices, partition->slice_count * sizeof(Slice));
-    if (requests < REQUESTS_WORTH_ALL_BANKS) return;
-    for (unsigned i = 0; i < partition->slice_count; i++)
-        slice_prefetch_fetches(&partition->slices[i]);
-    for (unsigned side = 0; side < partition->model->gpu->fabric.partitions; side++)
-        controller_prefetch(&partition->controllers[side]);
-}
-
 // Fills worker->arrivals. Requests that are within SORT_CYCLES of each other count as equals.
 static bool sort_by_arrival(const Model *model, Worker *worker, Mailbox *const *mailboxes,
                             unsigned count) {
@@ -141,29 +98,12 @@ static bool sort_by_arrival(const Model *model, Worker *worker, Mailbox *const *
     return true;
 }
 
-static void serve_from_slices(Partition *partition, Worker *worker) {
-    const Model *model = partition->model;
-    Request *const *requests = worker->arrivals.items;
-    const size_t count = worker->arrivals.count;
-    prefetch_state(partition, count);
-    for (size_t i = 0; i < min_u64(count, SET_DISTANCE); i++) prefetch_sets(partition, requests[i]);
-    for (size_t i = 0; i < count; i++) {
-        if (i + SET_DISTANCE < count) prefetch_sets(partition, requests[i + SET_DISTANCE]);
-        if (i + BYTES_DISTANCE < count)
-            prefetch_bytes_written(partition, requests[i + BYTES_DISTANCE]);
-        Request *request = requests[i];
-        Slice *slice = &partition->slices[request->slice];
-        request->answered = serve_or_merge(partition, slice, worker, request) +
-                            model->gpu->crossbar.latency + detour(model, slice, request->cluster);
-    }
-}
-
 void partition_run(Partition *partition, Worker *worker, Mailbox *const *mailboxes,
                    unsigned count) {
     if (!worker_check(worker, sort_by_arrival(partition->model, worker, mailboxes, count))) return;
     worker->work += worker->arrivals.count;
     if (partition->slice_count > 0) {
-        serve_from_slices(partition, worker);
+        partition_code(partition)->serve(partition, worker);
         return;
     }
     VEC_FOR_EACH (request, &worker->arrivals)
@@ -174,7 +114,7 @@ void partition_run(Partition *partition, Worker *worker, Mailbox *const *mailbox
 void partition_collect(Partition *partition, LaunchCounts *counts) {
     for (unsigned i = 0; i < partition->slice_count; i++) {
         Slice *slice = &partition->slices[i];
-        slice_end_fetches(slice, NEVER);
+        slice->oldest_fetch = slice->next_fetch;
         counts->slice_sectors.items[slice->number] = slice->sectors;
         slice->sectors = 0;
         slice->port.busy -= slice->atomic_busy;

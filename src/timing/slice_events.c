@@ -1,29 +1,30 @@
 #include "timing/slice_events.h"
 
-void slice_look_before(const Slice *slice, SliceAccess *access) {
-    access->has_view = false;
+void slice_look_before(const Slice *slice, unsigned set, SetBefore *before) {
+    before->has_view = false;
     for (const Observer *observer = slice->model->observers; observer; observer = observer->next)
-        access->has_view |= observer->wants_l2_views;
-    if (access->has_view) l2_view(&slice->cache, access->request.set, &access->before);
+        before->has_view |= observer->wants_l2_views;
+    if (before->has_view) l2_view(&slice->cache, set, &before->view);
 }
 
-void slice_tell_access(const Slice *slice, const Request *request, const SliceAccess *access) {
-    Event event = event_of(EVENT_L2, request, access->arrival, access->start,
-                           access->start + slice->model->slice_latency);
+void slice_tell_access(const Request *request, SliceAccess access, const SetBefore *before) {
+    const Slice *slice = access.slice;
+    Event event = event_of(EVENT_L2, request, access.arrival, access.start,
+                           access.start + slice->model->slice_latency);
     event.slice = slice->number;
     event.l2 = &slice->cache;
     event.set = request->set;
-    event.way = access->result.way;
-    event.evicted = access->result.evicted;
-    event.sectors = access->request.sectors;
-    event.hit_sectors = access->result.hit;
-    event.pending_sectors = access->result.pending;
-    event.fetched_sectors = access->result.fetch;
+    event.way = access.result.way;
+    event.evicted = access.visit.evicted;
+    event.sectors = (uint8_t)access.request.sectors;
+    event.hit_sectors = (uint8_t)access.result.hit;
+    event.pending_sectors = (uint8_t)access.result.pending;
+    event.fetched_sectors = (uint8_t)access.result.fetch;
     event.hit = (event.hit_sectors | event.pending_sectors) == event.sectors;
     L2View after;
-    if (access->has_view) {
+    if (before->has_view) {
         l2_view(&slice->cache, request->set, &after);
-        event.l2_before = &access->before;
+        event.l2_before = &before->view;
         event.l2_after = &after;
     }
     model_tell(slice->model, &event);

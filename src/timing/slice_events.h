@@ -1,19 +1,26 @@
 // What a slice tells observers.
 #pragma once
 
+#include "path/l2_access.h"
 #include "timing/slice.h"
 
 // One use of the cache, from the moment the request reached the slice.
 typedef struct SliceAccess {
+    Slice *slice;
     uint64_t arrival, start;
+    L2Visit visit;
     L2Request request;
     L2Result result;
-    bool has_view;
-    L2View before;
 } SliceAccess;
 
-COLD void slice_look_before(const Slice *slice, SliceAccess *access);
-COLD void slice_tell_access(const Slice *slice, const Request *request, const SliceAccess *access);
+// A set as an access found it, if an observer wants to know.
+typedef struct SetBefore {
+    bool has_view;
+    L2View view;
+} SetBefore;
+
+COLD void slice_look_before(const Slice *slice, unsigned set, SetBefore *before);
+COLD void slice_tell_access(const Request *request, SliceAccess access, const SetBefore *before);
 COLD void slice_tell_update(const Slice *slice, const Request *request, uint32_t way);
 COLD void slice_tell_write_back(const Slice *slice, const Request *cause,
                                 const WriteBack *write_back, uint64_t cycle);

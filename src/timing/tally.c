@@ -36,22 +36,16 @@ uint64_t *tally_find_row(Tally *tally, uint32_t site, uint32_t allocation) {
     return tally->rows.items[*row - 1].counts;
 }
 
-void tally_write_back(Tally *tally, uint64_t writer, uint64_t sectors) {
-    WriteBackRow *latest =
-        tally->write_backs.count ? &tally->write_backs.items[tally->latest_write_back] : NULL;
-    if (latest && writer_of(latest->launch_id, latest->site) == writer) {
-        latest->sectors += sectors;
-        return;
-    }
+uint64_t *tally_find_writer(Tally *tally, uint64_t writer) {
     uint64_t *row = map_insert(&tally->write_back_of, writer);
     const WriteBackRow first = {.launch_id = (uint32_t)(writer >> 32), .site = (uint32_t)writer};
     if (row && *row == 0 && vec_push(&tally->write_backs, first)) *row = tally->write_backs.count;
     if (!row || *row == 0) {
         tally->out_of_memory = true;
-        return;
+        return tally->lost;
     }
-    tally->latest_write_back = *row - 1;
-    tally->write_backs.items[*row - 1].sectors += sectors;
+    tally->recent_writers[writer % RECENT_WRITERS] = (uint32_t)(*row - 1);
+    return &tally->write_backs.items[*row - 1].sectors;
 }
 
 void tally_total(const Tally *tally, uint64_t *totals) {

@@ -12,13 +12,15 @@ typedef struct SiteTally {
     uint32_t allocation, row;  // One more than the row that it last used, or 0.
 } SiteTally;
 
+enum { RECENT_WRITERS = 64 };
+
 typedef struct Tally {
     VEC(SiteTally) sites;
     VEC(CountRow) rows;
     Map row_of;
     VEC(WriteBackRow) write_backs;
     Map write_back_of;
-    size_t latest_write_back;
+    uint32_t recent_writers[RECENT_WRITERS];  // Guesses at their rows.
     bool out_of_memory;
     uint64_t lost[COUNTER_COUNT];  // Where counts go once memory has run out.
 } Tally;
@@ -38,7 +40,18 @@ static inline uint64_t *tally_row(Tally *tally, uint32_t site, uint32_t allocati
 static inline uint64_t writer_of(uint32_t launch_id, uint32_t site) {
     return (uint64_t)launch_id << 32 | site;
 }
-void tally_write_back(Tally *tally, uint64_t writer, uint64_t sectors);
+// Returns the writer's count of sectors.
+uint64_t *tally_find_writer(Tally *tally, uint64_t writer);
+
+static inline void tally_write_back(Tally *tally, uint64_t writer, uint64_t sectors) {
+    const size_t row = tally->recent_writers[writer % RECENT_WRITERS];
+    WriteBackRow *rows = tally->write_backs.items;
+    if (LIKELY(row < tally->write_backs.count &&
+               writer_of(rows[row].launch_id, rows[row].site) == writer))
+        rows[row].sectors += sectors;
+    else
+        *tally_find_writer(tally, writer) += sectors;
+}
 
 // Adds its counts so far to `totals`.
 void tally_total(const Tally *tally, uint64_t *totals);

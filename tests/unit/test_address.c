@@ -70,6 +70,24 @@ TEST(a_range_as_large_as_l2_fills_its_sets_evenly) {
     }
 }
 
+TEST(a_row_address_is_the_least_in_the_span_of_any_masks) {
+    AddressMap *map =
+        map_of(test_gpu("rtx4090", "dram.row_masks=0x20 0x60 0x80 0x1a0 0x400 0x4480"));
+    const GpuList *masks = &map->gpu->dram.row_masks;
+    uint64_t seed = 2;
+    for (int round = 0; round < 1000; round++) {
+        const uint64_t address = random_next(&seed) % (24 * GIB / SECTOR_BYTES) * SECTOR_BYTES;
+        uint64_t least = address;
+        for (unsigned choice = 0; choice < 1U << masks->count; choice++) {
+            uint64_t other = address;
+            FOR_EACH_BIT (i, choice) other ^= masks->items[i];
+            least = min_u64(least, other);
+        }
+        assert_int_equal(address_dram(map, address).row_address, least);
+    }
+    free_map(map);
+}
+
 TEST(a_row_is_the_span_of_its_masks) {
     AddressMap *map = map_of(test_gpu("rtx4090"));
     uint64_t seed = 1;
@@ -118,6 +136,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_published_values_are_reproduced),
         cmocka_unit_test(a_range_as_large_as_l2_fills_its_sets_evenly),
+        cmocka_unit_test(a_row_address_is_the_least_in_the_span_of_any_masks),
         cmocka_unit_test(a_row_is_the_span_of_its_masks),
         cmocka_unit_test(occupancy_and_carveout),
     };

@@ -2,13 +2,15 @@
 
 #include "gpus.h"
 #include "naive_l2.h"
-#include "path/l2.h"
+#include "path/l2_access.h"
 #include "unit.h"
 
 // One set of a slice, with lines named by small numbers.
 typedef struct Bench {
     L2 l2;
+    L2Visit visit;
     L2Result result;
+    WriteBack written[L2_MAX_WRITE_BACKS];
     unsigned write_backs, largest_burst;
 } Bench;
 
@@ -28,21 +30,32 @@ static Bench *bench_of(Gpu *gpu) {
     return bench;
 }
 
+static bool try_access(Bench *bench, const L2Request *request) {
+    bench->visit = l2_visit(&bench->l2, bench->l2.shape, 0, bench->written);
+    const WayMask found = l2_find(bench->visit.ways, request->physical);
+    if (!found && !l2_has_room(&bench->visit)) return false;
+    bench->result = request->bytes ? l2_store(&bench->visit, found, request)
+                                   : l2_load(&bench->visit, found, request);
+    return true;
+}
+
+static void fill(Bench *bench, unsigned way) { l2_fill_way(l2_ways(&bench->l2, 0), way); }
+
 static void count_write_backs(Bench *bench) {
-    bench->write_backs += bench->result.write_back_count;
-    bench->largest_burst = max_u32(bench->largest_burst, bench->result.write_back_count);
+    bench->write_backs += bench->visit.write_back_count;
+    bench->largest_burst = max_u32(bench->largest_burst, bench->visit.write_back_count);
 }
 
 static bool request_load(Bench *bench, unsigned line, unsigned sectors) {
     const L2Request request = {.physical = (uint64_t)line * LINE_BYTES,
                                .sectors = (uint8_t)sectors};
-    return l2_load(&bench->l2, &request, &bench->result);
+    return try_access(bench, &request);
 }
 
 static void load(Bench *bench, unsigned first, unsigned count) {
     for (unsigned line = first; line < first + count; line++) {
         assert_true(request_load(bench, line, 0xf));
-        l2_fill(&bench->l2, 0, bench->result.way, 0);
+        fill(bench, bench->result.way);
         count_write_backs(bench);
     }
 }
@@ -50,7 +63,7 @@ static void load(Bench *bench, unsigned first, unsigned count) {
 static bool store_bytes(Bench *bench, unsigned line, const uint32_t *bytes) {
     L2Request request = {.physical = (uint64_t)line * LINE_BYTES, .bytes = bytes, .writer = line};
     for (unsigned i = 0; i < LINE_SECTORS; i++) request.sectors |= (uint8_t)((bytes[i] != 0) << i);
-    return l2_store(&bench->l2, &request, &bench->result);
+    return try_access(bench, &request);
 }
 
 static void store(Bench *bench, unsigned first, unsigned count) {
@@ -87,7 +100,7 @@ TEST(lines_enter_at_one_and_a_load_hit_resets_them) {
     assert_int_equal(look(bench, 2).rrpv, 1);
     assert_int_equal(look(bench, 15).rrpv, 1);
     load(bench, 16, 1);
-    assert_int_equal(bench->result.evicted, 1 * LINE_BYTES);
+    assert_int_equal(bench->visit.evicted, 1 * LINE_BYTES);
     assert_int_equal(look(bench, 0).rrpv, 1);
     assert_int_equal(look(bench, 3).rrpv, 2);
     free(bench);
@@ -111,7 +124,7 @@ TEST(the_last_of_d_dirty_victims_leaves_after_2d_minus_1_fills) {
         Bench *bench = published_bench();
         store(bench, 0, dirty);
         load(bench, dirty, 17 - dirty);
-        assert_int_equal(bench->result.write_back_count, dirty);
+        assert_int_equal(bench->visit.write_back_count, dirty);
         assert_int_equal(look(bench, dirty - 1).fifo_position, dirty - 1);
         assert_int_equal(fills_survived(bench, dirty - 1) + 1, 2 * dirty - 1);
     }
@@ -157,10 +170,9 @@ TEST(a_store_reads_nothing_and_a_load_completes_its_sector) {
     assert_true(request_load(bench, 0, 0x3));
     assert_int_equal(bench->result.hit, 0x1);
     assert_int_equal(bench->result.fetch, 0x2);
-    assert_true(l2_flush_next(&bench->l2, &bench->result));
-    assert_int_equal(bench->result.write_backs[0].sectors, 0x3);
-    assert_false(l2_flush_next(&bench->l2, &bench->result) || look(bench, 0).present ||
-                 bench->l2.dirty_sectors);
+    assert_int_equal(l2_flush_next(&bench->l2, bench->written), 1);
+    assert_int_equal(bench->written[0].sectors, 0x3);
+    assert_false(bench->l2.used_set_count || look(bench, 0).present || bench->l2.dirty_sectors);
     free(bench);
 }
 
@@ -168,9 +180,9 @@ TEST(a_request_waits_while_every_way_is_being_filled) {
     Bench *bench = published_bench();
     for (unsigned line = 0; line < 16; line++) assert_true(request_load(bench, line, 1));
     assert_false(request_load(bench, 16, 1) || store_bytes(bench, 16, whole_line));
-    l2_fill(&bench->l2, 0, 5, 0);
+    fill(bench, 5);
     assert_true(request_load(bench, 16, 1));
-    assert_int_equal(bench->result.evicted, 5 * LINE_BYTES);
+    assert_int_equal(bench->visit.evicted, 5 * LINE_BYTES);
     free(bench);
 }
 
@@ -179,18 +191,18 @@ TEST(fetches_widen_and_ecc_merges_partial_sectors) {
     assert_true(request_load(bench, 0, 0x4));
     assert_int_equal(bench->result.fetch, 0xc);
     assert_true(store_bytes(bench, 1, (const uint32_t[]){UINT32_MAX, 1, 0, 0}));
-    l2_clean(&bench->l2, 0, WRITE_BACK_THROUGH, &bench->result);
-    assert_int_equal(bench->result.write_backs[0].merged, 0x2);
+    l2_clean(&bench->visit, bench->result.way, WRITE_BACK_THROUGH);
+    assert_int_equal(bench->written[0].merged, 0x2);
     assert_int_equal(look(bench, 1).valid_sectors, 0x3);
     free(bench);
 }
 
 static void assert_same_outcome(const Bench *bench, NaiveSet *naive) {
-    assert_int_equal(bench->result.write_back_count, naive->write_back_count);
+    assert_int_equal(bench->visit.write_back_count, naive->write_back_count);
     for (int i = 0; i < naive->write_back_count; i++) {
-        assert_int_equal(bench->result.write_backs[i].physical, naive->written_back[i]);
-        assert_int_equal(bench->result.write_backs[i].writer * LINE_BYTES, naive->written_back[i]);
-        assert_int_equal(bench->result.write_backs[i].sectors, naive->written_sectors[i]);
+        assert_int_equal(bench->written[i].physical, naive->written_back[i]);
+        assert_int_equal(bench->written[i].writer * LINE_BYTES, naive->written_back[i]);
+        assert_int_equal(bench->written[i].sectors, naive->written_sectors[i]);
     }
     L2View view;
     l2_view(&bench->l2, 0, &view);
@@ -214,7 +226,7 @@ static void random_step(Bench *bench, NaiveSet *naive, uint64_t *seed, unsigned 
     for (int i = 0; i < naive->ways; i++) {
         if (!naive->lines[i].present || random_next(seed) % (2U * naive->ways)) continue;
         naive_fill(naive, naive->lines[i].address);
-        l2_fill(&bench->l2, 0, (unsigned)i, 0);
+        fill(bench, (unsigned)i);
     }
     bool served = false;
     if (random_next(seed) % 8 < store_share) {
@@ -239,6 +251,7 @@ TEST(random_streams_agree_with_a_naive_model) {
     } shapes[] = {{"l2.ways=16", "l2.dirty_limit=8"},
                   {"l2.ways=16", "l2.dirty_limit=0"},
                   {"l2.ways=3", "l2.dirty_limit=2"},
+                  {"l2.ways=17", "l2.dirty_limit=8"},
                   {"l2.ways=32", "l2.dirty_limit=8"}};
     for (uint64_t round = 0; round < 4 * COUNT_OF(shapes); round++) {
         Bench *bench = bench_with(shapes[round / 4].ways, shapes[round / 4].limit);
@@ -255,8 +268,8 @@ TEST(evict_last_keeps_the_latest_few_lines_from_any_sweep) {
     for (unsigned line = 0; line < 4; line++) {
         const L2Request request = {
             .physical = (uint64_t)line * LINE_BYTES, .sectors = 1, .eviction = EVICT_LAST};
-        assert_true(l2_load(&bench->l2, &request, &bench->result));
-        l2_fill(&bench->l2, 0, bench->result.way, 0);
+        assert_true(try_access(bench, &request));
+        fill(bench, bench->result.way);
     }
     load(bench, 100, 1000);
     for (unsigned line = 0; line < 4; line++) assert_int_equal(look(bench, line).present, line > 0);

@@ -1,27 +1,29 @@
 // The RTX 4090's replacement: three re-reference values, of which 2 means "evict me".
+#pragma once
+
 #include "path/l2_set.h"
 
-static void set_rrpv(L2Set *set, unsigned way, unsigned rrpv) {
+static inline void rrpv_set(L2Set *set, unsigned way, unsigned rrpv) {
     const WayMask bit = 1U << way;
     set->rrpv_1 = (set->rrpv_1 & ~bit) | (rrpv >= 1 ? bit : 0);
     set->rrpv_2 = (set->rrpv_2 & ~bit) | (rrpv == 2 ? bit : 0);
 }
 
-static void on_hit(L2Set *set, unsigned way, L2Touch touch) {
+static inline void rrpv_on_hit(L2Set *set, unsigned way, L2Touch touch) {
     if (touch != TOUCH_STORE)
-        set_rrpv(set, way, touch == TOUCH_LOAD || touch == TOUCH_EVICT_LAST ? 0 : 2);
+        rrpv_set(set, way, touch == TOUCH_LOAD || touch == TOUCH_EVICT_LAST ? 0 : 2);
 }
 
-static void on_fill(L2Set *set, unsigned way, L2Touch touch) {
+static inline void rrpv_on_fill(L2Set *set, unsigned way, L2Touch touch) {
     static const uint8_t entering[] = {[TOUCH_LOAD] = 1,
                                        [TOUCH_STORE] = 1,
                                        [TOUCH_EVICT_FIRST] = 2,
                                        [TOUCH_STORE_EVICT_FIRST] = 2,
                                        [TOUCH_EVICT_LAST] = 0};
-    set_rrpv(set, way, entering[touch]);
+    rrpv_set(set, way, entering[touch]);
 }
 
-static WayMask narrow(L2Set *set, WayMask candidates) {
+static inline WayMask rrpv_narrow(L2Set *set, WayMask candidates) {
     const WayMask ageing = set->present & ~set->in_fifo;
     while (!(candidates & set->rrpv_2)) {
         set->rrpv_2 |= set->rrpv_1 & ageing;
@@ -30,4 +32,4 @@ static WayMask narrow(L2Set *set, WayMask candidates) {
     return candidates & set->rrpv_2;
 }
 
-const L2Policy l2_policy_rrpv = {"rrpv", on_hit, on_fill, narrow};
+static const L2Policy l2_policy_rrpv = {rrpv_on_hit, rrpv_on_fill, rrpv_narrow};
