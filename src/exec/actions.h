@@ -9,7 +9,7 @@ Action action_nothing, action_jump, action_branch, action_switch, action_exit, a
 // calls.c
 Action action_call, action_resume, action_enter, action_return;
 // collective.c
-Action action_collective, action_barrier, action_barrier_result;
+Action action_collective, action_barrier, action_whole_barrier, action_barrier_result;
 // mbarrier.c
 Action action_mbarrier_init, action_mbarrier_update, action_mbarrier_test;
 // bulk_copy.c

@@ -7,18 +7,22 @@
 
 enum { BARRIER_INDEX, BARRIER_THREADS, BARRIER_VOTE };
 
-static void check_barrier(ExecWarp *warp, Barrier *barrier) {
-    ExecBlock *block = warp->block;
-    if (block->live & ~barrier->arrived &&
-        (!barrier->expected || barrier->count < barrier->expected))
-        return;
-    FOR_EACH_BIT (index, barrier->waiting) block->warps[index].votes = (uint16_t)barrier->votes;
+static void release(ExecWarp *warp, Barrier *barrier) {
+    if (warp->sm->launch->program->counts_votes)
+        FOR_EACH_BIT (index, barrier->waiting)
+            warp_block(warp)->warps[index].votes = (uint16_t)barrier->votes;
     warp->sm->effect->wake |= barrier->waiting;
     *barrier = (Barrier){0};
 }
 
+static void check_barrier(ExecWarp *warp, Barrier *barrier) {
+    if (!(warp_block(warp)->live & ~barrier->arrived) ||
+        (barrier->expected && barrier->count >= barrier->expected))
+        release(warp, barrier);
+}
+
 void barriers_leave(ExecWarp *warp) {
-    ExecBlock *block = warp->block;
+    ExecBlock *block = warp_block(warp);
     block->live &= ~(1U << warp->index);
     const uint32_t count = block->live ? warp->sm->launch->program->barrier_count : 0;
     for (Barrier *barrier = block->barriers; barrier < block->barriers + count; barrier++)
@@ -32,7 +36,7 @@ static unsigned votes_of(const ExecWarp *warp, const Op *op, LaneMask lanes) {
 // The whole warp arrives. `lane` is one that is at `op`.
 static void arrive(ExecWarp *warp, const Op *op, unsigned lane, unsigned votes) {
     const uint32_t index = warp_words(warp, op, BARRIER_INDEX)[lane], own = 1U << warp->index;
-    Barrier *barrier = &warp->block->barriers[index % NAMED_BARRIERS];
+    Barrier *barrier = &warp_block(warp)->barriers[index % NAMED_BARRIERS];
     Effect *effect = warp->sm->effect;
     log_publish(&warp->sm->log);
     barrier->expected =
@@ -154,5 +158,25 @@ bool action_barrier(ExecWarp *warp, const Op *op, LaneMask lanes) {
         return warp_fault(warp, op, lane, ERROR_TRAP, "there is no barrier %u", index);
     if (UNLIKELY(lanes != warp->live)) return wait_for(warp, op, ALL_LANES, index);
     arrive(warp, op, lane, votes_of(warp, op, lanes));
+    return true;
+}
+
+// Its index is its `offset`.
+bool action_whole_barrier(ExecWarp *warp, const Op *op, LaneMask lanes) {
+    if (UNLIKELY(lanes != warp->live)) return action_barrier(warp, op, lanes);
+    ExecBlock *block = warp_block(warp);
+    Barrier *barrier = &block->barriers[op->offset];
+    const uint32_t own = 1U << warp->index;
+    log_publish(&warp->sm->log);
+    barrier->expected = 0;
+    barrier->count++;
+    barrier->arrived |= own;
+    barrier->waiting |= own;
+    if (block->live & ~barrier->arrived) {
+        warp->sm->effect->outcome = OUTCOME_BLOCKED;
+        return true;
+    }
+    release(warp, barrier);
+    warp->sm->effect->wake &= ~own;
     return true;
 }

@@ -68,12 +68,12 @@ static LogEntry *next_entry(const Log *log) {
 }
 
 // Sorts by cycle into buckets, which keep the order of the SMs.
-static void commit_from(ExecSm *all, const uint16_t *sms, unsigned count, uint64_t start) {
+static void commit_from(Log *const *logs, unsigned count, uint64_t start) {
     LogEntry *first[BUCKET_CYCLES], *last[BUCKET_CYCLES];
     uint64_t filled[BUCKET_CYCLES / 64] = {0};
     for (unsigned i = 0; i < count; i++) {
-        Log *log = &all[sms[i]].log;
-        const Log *later = &all[sms[min_u32(i + 2, count - 1)]].log;
+        Log *log = logs[i];
+        const Log *later = logs[min_u32(i + 2, count - 1)];
         prefetch_bytes(later->entries, later->used);
         for (LogEntry *entry; (entry = next_entry(log)) && entry->cycle - start < BUCKET_CYCLES;) {
             const uint64_t bucket = entry->cycle - start, bit = 1ULL << bucket % 64;
@@ -91,19 +91,35 @@ static void commit_from(ExecSm *all, const uint16_t *sms, unsigned count, uint64
     }
 }
 
-void log_commit(Launch *launch, const uint16_t *sms, unsigned count) {
-    ExecSm *all = launch->executor->sms;
-    for (unsigned i = 0; i < count; i++) prefetch_line(&all[sms[i]].log);
-    for (;;) {
-        uint64_t start = UINT64_MAX;
-        for (unsigned i = 0; i < count; i++) {
-            Log *log = &all[sms[i]].log;
-            if (next_entry(log))
-                start = min_u64(start, next_entry(log)->cycle);
-            else if (log->used)
-                log_clear(log);
+// The cycle of the earliest entry that is left, or UINT64_MAX. Drops the logs that have none.
+static uint64_t keep_unfinished(Log **logs, unsigned *count) {
+    uint64_t earliest = UINT64_MAX;
+    unsigned kept = 0;
+    for (unsigned i = 0; i < *count; i++) {
+        if (!next_entry(logs[i])) {
+            log_clear(logs[i]);
+            continue;
         }
-        if (start == UINT64_MAX) return;
-        commit_from(all, sms, count, start);
+        earliest = min_u64(earliest, next_entry(logs[i])->cycle);
+        logs[kept++] = logs[i];
     }
+    *count = kept;
+    return earliest;
+}
+
+// Loads wait until now if they can, as the last few of an SM would find their data still on its
+// way.
+void launch_commit(Launch *launch, const uint16_t *sms, unsigned sm_count) {
+    Log **logs = launch->executor->logs;
+    unsigned count = 0;
+    for (unsigned i = 0; i < sm_count; i++) {
+        ExecSm *sm = &launch->executor->sms[sms[i]];
+        while (sm->desk->finished_loads != sm->desk->started_loads)
+            launch->program->finish_oldest_load(sm->desk);
+        logs[count] = &sm->log;
+        count += sm->log.used > 0;
+        prefetch_line(sm->log.entries);
+    }
+    for (uint64_t start; (start = keep_unfinished(logs, &count)) != UINT64_MAX;)
+        commit_from(logs, count, start);
 }

@@ -13,7 +13,8 @@ Dim3 warp_thread_index(const Launch *launch, unsigned warp, unsigned lane) {
 static void add_position(const ExecWarp *warp, const Op *op, unsigned lane, Error *error) {
     const Launch *launch = warp->sm->launch;
     const Site *site = &launch->kernel->sites[op->site];
-    const Dim3 block = warp->block->index, thread = warp_thread_index(launch, warp->index, lane);
+    const Dim3 block = warp_block(warp)->index,
+               thread = warp_thread_index(launch, warp->index, lane);
     const Error cause = *error;
     error_format(error, cause.code, "%.600s, in block (%u,%u,%u), thread (%u,%u,%u), at '%.200s'",
                  cause.message, block.x, block.y, block.z, thread.x, thread.y, thread.z,
@@ -71,7 +72,7 @@ bool warp_bad_address(ExecWarp *warp, const Op *op, unsigned lane, PtxSpace spac
 
 // The barrier that the warp waits at, or NULL.
 static const Barrier *awaited_barrier(const ExecWarp *warp) {
-    const Barrier *barriers = warp->block->barriers;
+    const Barrier *barriers = warp_block(warp)->barriers;
     for (unsigned i = 0; i < warp->sm->launch->program->barrier_count; i++)
         if (barriers[i].waiting >> warp->index & 1) return &barriers[i];
     return NULL;
@@ -89,7 +90,7 @@ void warp_describe(const ExecWarp *warp, Error *error) {
         *error = warp->sm->fault;
         return;
     }
-    const ExecBlock *block = warp->block;
+    const ExecBlock *block = warp_block(warp);
     const Barrier *barrier = awaited_barrier(warp);
     if (barrier)
         error_format(error, ERROR_DEADLOCK,

@@ -11,11 +11,13 @@ static inline __attribute__((always_inline)) void run(ExecWarp *warp) {
             op->compute(op->operands, banks, active | op->spare_lanes, op->mode);
         LaneMask lanes = active;
         if (op->guarded) lanes &= *(const LaneMask *)operand_at(banks, op->guard) ^ op->flip;
-        if (!op->action) {
-            if (lanes) op->compute(op->operands, banks, lanes | op->spare_lanes, op->mode);
-        } else if (!op->action(warp, op, lanes)) {
+        if (!lanes && op->guarded_ops)
+            op += op->guarded_ops - 1;
+        else if (!op->action)
+            op->compute(op->operands, banks, lanes | op->spare_lanes, op->mode);
+        else if (!op->action(warp, op, lanes))
             return;
-        } else if (LIKELY(op->ends_run)) {
+        if (LIKELY(op->ends_run)) {
             warp->pc = op + 1;
             return;
         }
@@ -59,6 +61,10 @@ void warp_advance(void *handle, uint64_t cycle, Effect *effect) {
     const bool is_ready =
         !(((warp->loading | warp->awaited) & warp->pc->touched) | warp->keeps_transients);
     if (LIKELY(is_ready) || make_ready(warp)) run(warp);
-    effect->next =
-        UNLIKELY(effect->outcome == OUTCOME_RETRY) ? warp->pc->last_step : warp->pc->first_step;
+    const Op *next = warp->pc;
+    effect->next = UNLIKELY(effect->outcome == OUTCOME_RETRY) ? next->last_step : next->first_step;
+    const Footprint missing = (next->leg | next->results) & ~warp->fetched;
+    if (!missing) return;
+    warp->fetched |= missing;
+    warp_fetch(warp, missing);
 }

@@ -35,6 +35,7 @@ void executor_destroy(Executor *executor) {
     memory_free(executor->memory, executor->workspace);
     for (unsigned i = 0; i < executor->sm_count; i++) free(executor->sms[i].log.entries);
     free(executor->sms);
+    free(executor->logs);
     Storage *const all[] = {&executor->control, &executor->extras, &executor->desks,
                             &executor->data,    &executor->banks,  &executor->local};
     for (size_t i = 0; i < COUNT_OF(all); i++) storage_free(all[i]);
@@ -51,9 +52,9 @@ static void start_block(Workload *workload, unsigned sm, unsigned slot, uint64_t
                         void **warps, const Step **first_steps) {
     Launch *launch = (Launch *)workload;
     ExecBlock *block = resident_start(launch, sm, slot, index);
-    block_prefetch(block);
     for (unsigned i = 0; i < launch->block_warps; i++) {
         warps[i] = &block->warps[i];
+        warp_prefetch(warps[i]);
         first_steps[i] = launch->program->ops->first_step;
     }
 }
@@ -65,17 +66,9 @@ static void enter(Workload *workload, unsigned index, unsigned thread) {
     resident_seat(launch, sm, thread);
 }
 
-// Loads wait until now if they can, as the last few of an SM would find their data still on its
-// way.
 static bool commit(Workload *workload, const uint16_t *sms, unsigned count, Error *error) {
-    Launch *launch = (Launch *)workload;
     (void)error;
-    for (unsigned i = 0; i < count; i++) {
-        Desk *desk = launch->executor->sms[sms[i]].desk;
-        while (desk->finished_loads != desk->started_loads)
-            launch->program->finish_oldest_load(desk);
-    }
-    log_commit(launch, sms, count);
+    launch_commit((Launch *)workload, sms, count);
     return true;
 }
 

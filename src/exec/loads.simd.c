@@ -102,7 +102,6 @@ LANES_INLINE bool load_later(ExecWarp *warp, const Op *op, LaneMask lanes, Addre
 
 LANES_INLINE bool load(ExecWarp *warp, const Op *op, LaneMask lanes, AddressForm form,
                        bool is_word) {
-    if (!lanes) return true;
     if (form != IN_SHARED) return load_later(warp, op, lanes, form, is_word);
     Target target;
     if (UNLIKELY(!locate_at_once(warp, op, form, lanes,
@@ -141,7 +140,6 @@ static bool action_copy(ExecWarp *warp, const Op *op, LaneMask lanes) {
         const unsigned read = min_u32(read_bytes[lane], width);
         memset(row + lane * width + read, 0, width - read);
     }
-    if (!lanes) return true;
     if (!locate_copy(warp, op, warp_words(warp, op, COPY_SHARED), lanes, &target)) return false;
     places_move(&target.places, lanes, row, width, true);
     return true;

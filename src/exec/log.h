@@ -73,6 +73,4 @@ static inline bool atomic_compares(const Op *op) {
 void atomic_apply(ExecWarp *warp, const Op *op, AtomicOp *operation, const Places *places,
                   LaneMask lanes, const char *operands);
 
-struct Launch;
-void log_commit(struct Launch *launch, const uint16_t *sms, unsigned count);
 void log_clear(Log *log);

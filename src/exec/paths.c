@@ -4,6 +4,7 @@ Path *paths_park(ExecWarp *warp, const Op *pc, LaneMask lanes, PathState state) 
     if (lanes == 0) return NULL;
     Path *path = &warp->extras->paths[warp->path_count++];
     *path = (Path){.pc = pc, .lanes = lanes, .depth = warp->depth, .state = (uint8_t)state};
+    warp->has_parted = true;
     warp->any_gave_way |= state == PATH_GAVE_WAY;
     return path;
 }

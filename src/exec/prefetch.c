@@ -1,69 +1,103 @@
 // Thousands of warps take short turns, so each finds nothing of its own in the host's cache.
+//
+// A warp's code falls into legs, each up to an access or a barrier, where timing stops it and
+// others have a turn. What a leg needs is fetched during the stop before it, so that the host's
+// misses are spread among its work and little is fetched in vain.
 #include "exec/state.h"
 #include "ptx/addresses.h"
 
 enum {
-    OPS_AHEAD = 24,
+    VECTOR_BYTES = WARP_LANES * sizeof(uint32_t),
     MOST_SHARED_BYTES = 1024,  // For a warp.
-
+    // A footprint has a bit for each part of the warp's bank, and then for each of the block's.
+    REGISTER_PARTS = 50,
+    BLOCK_PARTS = 12,
+    SHARED_BIT = REGISTER_PARTS + BLOCK_PARTS,
+    BARRIERS_BIT,
 };
 
-static void add_operand(Footprint *footprint, const Program *program, Operand operand) {
-    const unsigned bank = operand.bank;
-    const uint32_t offset = operand.offset;
-    if (bank == LEVEL_BLOCK) footprint->block_values |= 1U << offset / FOOTPRINT_BYTES % 32;
-    if (bank != LEVEL_VARYING) return;
-    const uint32_t last = offset + (offset < program->words_offset ? FOOTPRINT_BYTES : 0);
-    footprint->registers |=
-        1ULL << offset / program->footprint_bytes | 1ULL << last / program->footprint_bytes;
+static uint32_t part_bytes(uint32_t bank_bytes, unsigned parts) {
+    return VECTOR_BYTES * (uint32_t)divide_up(bank_bytes + 1, (uint64_t)VECTOR_BYTES * parts);
 }
 
-static void add_op(Footprint *footprint, const Program *program, const Op *op) {
-    for (unsigned i = 0; i < (unsigned)op->destination_count + op->source_count; i++)
-        add_operand(footprint, program, op->operands[i]);
-    add_operand(footprint, program, op->guard);
-    add_operand(footprint, program, op->uniform);
-    footprint->shared |= op->memory.space == PTX_SHARED || op->kind == IR_COPY;
-    footprint->barriers |= op->kind == IR_BARRIER || op->kind == IR_EXIT;
+static Footprint operand_footprint(const Program *program, Operand operand) {
+    if (operand.bank == LEVEL_BLOCK)
+        return 1ULL << (REGISTER_PARTS + operand.offset / program->block_part_bytes);
+    if (operand.bank != LEVEL_VARYING) return 0;
+    const uint32_t last =
+        operand.offset + (operand.offset < program->words_offset ? VECTOR_BYTES : 0);
+    return 1ULL << operand.offset / program->register_part_bytes |
+           1ULL << last / program->register_part_bytes;
 }
 
-// It goes to the end of a run at least, and takes every branch back and no other.
-static Footprint footprint_from(const Program *program, const Op *op) {
-    Footprint footprint = {0};
-    for (unsigned count = 1; op < program->ops + program->op_count; count++) {
-        add_op(&footprint, program, op);
-        if (op->ends_run && count >= OPS_AHEAD) break;
-        op = op->target && (op->target <= op || op->kind == IR_JUMP) ? op->target : op + 1;
-    }
+static Footprint operands_footprint(const Program *program, const Op *op, unsigned first,
+                                    unsigned count) {
+    Footprint footprint = 0;
+    for (unsigned i = first; i < first + count; i++)
+        footprint |= operand_footprint(program, op->operands[i]);
     return footprint;
 }
 
+static bool ends_leg(const Op *op) {
+    return op->ends_run && op->kind != IR_BRANCH && op->kind != IR_JUMP &&
+           !(op->kind == IR_EXIT && op->guarded);
+}
+
+// Such a load's destinations are written later, so they count with the next leg.
+static bool may_wait(const Op *op) { return op->kind == IR_LOAD && op->memory.space == PTX_GLOBAL; }
+
+static Footprint own_footprint(const Program *program, const Op *op) {
+    return operands_footprint(program, op, op->destination_count, op->source_count) |
+           (may_wait(op) ? 0 : operands_footprint(program, op, 0, op->destination_count)) |
+           operand_footprint(program, op->guard) | operand_footprint(program, op->uniform) |
+           (Footprint)(op->memory.space == PTX_SHARED || op->kind == IR_COPY) << SHARED_BIT |
+           (Footprint)(op->kind == IR_BARRIER || op->kind == IR_EXIT) << BARRIERS_BIT;
+}
+
 void program_find_footprints(Program *program, Op *ops) {
-    program->footprint_bytes =
-        FOOTPRINT_BYTES * (program->bank_bytes[LEVEL_VARYING] / FOOTPRINT_BYTES / 64 + 1);
-    for (uint32_t i = 0; i < program->op_count; i++) {
-        const bool is_new = i == 0 || ops[i - 1].action || i % OPS_AHEAD == 0;
-        ops[i].upcoming = is_new ? footprint_from(program, &ops[i]) : ops[i - 1].upcoming;
+    const Op *end = ops + program->op_count;
+    program->register_part_bytes = part_bytes(program->bank_bytes[LEVEL_VARYING], REGISTER_PARTS);
+    program->block_part_bytes = part_bytes(program->bank_bytes[LEVEL_BLOCK], BLOCK_PARTS);
+    for (Op *op = ops; op < end; op++) op->leg = own_footprint(program, op);
+    // The second time takes the branches back.
+    for (int pass = 0; pass < 2; pass++) {
+        for (uint32_t i = program->op_count; i-- > 0;) {
+            Op *op = &ops[i];
+            if (op->target) op->leg |= op->target->leg;
+            if (!ends_leg(op) && op->kind != IR_JUMP && op + 1 < end) op->leg |= op[1].leg;
+        }
+    }
+    for (Op *op = ops; op + 1 < end; op++)
+        if (may_wait(op)) op[1].results = operands_footprint(program, op, 0, op->destination_count);
+}
+
+static inline void fetch_parts(const char *bank, uint64_t parts, size_t bytes) {
+    FOR_EACH_BIT (part, parts) {
+        const char *at = bank + part * bytes, *end = at + bytes;
+        do {
+            prefetch_bytes(at, VECTOR_BYTES);
+        } while (UNLIKELY((at += VECTOR_BYTES) < end));
     }
 }
 
-void warp_prefetch(const void *handle) {
-    const ExecWarp *warp = handle;
-    const Launch *launch = warp->sm->launch;
-    const Footprint footprint = warp->pc->upcoming;
-    const size_t part = launch->program->footprint_bytes;
-    FOR_EACH_BIT (bit, footprint.registers)
-        prefetch_bytes(warp->banks[LEVEL_VARYING] + bit * part, part);
-    FOR_EACH_BIT (bit, footprint.block_values)
-        prefetch_bytes(warp->banks[LEVEL_BLOCK] + bit * FOOTPRINT_BYTES, FOOTPRINT_BYTES);
-    if (footprint.barriers) prefetch_line(warp->block);
-    if (warp->path_count) prefetch_line(warp->extras);
-    if (footprint.shared && launch->shared_part <= MOST_SHARED_BYTES)
+void warp_fetch(const ExecWarp *warp, Footprint footprint) {
+    const ExecSm *sm = warp->sm;
+    fetch_parts(warp->banks[LEVEL_VARYING], footprint & low_mask(REGISTER_PARTS),
+                sm->register_part_bytes);
+    if (!(footprint >> REGISTER_PARTS)) return;
+    const Launch *launch = sm->launch;
+    fetch_parts(warp->banks[LEVEL_BLOCK], footprint >> REGISTER_PARTS & low_mask(BLOCK_PARTS),
+                launch->program->block_part_bytes);
+    if (footprint >> BARRIERS_BIT & 1) prefetch_line(warp_block(warp));
+    if (footprint >> SHARED_BIT & 1 && launch->shared_part <= MOST_SHARED_BYTES)
         prefetch_bytes(
             warp->shared + FIRST_SHARED_ADDRESS + (size_t)warp->index * launch->shared_part,
             launch->shared_part);
 }
 
-void block_prefetch(const ExecBlock *block) {
-    FOR_EACH_BIT (index, block->live) warp_prefetch(&block->warps[index]);
+void warp_prefetch(const void *handle) {
+    ExecWarp *warp = (ExecWarp *)handle;
+    warp->fetched = warp->pc->leg;
+    warp_fetch(warp, warp->fetched);
+    if (warp->has_parted) prefetch_line(warp->extras);
 }

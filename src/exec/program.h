@@ -16,17 +16,12 @@ struct Desk;
 typedef struct ExecWarp ExecWarp;
 typedef struct Op Op;
 
-// False if it has set the warp's next op itself, which ends the run. `lanes` may be none.
+// False if it has set the warp's next op itself, which ends the run. `lanes` may be none,
+// unless the op has `guarded_ops`.
 typedef bool Action(ExecWarp *warp, const Op *op, LaneMask lanes);
 
-// What is worth prefetching. A bit stands for an equal part of a bank, of FOOTPRINT_BYTES at least.
-typedef struct Footprint {
-    uint64_t registers;
-    uint32_t block_values;
-    bool shared, barriers;
-} Footprint;
-
-enum { FOOTPRINT_BYTES = 128 };
+// What is worth prefetching, as prefetch.c numbers it.
+typedef uint64_t Footprint;
 
 // The operands of an op are its IR instruction's destinations and then its sources.
 //
@@ -41,11 +36,13 @@ struct Op {
     LaneMask flip;  // Of the guard.
     bool is_plain;  // It has neither an action nor a guard.
     bool guarded, ends_run;
-    uint8_t kind;  // IrKind.
+    uint8_t kind;         // IrKind.
+    uint8_t guarded_ops;  // From this one on, that have nothing to do if no lane passes its guard.
 
     const Step *first_step;
-    uint64_t touched;    // The register_bit of each register that the run uses.
-    Footprint upcoming;  // Of the next few runs.
+    uint64_t touched;  // The register_bit of each register that the run uses.
+    Footprint leg;
+    Footprint results;  // Of a load just before, which are yet to be written.
     uint32_t run_issues;
     uint32_t impatience;  // If a loop starts here.
     const Op *target;
@@ -95,7 +92,7 @@ typedef struct Program {
     uint32_t op_count, step_count;
     Preamble preambles[LEVEL_VARYING];
     uint32_t bank_bytes[BANK_COUNT];
-    uint32_t footprint_bytes;  // For a bit of Footprint.registers.
+    uint32_t register_part_bytes, block_part_bytes;  // For a bit of a Footprint.
     // In a warp's bank, the 64-bit registers come first, then the 32-bit ones, then predicates.
     uint32_t words_offset, predicates_offset;
     uint32_t scoreboard_count;
@@ -103,7 +100,7 @@ typedef struct Program {
     uint32_t entry_count;
     uint32_t stack_bytes;
     uint32_t barrier_count;  // It uses none from this index on.
-    bool unbounded_stack, uses_heap;
+    bool unbounded_stack, uses_heap, counts_votes;
     const Allocation *constants;
     void (*finish_oldest_load)(struct Desk *desk);
 } Program;
@@ -112,7 +109,7 @@ typedef struct Program {
 Program *program_build(PtxContext *context, const PtxKernel *kernel, SimdLevel simd,
                        size_t function_count);
 
-// prefetch.c: sets each op's `upcoming`.
+// prefetch.c: sets each op's footprints.
 void program_find_footprints(Program *program, Op *ops);
 
 static inline uint64_t register_bit(Operand operand) {

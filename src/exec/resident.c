@@ -38,7 +38,7 @@ static uint64_t special_bits(const Launch *launch, const ExecWarp *warp, uint64_
         default: break;
     }
     if (special >= SPECIAL_BLOCK_INDEX)
-        return component(warp->block->index, special - SPECIAL_BLOCK_INDEX);
+        return component(warp_block(warp)->index, special - SPECIAL_BLOCK_INDEX);
     if (special >= SPECIAL_THREAD_INDEX)
         return component(warp_thread_index(launch, warp->index, lane),
                          special - SPECIAL_THREAD_INDEX);
@@ -91,10 +91,8 @@ static char *thread_bank(const Launch *launch, unsigned warp) {
 
 static void fill_shared_banks(const Launch *launch) {
     const uint64_t environment = op_enter_float_environment();
-    ExecBlock block = {0};
     ExecWarp warp = {.banks[LEVEL_LAUNCH] = launch->executor->banks.bytes,
-                     .sm = launch->executor->sms,
-                     .block = &block};
+                     .sm = launch->executor->sms};
     fill_bank(launch, &warp, LEVEL_LAUNCH);
     for (; warp.index < launch->block_warps; warp.index++) {
         warp.banks[LEVEL_THREAD] = thread_bank(launch, warp.index);
@@ -105,6 +103,9 @@ static void fill_shared_banks(const Launch *launch) {
 
 static bool reserve_sms(Executor *executor, unsigned count) {
     if (count <= executor->sm_count) return true;
+    Log **logs = realloc(executor->logs, count * sizeof *logs);
+    if (!logs) return false;
+    executor->logs = logs;
     ExecSm *sms = aligned_alloc(_Alignof(ExecSm), count * sizeof *sms);
     if (!sms) return false;
     memset(sms, 0, count * sizeof *sms);
@@ -170,6 +171,7 @@ bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool di
         sm->bounds = launch->bounds;
         sm->direct = direct;
         sm->index = i;
+        sm->register_part_bytes = launch->program->register_part_bytes;
         sm->used_slots = 0;
         sm->local = executor->local.bytes + (uint64_t)i * slots * launch->block_warps * WARP_LANES *
                                                 launch->bounds.local_bytes;
@@ -193,38 +195,52 @@ ExecBlock *resident_block(const Launch *launch, unsigned sm, unsigned slot) {
                          launch->block_warps * sizeof(ExecWarp));
 }
 
-ExecBlock *resident_start(Launch *launch, unsigned sm, unsigned slot, uint64_t index) {
+// Sets what is the same for every block that a slot holds in one launch.
+static void furnish_slot(const Launch *launch, ExecSm *sm, unsigned slot) {
     const Executor *executor = launch->executor;
-    const Program *program = launch->program;
-    const size_t place = (size_t)slot * launch->sm_count + sm, warp_count = launch->block_warps;
+    const uint32_t *bank_bytes = launch->program->bank_bytes;
+    const size_t place = (size_t)slot * launch->sm_count + sm->index, count = launch->block_warps;
     char *data = executor->data.bytes + place * launch->data_bytes;
-    char *registers = data + program->bank_bytes[LEVEL_BLOCK];
-    ExecBlock *block = resident_block(launch, sm, slot);
-    executor->sms[sm].used_slots = max_u32(executor->sms[sm].used_slots, slot + 1);
-    block->index = block_index(launch->config.grid, index);
-    block->live = (uint32_t)low_mask((unsigned)warp_count);
-    block->warps = (ExecWarp *)block - warp_count;
-    for (uint32_t i = 0; i < program->barrier_count; i++) block->barriers[i] = (Barrier){0};
-    for (size_t i = 0; i < warp_count; i++) {
-        const LaneMask lanes =
-            (LaneMask)low_mask(launch->workload.block_threads - (unsigned)i * WARP_LANES);
-        block->warps[i] =
-            (ExecWarp){.banks = {executor->banks.bytes, thread_bank(launch, (unsigned)i), data,
-                                 registers + i * program->bank_bytes[LEVEL_VARYING],
-                                 executor->sms[sm].transients},
-                       .pc = program->ops,
-                       .sm = &executor->sms[sm],
-                       .active = lanes,
-                       .live = lanes,
-                       .shared = registers + warp_count * program->bank_bytes[LEVEL_VARYING],
+    char *registers = data + bank_bytes[LEVEL_BLOCK];
+    ExecBlock *block = resident_block(launch, sm->index, slot);
+    ExecWarp *warps = (ExecWarp *)block - count;
+    block->warps = warps;
+    block->live = 0;
+    for (size_t i = 0; i < count; i++)
+        warps[i] = (ExecWarp){
+            .banks = {executor->banks.bytes, thread_bank(launch, (unsigned)i), data,
+                      registers + i * bank_bytes[LEVEL_VARYING], sm->transients},
+            .sm = sm,
+            .shared = registers + count * bank_bytes[LEVEL_VARYING],
+            .extras =
+                (WarpExtras *)(executor->extras.bytes + (place * count + i) * extras_bytes(launch)),
+            .number = (uint16_t)(slot * count + i),
+            .index = (uint8_t)i,
+            .to_block = (uint8_t)(count - i)};
+}
 
-                       .rival = program->ops + program->op_count,
-                       .block = block,
-                       .extras = (WarpExtras *)(executor->extras.bytes +
-                                                (place * warp_count + i) * extras_bytes(launch)),
-                       .number = (uint16_t)(slot * warp_count + i),
-                       .index = (uint8_t)i};
-    }
-    fill_bank(launch, block->warps, LEVEL_BLOCK);
+// A warp that has exited has no paths, and waits for nothing.
+static void restart_warp(ExecWarp *warp, const Program *program) {
+    warp->pc = program->ops;
+    warp->active = warp->live = ALL_LANES;
+    warp->rival = program->ops + program->op_count;
+    warp->impatience = warp->depth = 0;
+    warp->votes = 0;
+    warp->any_gave_way = false;
+}
+
+ExecBlock *resident_start(Launch *launch, unsigned sm, unsigned slot, uint64_t index) {
+    const Program *program = launch->program;
+    const unsigned count = launch->block_warps;
+    ExecBlock *block = resident_block(launch, sm, slot);
+    ExecWarp *warps = (ExecWarp *)block - count, *last = &warps[count - 1];
+    ExecSm *own = &launch->executor->sms[sm];
+    while (own->used_slots <= slot) furnish_slot(launch, own, own->used_slots++);
+    block->index = block_index(launch->config.grid, index);
+    block->live = (uint32_t)low_mask(count);
+    for (uint32_t i = 0; i < program->barrier_count; i++) block->barriers[i] = (Barrier){0};
+    for (unsigned i = 0; i < count; i++) restart_warp(&warps[i], program);
+    last->active = last->live = ALL_LANES >> -launch->workload.block_threads % WARP_LANES;
+    fill_bank(launch, warps, LEVEL_BLOCK);
     return block;
 }

@@ -81,7 +81,7 @@ static void serve_printf(Thread thread, const Op *op) {
 // The words are those of the CUDA driver, which tests may look for.
 static void serve_assert(ExecWarp *warp, Thread thread, const Op *op) {
     Text condition = {0}, file = {0}, function = {0}, output = {0};
-    const Dim3 block = warp->block->index;
+    const Dim3 block = warp_block(warp)->index;
     const Dim3 index = warp_thread_index(warp->sm->launch, warp->index, thread.lane);
     const bool read = thread_read_string(thread, read_slot(thread, op, 0), &condition) &&
                       thread_read_string(thread, read_slot(thread, op, 1), &file) &&

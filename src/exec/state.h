@@ -44,15 +44,17 @@ struct ExecWarp {
     // The register_bit of each register that an uncommitted atomic, or a waiting load, will write.
     uint64_t awaited, loading;
     char *shared;
-    const Op *rival;  // From this op on, another path may have the better claim to run.
-    ExecBlock *block;
+    const Op *rival;    // From this op on, another path may have the better claim to run.
+    Footprint fetched;  // Since its SM's window began.
     WarpExtras *extras;
     uint32_t impatience, depth;
     uint16_t number;  // Within its SM.
     uint16_t votes;   // That its last barrier counted.
     uint8_t index, path_count;
-    uint8_t service;  // ServiceState.
+    uint8_t to_block;     // Its block follows this many warps on.
+    uint8_t service : 2;  // ServiceState.
     bool any_gave_way : 1;
+    bool has_parted : 1;        // Its lanes have, or those of a warp before it in its place.
     bool keeps_transients : 1;  // In its extras, until it tries an op again.
 };
 
@@ -102,7 +104,7 @@ typedef struct ExecSm {
     char *transients;  // The bank that goes with the desk.
     char *local;       // Words of a warp's lanes alternate, as on the machine.
     Bounds bounds;
-    uint32_t index;
+    uint32_t index, register_part_bytes;
     bool direct;    // Stores and atomics take effect at once, with no log.
     bool spinning;  // A warp has given way.
     Log log;
@@ -125,6 +127,7 @@ struct Executor {
     const Allocation *workspace;  // For a grid's barrier.
     uint32_t launch_count;
     ExecSm *sms;
+    Log **logs;  // Room to list one for each SM.
     unsigned sm_count;
     // What kernels can read is kept apart from the host's pointers, so that even stale contents
     // are the same in every run.
@@ -160,9 +163,12 @@ void warp_advance(void *handle, uint64_t cycle, Effect *effect);
 // The op needs a commit first. False, as an action is.
 bool warp_retry(ExecWarp *warp, const Op *op);
 
+// commit.c: as WorkloadOps.commit.
+void launch_commit(Launch *launch, const uint16_t *sms, unsigned sm_count);
+
 // prefetch.c: has the host fetch what the warp's next runs will touch.
 void warp_prefetch(const void *handle);
-void block_prefetch(const ExecBlock *block);
+void warp_fetch(const ExecWarp *warp, Footprint footprint);
 
 // fault.c. Both are false, as an action then is.
 bool warp_fault(ExecWarp *warp, const Op *op, unsigned lane, ErrorCode code, const char *format,
@@ -174,6 +180,10 @@ void warp_describe(const ExecWarp *warp, Error *error);
 // The op that a live warp waits at, or will run next.
 const Op *warp_position(const ExecWarp *warp);
 Dim3 warp_thread_index(const Launch *launch, unsigned warp, unsigned lane);
+
+static inline ExecBlock *warp_block(const ExecWarp *warp) {
+    return (ExecBlock *)(warp + warp->to_block);
+}
 
 static inline void *warp_operand(const ExecWarp *warp, const Op *op, unsigned index) {
     return operand_at(warp->banks, op->operands[index]);

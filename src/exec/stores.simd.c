@@ -77,7 +77,6 @@ static bool store_anywhere(ExecWarp *warp, const Op *op, LaneMask lanes) {
 
 LANES_INLINE bool store(ExecWarp *warp, const Op *op, LaneMask lanes, AddressForm form,
                         bool is_word) {
-    if (!lanes) return true;
     Target target;
     if (UNLIKELY(warp->any_gave_way ||
                  !locate_at_once(warp, op, form, lanes,
@@ -141,9 +140,8 @@ static bool atomic_anywhere(ExecWarp *warp, const Op *op, LaneMask lanes) {
 LANES_INLINE bool atomic(ExecWarp *warp, const Op *op, LaneMask lanes, AddressForm form,
                          unsigned width) {
     Target target;
-    if (UNLIKELY(
-            warp->any_gave_way || !lanes ||
-            !locate_at_once(warp, op, form, lanes, width, warp->sm->desk->addresses[0], &target)))
+    if (UNLIKELY(warp->any_gave_way || !locate_at_once(warp, op, form, lanes, width,
+                                                       warp->sm->desk->addresses[0], &target)))
         return atomic_anywhere(warp, op, lanes);
     return update_target(warp, op, &target);
 }
