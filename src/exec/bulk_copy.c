@@ -7,7 +7,7 @@
 #include "exec/target.h"
 
 enum { BULK_SOURCE, BULK_TARGET, BULK_BYTES, BULK_MBARRIER };
-enum { UNIT_BYTES = 16, PIECE_BYTES = WARP_LANES * UNIT_BYTES };
+enum { UNIT_BYTES = 16, PART_BYTES = WARP_LANES * UNIT_BYTES };
 
 typedef struct Bulk {
     ExecWarp *warp;
@@ -48,7 +48,7 @@ static bool is_valid(const Bulk *bulk, unsigned lane) {
 static bool move_piece(const Bulk *bulk, uint32_t offset) {
     ExecWarp *warp = bulk->warp;
     Log *log = &warp->sm->log;
-    const uint32_t bytes = min_u32(bulk->bytes - offset, PIECE_BYTES);
+    const uint32_t bytes = min_u32(bulk->bytes - offset, PART_BYTES);
     const LaneMask lanes = (LaneMask)low_mask(bytes / UNIT_BYTES);
     char *global = region_host(bulk->region, bulk->global_address + offset);
     char *shared = warp->shared + bulk->shared_address + offset;
@@ -61,7 +61,7 @@ static bool move_piece(const Bulk *bulk, uint32_t offset) {
         return warp_retry(warp, bulk->op);
     }
     if (!warp->sm->direct) {
-        LogEntry *entry = log_add(warp, bulk->op, ENTRY_STORE, lanes, PIECE_BYTES);
+        LogEntry *entry = log_add(warp, bulk->op, ENTRY_STORE, lanes, PART_BYTES);
         if (!entry) return false;
         log_set_places(entry, &places, UNIT_BYTES);
         log->regions |= bulk->region->filter;
@@ -95,7 +95,7 @@ bool action_bulk_copy(ExecWarp *warp, const Op *op, LaneMask lanes) {
     FOR_EACH_BIT (lane, prefetches ? 0 : lanes) {
         const Bulk bulk = bulk_of(warp, op, lane);
         if (bulk.bytes && !is_valid(&bulk, lane)) return false;
-        for (uint32_t offset = 0; offset < bulk.bytes; offset += PIECE_BYTES)
+        for (uint32_t offset = 0; offset < bulk.bytes; offset += PART_BYTES)
             if (!move_piece(&bulk, offset)) return false;
     }
     paths_note_signal(warp);

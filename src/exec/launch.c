@@ -54,7 +54,7 @@ static void start_block(Workload *workload, unsigned sm, unsigned slot, uint64_t
     ExecBlock *block = resident_start(launch, sm, slot, index);
     for (unsigned i = 0; i < launch->block_warps; i++) {
         warps[i] = &block->warps[i];
-        warp_prefetch(warps[i]);
+        block->warps[i].fetched = launch->program->ops->leg;
         first_steps[i] = launch->program->ops->first_step;
     }
 }
@@ -123,7 +123,8 @@ Launch *launch_create(Executor *executor, const Kernel *kernel, const LaunchConf
                                     .start_block = start_block,
                                     .advance = warp_advance,
                                     .enter = enter,
-                                    .prefetch = warp_prefetch,
+                                    .list_warp = prefetch_list_warp,
+                                    .list_block = prefetch_list_block,
                                     .commit = commit,
                                     .fault = describe};
     const Program *program = kernel->program;

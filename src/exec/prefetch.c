@@ -14,7 +14,12 @@ enum {
     BLOCK_PARTS = 12,
     SHARED_BIT = REGISTER_PARTS + BLOCK_PARTS,
     BARRIERS_BIT,
+    MOST_PART_BYTES = 3 * PIECE_BYTES,
 };
+
+_Static_assert((SHARED_BIT * MOST_PART_BYTES + MOST_SHARED_BYTES) / PIECE_BYTES + 2 <=
+                   MOST_WARP_PIECES,
+               "a warp's list fits");
 
 static uint32_t part_bytes(uint32_t bank_bytes, unsigned parts) {
     return VECTOR_BYTES * (uint32_t)divide_up(bank_bytes + 1, (uint64_t)VECTOR_BYTES * parts);
@@ -71,33 +76,69 @@ void program_find_footprints(Program *program, Op *ops) {
         if (may_wait(op)) op[1].results = operands_footprint(program, op, 0, op->destination_count);
 }
 
-static inline void fetch_parts(const char *bank, uint64_t parts, size_t bytes) {
+// Lists the piece if there is a list, and otherwise asks for it now.
+SPECIALISED void want(Piece **list, const void *piece) {
+    if (list)
+        *(*list)++ = piece;
+    else
+        prefetch_piece(piece);
+}
+
+// A part of a very large bank has more than is wanted.
+SPECIALISED void want_parts(Piece **list, const char *bank, uint64_t parts, size_t bytes) {
     FOR_EACH_BIT (part, parts) {
-        const char *at = bank + part * bytes, *end = at + bytes;
-        do {
-            prefetch_bytes(at, VECTOR_BYTES);
-        } while (UNLIKELY((at += VECTOR_BYTES) < end));
+        want(list, bank + part * bytes);
+        for (size_t at = PIECE_BYTES; UNLIKELY(at < bytes) && at < MOST_PART_BYTES;
+             at += PIECE_BYTES)
+            want(list, bank + part * bytes + at);
     }
 }
 
-void warp_fetch(const ExecWarp *warp, Footprint footprint) {
-    const ExecSm *sm = warp->sm;
-    fetch_parts(warp->banks[LEVEL_VARYING], footprint & low_mask(REGISTER_PARTS),
-                sm->register_part_bytes);
-    if (!(footprint >> REGISTER_PARTS)) return;
-    const Launch *launch = sm->launch;
-    fetch_parts(warp->banks[LEVEL_BLOCK], footprint >> REGISTER_PARTS & low_mask(BLOCK_PARTS),
-                launch->program->block_part_bytes);
-    if (footprint >> BARRIERS_BIT & 1) prefetch_line(warp_block(warp));
-    if (footprint >> SHARED_BIT & 1 && launch->shared_part <= MOST_SHARED_BYTES)
-        prefetch_bytes(
-            warp->shared + FIRST_SHARED_ADDRESS + (size_t)warp->index * launch->shared_part,
-            launch->shared_part);
+SPECIALISED void want_shared(Piece **list, const Launch *launch, const char *shared, size_t warp) {
+    if (launch->shared_part > MOST_SHARED_BYTES) return;
+    for (size_t at = 0; at < launch->shared_part; at += PIECE_BYTES)
+        want(list, shared + FIRST_SHARED_ADDRESS + warp * launch->shared_part + at);
 }
 
-void warp_prefetch(const void *handle) {
-    ExecWarp *warp = (ExecWarp *)handle;
+SPECIALISED void want_footprint(Piece **list, const ExecWarp *warp, Footprint footprint) {
+    const ExecSm *sm = warp->sm;
+    want_parts(list, warp->banks[LEVEL_VARYING], footprint & low_mask(REGISTER_PARTS),
+               sm->register_part_bytes);
+    if (!(footprint >> REGISTER_PARTS)) return;
+    const Launch *launch = sm->launch;
+    want_parts(list, warp->banks[LEVEL_BLOCK], footprint >> REGISTER_PARTS & low_mask(BLOCK_PARTS),
+               launch->program->block_part_bytes);
+    if (footprint >> BARRIERS_BIT & 1) want(list, warp_block(warp));
+    if (footprint >> SHARED_BIT & 1) want_shared(list, launch, warp->shared, warp->index);
+}
+
+void warp_fetch(const ExecWarp *warp, Footprint footprint) {
+    want_footprint(NULL, warp, footprint);
+}
+
+Piece *prefetch_list_warp(void *handle, Piece *next) {
+    ExecWarp *warp = handle;
     warp->fetched = warp->pc->leg;
-    warp_fetch(warp, warp->fetched);
-    if (warp->has_parted) prefetch_line(warp->extras);
+    want_footprint(&next, warp, warp->fetched);
+    if (warp->has_parted) want(&next, warp->extras);
+    return next;
+}
+
+Piece *prefetch_list_block(const Workload *workload, unsigned sm, unsigned slot, Piece *next) {
+    const Launch *launch = (const Launch *)workload;
+    const Program *program = launch->program;
+    const Footprint leg = program->ops->leg;
+    const size_t warps = launch->block_warps, warp_bytes = program->bank_bytes[LEVEL_VARYING];
+    const ExecWarp *first = (const ExecWarp *)resident_block(launch, sm, slot) - warps;
+    const char *data = resident_data(launch, sm, slot);
+    const char *registers = data + program->bank_bytes[LEVEL_BLOCK];
+    next = pieces_add(next, first, (warps + 1) * sizeof *first);
+    if (registers > data)
+        next = pieces_add(next, data, min_u64(registers - data, BLOCK_PARTS * MOST_PART_BYTES));
+    for (size_t i = 0; i < warps; i++) {
+        want_parts(&next, registers + i * warp_bytes, leg & low_mask(REGISTER_PARTS),
+                   program->register_part_bytes);
+        if (leg >> SHARED_BIT & 1) want_shared(&next, launch, registers + warps * warp_bytes, i);
+    }
+    return next;
 }

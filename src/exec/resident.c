@@ -195,12 +195,17 @@ ExecBlock *resident_block(const Launch *launch, unsigned sm, unsigned slot) {
                          launch->block_warps * sizeof(ExecWarp));
 }
 
+char *resident_data(const Launch *launch, unsigned sm, unsigned slot) {
+    return launch->executor->data.bytes +
+           ((size_t)slot * launch->sm_count + sm) * launch->data_bytes;
+}
+
 // Sets what is the same for every block that a slot holds in one launch.
 static void furnish_slot(const Launch *launch, ExecSm *sm, unsigned slot) {
     const Executor *executor = launch->executor;
     const uint32_t *bank_bytes = launch->program->bank_bytes;
     const size_t place = (size_t)slot * launch->sm_count + sm->index, count = launch->block_warps;
-    char *data = executor->data.bytes + place * launch->data_bytes;
+    char *data = resident_data(launch, sm->index, slot);
     char *registers = data + bank_bytes[LEVEL_BLOCK];
     ExecBlock *block = resident_block(launch, sm->index, slot);
     ExecWarp *warps = (ExecWarp *)block - count;

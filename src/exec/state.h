@@ -152,6 +152,8 @@ bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool di
 ExecBlock *resident_start(Launch *launch, unsigned sm, unsigned slot, uint64_t index);
 // The block that was last started there.
 ExecBlock *resident_block(const Launch *launch, unsigned sm, unsigned slot);
+// Its bank, its warps' registers and its shared memory.
+char *resident_data(const Launch *launch, unsigned sm, unsigned slot);
 // Gives the SM the desk and the transient bank of a thread.
 void resident_seat(const Launch *launch, ExecSm *sm, unsigned thread);
 void storage_free(Storage *storage);
@@ -167,8 +169,10 @@ bool warp_retry(ExecWarp *warp, const Op *op);
 void launch_commit(Launch *launch, const uint16_t *sms, unsigned sm_count);
 
 // prefetch.c: has the host fetch what the warp's next runs will touch.
-void warp_prefetch(const void *handle);
 void warp_fetch(const ExecWarp *warp, Footprint footprint);
+// The same as WorkloadOps.list_warp and list_block.
+Piece *prefetch_list_warp(void *handle, Piece *next);
+Piece *prefetch_list_block(const Workload *workload, unsigned sm, unsigned slot, Piece *next);
 
 // fault.c. Both are false, as an action then is.
 bool warp_fault(ExecWarp *warp, const Op *op, unsigned lane, ErrorCode code, const char *format,

@@ -140,8 +140,3 @@ SPECIALISED void l1_fill(L1Set set, unsigned way, unsigned sectors) {
     set.lines[way] =
         (set.lines[way] | filled) & ~(filled << L1_PENDING_SHIFT | filled << L1_PARTIAL_SHIFT);
 }
-
-static inline void l1_prefetch_payers(const L1 *l1) {
-    if (l1->count == l1->capacity)
-        prefetch_bytes(l1_set(l1, l1->next_to_pay, l1->ways).lines, (size_t)8 * HOST_CACHE_LINE);
-}

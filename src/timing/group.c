@@ -1,96 +1,141 @@
-// One window of a group of SMs. The host's cache misses are most of its cost, so it goes in stages:
-// each asks for what the next will touch, for all of the SMs, before any of it is needed.
+// One window of some SMs. The host's cache misses would be most of its cost, so the SMs go through
+// a pipeline: while one runs, the host is asked for what each of the next few needs for its next
+// stage.
 #include "timing/sm.h"
 
-enum { HANDLE_BYTES = 128, MOST_SCOREBOARD_BYTES = 512, MOST_PREFETCHED_REQUESTS = 64 };
-enum { TICKETS_IN_A_LINE = HOST_CACHE_LINE / sizeof(uint64_t), LOOKUPS_WORTH_ALL_OF_L1 = 96 };
+enum { HANDLE_BYTES = 128, MOST_SCOREBOARD_BYTES = 1024, MOST_REQUESTS = 128 };
+enum { MOST_L1_BYTES = 64 * 1024, LOOKUPS_WORTH_ALL_OF_L1 = 96, PAYERS_BYTES = 512 };
 
-static void prefetch_warps(const Sm *sm, uint64_t warps) {
+// How many places before its run an SM has each part of it asked for.
+enum { AHEAD_REGISTERS = 1, AHEAD_WARPS, AHEAD_ANSWERS, AHEAD_HEADER };
+
+static Piece *list_warps(Piece *next, const Sm *sm, uint64_t warps) {
     const size_t registers = sm->scoreboard_registers;
     const size_t bytes = min_u64(registers * sizeof(uint64_t), MOST_SCOREBOARD_BYTES);
     FOR_EACH_BIT (index, warps) {
-        prefetch_bytes(&sm->warps[index], sizeof(Warp));
-        prefetch_bytes(sm->scoreboards.items + index * registers, bytes);
+        *next++ = (Piece)&sm->warps[index];
+        next = pieces_add(next, sm->scoreboards + index * registers, bytes);
     }
+    return next;
 }
 
-static void prefetch_flights(const Flights *flights) {
+// Of a ring with `mask`, the items from `first` up to `end`, or the first MOST_REQUESTS of them.
+SPECIALISED Piece *list_items(Piece *next, const void *items, size_t item_bytes, uint64_t mask,
+                              uint64_t first, uint64_t end) {
+    for (uint64_t at = first; at < min_u64(end, first + MOST_REQUESTS);
+         at += PIECE_BYTES / item_bytes)
+        *next++ = (Piece)items + (at & mask) * item_bytes;
+    return next;
+}
+
+#define LIST_RING(next, ring, count)                                                \
+    list_items(next, (ring)->items, sizeof *(ring)->items, (ring)->at.capacity - 1, \
+               (ring)->at.head, min_u64((ring)->at.head + (count), (ring)->at.tail))
+
+// The places that answers will fill, and those of the holders of the next credits.
+static Piece *list_flights(Piece *next, const Flights *flights) {
+    enum { CREDITS_AHEAD = 64 };
     const uint64_t first =
         max_u64(flights->settled + flights->credits, flights->departed) - flights->credits;
-    const uint64_t end = min_u64(flights->answered, first + MOST_PREFETCHED_REQUESTS);
-    const bool lacks_credit =
-        flights->departed + MOST_PREFETCHED_REQUESTS > first + flights->credits;
-    for (uint64_t ticket = first; lacks_credit && ticket < end; ticket += TICKETS_IN_A_LINE)
-        prefetch_line(&flights->done[ticket & flights->mask]);
-    for (uint64_t ticket = flights->answered; ticket < flights->departed;
-         ticket += TICKETS_IN_A_LINE)
-        prefetch_line(&flights->done[ticket & flights->mask]);
+    if (flights->departed + CREDITS_AHEAD > first + flights->credits)
+        next = list_items(next, flights->done, sizeof *flights->done, flights->mask, first,
+                          min_u64(flights->answered, first + CREDITS_AHEAD));
+    return list_items(next, flights->done, sizeof *flights->done, flights->mask, flights->answered,
+                      flights->departed);
 }
 
-static void prefetch_answers(const Sm *sm) {
-    const uint64_t head = sm->requests.at.head;
-    if (head == sm->requests.at.tail) return;
-    // Those that have not left yet are next to.
-    const uint64_t end = min_u64(sm->requests.at.tail, head + MOST_PREFETCHED_REQUESTS);
-    for (uint64_t position = head; position < end; position++)
-        prefetch_bytes(ring_item(&sm->requests, position), sizeof(Request));
-    const uint64_t loads = min_u64(sm->loads.at.tail - sm->loads.at.head, sm->departed - head);
-    for (uint64_t i = 0; i < loads; i++) {
-        prefetch_line(ring_item(&sm->loads, sm->loads.at.head + i));
-        prefetch_line(ring_item(&sm->tickets, sm->tickets.at.head + i));
+static Piece *list_answers(Piece *next, const Sm *sm) {
+    if (ring_is_empty(&sm->requests)) return next;
+    const uint64_t answers = sm->departed - sm->requests.at.head;
+    next = LIST_RING(next, &sm->requests, MOST_REQUESTS);  // Those that have not left are next to.
+    next = LIST_RING(next, &sm->loads, answers);
+    next = LIST_RING(next, &sm->tickets, 2 * answers);
+    next = list_flights(list_flights(next, &sm->reads), &sm->writes);
+    return list_warps(next, sm, sm->senders);
+}
+
+static Piece *list_starting_blocks(Piece *next, const Sm *sm) {
+    const Model *model = sm->model;
+    const Workload *workload = model->workload;
+    FOR_EACH_BIT (slot, sm->starting) {
+        if (sm->blocks[slot].time >= model->window_end) continue;
+        next = list_warps(next, sm, model->first_block_warps << slot * model->block_warps);
+        if (workload->ops->list_block)
+            next = workload->ops->list_block(workload, sm->index, (unsigned)slot, next);
     }
-    prefetch_flights(&sm->reads);
-    prefetch_flights(&sm->writes);
-    prefetch_warps(sm, sm->senders);
+    return next;
 }
 
-static void prefetch_handles(const Sm *sm) {
-    if (!sm->expected) return;
-    prefetch_bytes(sm->schedulers, sm->model->gpu->sm.schedulers * sizeof(Scheduler));
-    FOR_EACH_BIT (index, sm->expected) {
-        prefetch_bytes(sm->warps[index].handle, HANDLE_BYTES);
-        __builtin_prefetch(&sm->blocks[sm->warps[index].block]);
-    }
-    __builtin_prefetch(sm->tlb.pages);
-    l1_prefetch_payers(&sm->l1);
+static Piece *list_expected(Piece *next, const Sm *sm) {
+    if (!sm->expected && !sm->starting) return next;
+    next = pieces_add(next, sm->schedulers, sm->model->gpu->sm.schedulers * sizeof(Scheduler));
+    next = list_warps(next, sm, sm->expected & ~sm->senders);
+    FOR_EACH_BIT (index, sm->expected) next = pieces_add(next, sm->handles[index], HANDLE_BYTES);
+    *next++ = (Piece)sm->tlb.pages;
+    if (sm->l1.count < sm->l1.capacity) return next;
+    return pieces_add(next, l1_set(&sm->l1, sm->l1.next_to_pay, sm->l1.ways).lines, PAYERS_BYTES);
 }
 
-static void prefetch_l1(Sm *sm) {
-    if (sm->expected && sm->l1.uses - sm->l1_uses_seen >= LOOKUPS_WORTH_ALL_OF_L1)
-        prefetch_bytes(sm->l1.lines, (size_t)L1_WAY_BYTES * sm->l1.sets * sm->l1.ways);
+static Piece *list_registers(Piece *next, const Sm *sm) {
+    Piece *(*const list_warp)(void *, Piece *) = sm->model->workload->ops->list_warp;
+    FOR_EACH_BIT (index, list_warp ? sm->expected : 0) next = list_warp(sm->handles[index], next);
+    return list_starting_blocks(next, sm);
+}
+
+static Piece *list_l1(Piece *next, Sm *sm) {
+    const size_t bytes = (size_t)L1_WAY_BYTES * sm->l1.sets * sm->l1.ways;
+    const bool is_busy = sm->expected && sm->l1.uses - sm->l1_uses_seen >= LOOKUPS_WORTH_ALL_OF_L1;
     sm->l1_uses_seen = sm->l1.uses;
+    return is_busy && bytes <= MOST_L1_BYTES ? pieces_add(next, sm->l1.lines, bytes) : next;
 }
 
-static void prefetch_registers(const Sm *sm) {
-    void (*const prefetch)(const void *) = sm->model->workload->ops->prefetch;
-    if (!prefetch) return;
-    FOR_EACH_BIT (index, sm->expected) prefetch(sm->warps[index].handle);
+// `at` is the place of the SM that runs now. Places before and after the line are NULL.
+static void look_ahead(Sm *const *at, Worker *worker) {
+    Piece *next = worker->lookahead.pieces;
+    if (at[AHEAD_ANSWERS]) next = list_answers(next, at[AHEAD_ANSWERS]);
+    if (at[AHEAD_WARPS]) next = list_expected(next, at[AHEAD_WARPS]);
+    if (at[AHEAD_HEADER]) next = pieces_add(next, at[AHEAD_HEADER], offsetof(Sm, schedulers));
+    if (at[AHEAD_REGISTERS])
+        next = list_l1(list_registers(next, at[AHEAD_REGISTERS]), at[AHEAD_REGISTERS]);
+    lookahead_start(&worker->lookahead, next, at[0] ? at[0]->events : 0);
 }
 
-void group_run(Group *group, Sm *sms, Worker *worker) {
+static void run_line(Sm *const *at, Sm *const *end, Workload *workload, Worker *worker) {
+    for (; at < end; at++) {
+        if (at[AHEAD_WARPS]) {
+            if (workload->ops->enter)
+                workload->ops->enter(workload, at[AHEAD_WARPS]->index, worker->index);
+            sm_begin_window(at[AHEAD_WARPS], worker);
+        }
+        look_ahead(at, worker);
+        Sm *sm = at[0];
+        if (sm) {
+            const uint64_t due = sm->group->sm_due[sm->index % GROUP_SMS] = sm_run(sm);
+            sm->group->due = min_u64(sm->group->due, due);
+        }
+        lookahead_finish(&worker->lookahead);
+    }
+}
+
+void groups_run(Group *groups, uint64_t chosen, Sm *sms, Worker *worker) {
     const uint64_t end = sms->model->window_end;
-    Workload *workload = sms->model->workload;
-    unsigned active = 0;
-    for (unsigned i = 0; i < GROUP_SMS; i++) active |= (unsigned)(group->sm_due[i] < end) << i;
-    group->active_sms = (uint8_t)active;
-    group->receivers = 0;
-
-    FOR_EACH_BIT (i, active) prefetch_bytes(&sms[i], offsetof(Sm, schedulers));
-    FOR_EACH_BIT (i, active) {
-        prefetch_answers(&sms[i]);
-        if (workload->ops->enter) workload->ops->enter(workload, sms[i].index, worker->index);
+    Sm *line[AHEAD_HEADER + MAX_GROUPS * GROUP_SMS + AHEAD_HEADER];
+    size_t count = 0;
+    while (count < AHEAD_HEADER) line[count++] = NULL;
+    FOR_EACH_BIT (index, chosen) {
+        Group *group = &groups[index];
+        group->active_sms = 0;
+        group->receivers = 0;
+        group->due = NEVER;
+        for (unsigned i = 0; i < GROUP_SMS; i++) {
+            if (group->sm_due[i] >= end) {
+                group->due = min_u64(group->due, group->sm_due[i]);
+                continue;
+            }
+            group->active_sms |= 1U << i;
+            line[count++] = &sms[index * GROUP_SMS + i];
+        }
     }
-    FOR_EACH_BIT (i, active) {
-        sm_begin_window(&sms[i], worker);
-        prefetch_warps(&sms[i], sms[i].expected);
-    }
-    FOR_EACH_BIT (i, active) prefetch_handles(&sms[i]);
-    FOR_EACH_BIT (i, active) {
-        prefetch_l1(&sms[i]);
-        prefetch_registers(&sms[i]);
-        group->sm_due[i] = sm_run(&sms[i]);
-        if (workload->ops->leave) workload->ops->leave(workload, sms[i].index);
-    }
-    group->due = NEVER;
-    for (unsigned i = 0; i < GROUP_SMS; i++) group->due = min_u64(group->due, group->sm_due[i]);
+    for (size_t i = 0; i < AHEAD_HEADER; i++) line[count + i] = NULL;
+    run_line(line, line + count, sms->model->workload, worker);
 }

@@ -124,7 +124,7 @@ SPECIALISED bool finish_run(Sm *sm, Warp *warp) {
     const Cue *cue = warp->cue;
     const uint64_t issued = warp->time;
     Effect effect;
-    sm->advance(warp->handle, issued, &effect);
+    sm->advance(sm->handles[warp->index], issued, &effect);
     warp->has_issued = false;
     warp->time = issued + cue->issues;
     if (UNLIKELY(effect.outcome >= OUTCOME_RETRY)) {
@@ -185,7 +185,8 @@ SPECIALISED Warp *next_warp(Sm *sm, Worker *worker) {
         size_t offset = sm->now - sm->window_start;
         unsigned id = 0;
         if (!wheel_pop(&worker->wheel, &offset, &id)) return NULL;
-        worker->work++;
+        sm->events++;
+        lookahead_step(&worker->lookahead);
         sm->now = sm->window_start + offset;
         if (LIKELY(id < FIRST_BLOCK_ID)) return &sm->warps[id];
         if (id == GATE_ID)

@@ -10,6 +10,7 @@
 #include "path/shapes.h"
 #include "timing/cue.h"
 #include "timing/event.h"
+#include "timing/lookahead.h"
 #include "timing/port.h"
 #include "timing/request.h"
 #include "timing/tally.h"
@@ -126,6 +127,7 @@ typedef struct Worker {
     unsigned index;
     uint64_t work;  // Events so far, to judge whether a window is worth sharing out.
     L1Line *l1_sets[MAX_ACCESS_LINES];  // Of the access in hand.
+    Lookahead lookahead;
     Shapes shapes;
 } Worker;
 

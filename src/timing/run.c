@@ -11,7 +11,7 @@ enum { EVENTS_WORTH_SHARING = 600, EVENTS_BETWEEN_REPORTS = 20000, COMMIT_TASK =
 static void run_group(void *context, unsigned index, unsigned member) {
     const Run *run = context;
     Engine *engine = run->engine;
-    group_run(&engine->groups[index], &engine->sms[index * GROUP_SMS], &engine->workers[member]);
+    groups_run(engine->groups, 1ULL << index, engine->sms, &engine->workers[member]);
 }
 
 static void commit(Run *run) {
@@ -54,7 +54,10 @@ static void run_sms(Run *run) {
     run->active_groups = 0;
     for (unsigned i = 0; i < run->group_count; i++)
         run->active_groups |= (uint64_t)(engine->groups[i].due < engine->model.window_end) << i;
-    run_tasks(run, run_group, run->active_groups);
+    if (run->is_sharing)
+        crew_run(run->crew, run_group, run->active_groups);
+    else
+        groups_run(engine->groups, run->active_groups, engine->sms, engine->workers);
 }
 
 static void run_memory(Run *run) {
@@ -103,15 +106,16 @@ static bool refill_slots(Run *run) {
 // Of several faults in one window, the earliest is the one that a GPU would have met.
 static bool check_faults(const Run *run) {
     const Engine *engine = run->engine;
-    const Warp *first = NULL;
+    const Sm *first = NULL;
     FOR_EACH_BIT (group, run->active_groups) {
         if (!engine->groups[group].has_fault) continue;
-        FOR_EACH_BIT (sm, engine->groups[group].active_sms) {
-            const Warp *warp = engine->sms[group * GROUP_SMS + sm].faulted;
-            if (warp && (!first || warp->time < first->time)) first = warp;
+        FOR_EACH_BIT (index, engine->groups[group].active_sms) {
+            const Sm *sm = &engine->sms[group * GROUP_SMS + index];
+            if (sm->faulted && (!first || sm->faulted->time < first->faulted->time)) first = sm;
         }
     }
-    if (first) engine->model.workload->ops->fault(first->handle, run->error);
+    if (first)
+        engine->model.workload->ops->fault(first->handles[first->faulted->index], run->error);
     return !first && !run->commit_failed;
 }
 
@@ -124,7 +128,7 @@ static bool fail_at_live_warp(const Run *run, ErrorCode code) {
         for (const Warp *warp = sm->warps; warp < sm->warps + run->slots * model->block_warps;
              warp++) {
             if (warp->wait == WAIT_UNUSED || warp->wait == WAIT_RETIRE) continue;
-            model->workload->ops->fault(warp->handle, run->error);
+            model->workload->ops->fault(sm->handles[warp->index], run->error);
             run->error->code = code;
             return false;
         }

@@ -41,23 +41,28 @@ void sm_free(Sm *sm) {
     free(sm->requests.items);
     free(sm->loads.items);
     free(sm->tickets.items);
-    vec_free(&sm->scoreboards);
+    vec_free(&sm->scoreboard_storage);
     for (unsigned i = 0; i < MAX_SM_WARPS; i++) vec_free(&sm->runs[i]);
 }
 
 bool sm_prepare(Sm *sm, unsigned slots, unsigned l1_lines, Error *error) {
     const Model *model = sm->model;
     const unsigned warp_count = slots * model->block_warps;
-    const size_t registers = sm->scoreboard_registers = model->workload->scoreboard_registers + 1;
-    if (!vec_reserve(&sm->scoreboards, warp_count * registers)) return error_no_memory(error);
-    memset(sm->scoreboards.items, 0, warp_count * registers * sizeof(uint64_t));
+    const size_t registers = sm->scoreboard_registers =
+        round_up(model->workload->scoreboard_registers + 1, HOST_CACHE_LINE / sizeof(uint64_t));
+    const size_t bytes = warp_count * registers * sizeof(uint64_t);
+    if (!vec_reserve(&sm->scoreboard_storage, bytes + HOST_CACHE_LINE))
+        return error_no_memory(error);
+    sm->scoreboards =
+        (uint64_t *)round_up((uintptr_t)sm->scoreboard_storage.items, HOST_CACHE_LINE);
+    memset(sm->scoreboards, 0, bytes);
     memset(sm->tokens, 0, slots * sizeof *sm->tokens);
     memset(sm->copy_groups, 0, warp_count * sizeof *sm->copy_groups);
     for (unsigned i = 0; i < warp_count; i++) {
         sm->warps[i] = (Warp){.index = (uint8_t)i,
                               .block = (uint8_t)(i / model->block_warps),
                               .scheduler = &sm->schedulers[i % model->gpu->sm.schedulers],
-                              .scoreboard = sm->scoreboards.items + i * registers};
+                              .scoreboard = sm->scoreboards + i * registers};
     }
     sm->advance = model->workload->ops->advance;
     sm->usual_accesses = !model->observers && model->gpu->l1.ways == L1_USUAL_WAYS &&
@@ -92,15 +97,13 @@ bool sm_cue_run(Sm *sm, Warp *warp, const Step *step) {
 
 void sm_start_block(Sm *sm, unsigned slot) {
     const Model *model = sm->model;
-    void *handles[MAX_BLOCK_WARPS];
     const Step *first_steps[MAX_BLOCK_WARPS];
     model->workload->ops->start_block(model->workload, sm->index, slot, sm->blocks[slot].index,
-                                      handles, first_steps);
+                                      &sm->handles[slot * model->block_warps], first_steps);
     sm->blocks[slot].live_warps = model->block_warps;
     gate_note_block(sm, slot);
     for (unsigned i = 0; i < model->block_warps; i++) {
         Warp *warp = &sm->warps[slot * model->block_warps + i];
-        warp->handle = handles[i];
         sm_point_warp(sm, warp, first_steps[i]);
         warp->started = warp->time = port_take(&sm->launch_port, sm->now, model->warp_interval);
         sm_wake(sm, warp, warp->time);
@@ -188,7 +191,9 @@ uint64_t sm_run(Sm *sm) {
     load_wheel(sm, &sm->worker->wheel);
     sm->gate.passed = 0;
     gate_arm(sm);
+    sm->events = 0;
     sm_turn_wheel(sm);
+    sm->worker->work += sm->events;
     sm->horizon = 0;
     const uint64_t warps_due = min_u64(sm->first_wake, sm->gate.waiting ? sm->gate.opens : NEVER);
     return min_u64(min_u64(traffic_post(sm), turn_blocks_over(sm)), warps_due);

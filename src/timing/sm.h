@@ -37,7 +37,6 @@ typedef struct Scheduler {
 
 typedef struct Warp {
     alignas(HOST_CACHE_LINE) const Cue *cue;
-    void *handle;
     Scheduler *scheduler;
     uint64_t *scoreboard;
     uint64_t time;  // The earliest cycle for its next instruction.
@@ -120,13 +119,14 @@ typedef struct Sm {
     uint64_t expected;          // The due ones, and those that the gate is likely to let through.
     uint64_t first_wake;        // Of the sleeping ones.
     uint64_t senders;           // Warps with requests that are answered in this window.
+    uint32_t events;            // In its latest window.
     uint32_t starting, ending;  // Blocks that wait for their `time` to do so.
     uint64_t accesses, warp_cycles, read_cycles, last_cycle;
     const Warp *faulted;
     bool is_halted;                 // By that, or for lack of memory.
     uintptr_t unfetched;            // The address of the first cue that no warp has reached.
-    uint32_t scoreboard_registers;  // The workload's, and one that nothing writes.
-    VEC(uint64_t) scoreboards;
+    uint32_t scoreboard_registers;  // More than the workload's. Nothing writes the last.
+    uint64_t *scoreboards;
 
     Port l1_port, miss_port, exit_port, return_port, launch_port, fetch_port, constant_port;
     L1 l1;
@@ -144,12 +144,14 @@ typedef struct Sm {
     Gate gate;
 
     alignas(HOST_CACHE_LINE) uint64_t wakes[MAX_SM_WARPS];
+    void *handles[MAX_SM_WARPS];
     uint16_t recent[1 << RECENT_BITS];  // Positions of requests, by a hash of their lines.
-    Scheduler schedulers[MAX_SCHEDULERS];
     Block blocks[MAX_SM_BLOCKS];
+    Scheduler schedulers[MAX_SCHEDULERS];
     Warp warps[MAX_SM_WARPS];
     CopyGroups copy_groups[MAX_SM_WARPS];
     Tokens tokens[MAX_SM_BLOCKS];
+    VEC(char) scoreboard_storage;
     Cues runs[MAX_SM_WARPS];  // Each warp's next, for a workload that makes its steps as it goes.
 } Sm;
 
@@ -232,8 +234,8 @@ void sm_invalidate_l1(Sm *sm, uint64_t cycle);
 // Ends the launch: hands over the busy times, and forgets whatever a fault left behind.
 void sm_collect(Sm *sm, LaunchCounts *counts);
 
-// group.c: runs one window of the SMs from `sms` on that belong to the group.
-void group_run(Group *group, Sm *sms, Worker *worker);
+// group.c: runs one window of the `chosen` groups, a bit each. The arrays are the whole chip's.
+void groups_run(Group *groups, uint64_t chosen, Sm *sms, Worker *worker);
 
 // issue.c: runs what is on the wheel.
 void sm_turn_wheel(Sm *sm);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/prefetch.h"
 #include "gpu/pipe.h"
 #include "path/access.h"
 
@@ -29,6 +30,8 @@ typedef enum Scope { SCOPE_BLOCK, SCOPE_GPU, SCOPE_SYSTEM, SCOPE_MASK = 3 } Scop
 enum { FENCE_RELEASE = 4, FENCE_ACQUIRE = 8 };
 
 enum { MAX_SITES = 1 << 20, MAX_STEP_WRITES = 8, BLOCK_TOKENS = 32, MAX_THREADS = 64 };
+
+enum { MOST_WARP_PIECES = 208 };
 
 typedef struct Step {
     Cost cost;
@@ -70,11 +73,13 @@ typedef struct WorkloadOps {
     // Executes the warp's run and fills in the whole of `effect`. Within an SM `cycle` never
     // falls, except that a STEP_CONTROL may run ahead of the others.
     void (*advance)(void *warp, uint64_t cycle, Effect *effect);
-    // Optional: the SM is about to have its window, on this of the MAX_THREADS, and has had it.
+    // Optional: the SM is about to have its window, on this of the MAX_THREADS.
     void (*enter)(Workload *workload, unsigned sm, unsigned thread);
-    void (*leave)(Workload *workload, unsigned sm);
-    // Optional: the warp runs soon. The first 128 bytes at its handle have been prefetched.
-    void (*prefetch)(const void *warp);
+    // Optional: a warp runs soon, or a block starts in a slot. These list what the host should
+    // fetch, in at most MOST_WARP_PIECES for each warp, and return the list's new end. The first
+    // piece at the warp's handle has been fetched.
+    Piece *(*list_warp)(void *warp, Piece *next);
+    Piece *(*list_block)(const Workload *workload, unsigned sm, unsigned slot, Piece *next);
     // Alone, when a window ends: makes the stores and atomics of these SMs, given in rising order,
     // visible to all in (cycle, SM) order, and delivers the atomics' results.
     bool (*commit)(Workload *workload, const uint16_t *sms, unsigned count, Error *error);
