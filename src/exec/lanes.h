@@ -2,7 +2,7 @@
 #pragma once
 
 #include "exec/state.h"
-#include "exec/words.h"
+#include "ops/vector.h"
 
 #define SHAPE(bytes, count) ((bytes) << 4 | (count))
 
@@ -38,32 +38,33 @@ LANES_INLINE void unpack_shape(ExecWarp *warp, const Op *op, LaneMask lanes, con
             EACH_LANE values[lane] = narrow_element(row + lane * stride, bytes, true);
         else
             EACH_LANE values[lane] = narrow_element(row + lane * stride, bytes, false);
-        words_blend(warp_operand(warp, op, i), words_load(values), lanes);
+        vector_blend(warp_operand(warp, op, i), vector_load(values), lanes);
     }
 }
 
-LANES_INLINE WordPairs load_pairs(const char *row) {
-    return words_unzip(words_load(row), words_load(row + sizeof(Words)));
+LANES_INLINE VectorPair load_pairs(const char *row) {
+    return vector_unzip(vector_load(row), vector_load(row + sizeof(Vector)));
 }
 
-LANES_INLINE void set_pair(ExecWarp *warp, const Op *op, LaneMask lanes, WordPairs pairs,
+LANES_INLINE void set_pair(ExecWarp *warp, const Op *op, LaneMask lanes, VectorPair pairs,
                            unsigned first) {
-    words_blend(warp_operand(warp, op, first), pairs.even, lanes);
-    words_blend(warp_operand(warp, op, first + 1), pairs.odd, lanes);
+    vector_blend(warp_operand(warp, op, first), pairs.even, lanes);
+    vector_blend(warp_operand(warp, op, first + 1), pairs.odd, lanes);
 }
 
 LANES_INLINE void unpack_quads(ExecWarp *warp, const Op *op, LaneMask lanes, const char *row) {
-    const WordPairs low = load_pairs(row), high = load_pairs(row + sizeof(WordPairs));
-    const WordPairs even = words_unzip(low.even, high.even), odd = words_unzip(low.odd, high.odd);
-    set_pair(warp, op, lanes, (WordPairs){even.even, odd.even}, 0);
-    set_pair(warp, op, lanes, (WordPairs){even.odd, odd.odd}, 2);
+    const VectorPair low = load_pairs(row), high = load_pairs(row + sizeof(VectorPair));
+    const VectorPair even = vector_unzip(low.even, high.even),
+                     odd = vector_unzip(low.odd, high.odd);
+    set_pair(warp, op, lanes, (VectorPair){even.even, odd.even}, 0);
+    set_pair(warp, op, lanes, (VectorPair){even.odd, odd.odd}, 2);
 }
 
 // From a row to a load's destinations.
 LANES_INLINE void lanes_unpack(ExecWarp *warp, const Op *op, LaneMask lanes, const char *row) {
     const unsigned bytes = op->memory.element_bytes, count = op->memory.count;
     switch (shape_of(op)) {
-        case SHAPE(4, 1): words_blend(warp_operand(warp, op, 0), words_load(row), lanes); break;
+        case SHAPE(4, 1): vector_blend(warp_operand(warp, op, 0), vector_load(row), lanes); break;
         case SHAPE(4, 2): set_pair(warp, op, lanes, load_pairs(row), 0); break;
         case SHAPE(4, 4): unpack_quads(warp, op, lanes, row); break;
         case SHAPE(8, 1): unpack_shape(warp, op, lanes, row, 8, 8, 1); break;
@@ -72,7 +73,8 @@ LANES_INLINE void lanes_unpack(ExecWarp *warp, const Op *op, LaneMask lanes, con
         case SHAPE(16, 1):
             // Eight lanes' rows of a matrix are the 32 words of one register.
             for (unsigned i = 0; i < op->memory.matrices; i++)
-                words_blend(warp_operand(warp, op, i), words_load(row + i * sizeof(Words)), lanes);
+                vector_blend(warp_operand(warp, op, i), vector_load(row + i * sizeof(Vector)),
+                             lanes);
             break;
         default: unpack_shape(warp, op, lanes, row, (size_t)bytes * count, bytes, count); break;
     }
@@ -86,9 +88,9 @@ LANES_INLINE void lanes_broadcast(ExecWarp *warp, const Op *op, LaneMask lanes, 
 }
 
 // The host's own gathering instructions are slower.
-LANES_INLINE Words gather_words(const Places *places) {
+LANES_INLINE Vector gather_words(const Places *places) {
 #define WORD_OF(i) *(const uint32_t *)scattered_host(places, part *PART_LANES + (i))
-    Words words;
+    Vector words;
     EACH_PART words.parts[part] = (Part){PART_OF(WORD_OF)};
     return words;
 }
@@ -97,11 +99,11 @@ LANES_INLINE Words gather_words(const Places *places) {
 LANES_INLINE void lanes_read_words(uint32_t *to, const Places *places, LaneMask lanes) {
     const uint32_t *first = (const uint32_t *)places->base;
     if (places->pattern == PATTERN_CONTIGUOUS)
-        words_blend(to, words_load(first), lanes);
+        vector_blend(to, vector_load(first), lanes);
     else if (places->pattern == PATTERN_BROADCAST)
-        words_blend(to, words_splat(*first), lanes);
+        vector_blend(to, vector_splat(*first), lanes);
     else if (lanes == ALL_LANES)
-        words_store(to, gather_words(places));
+        vector_store(to, gather_words(places));
     else
         places_move_width(*places, lanes, (char *)to, sizeof *to, false);
 }
@@ -115,36 +117,36 @@ LANES_INLINE void pack_shape(const ExecWarp *warp, const Op *op, unsigned first,
     }
 }
 
-LANES_INLINE void store_pairs(char *row, Words even, Words odd) {
-    words_store(row, words_zip(even, odd, 0));
-    words_store(row + sizeof(Words), words_zip(even, odd, 1));
+LANES_INLINE void store_pairs(char *row, Vector even, Vector odd) {
+    vector_store(row, vector_zip(even, odd, 0));
+    vector_store(row + sizeof(Vector), vector_zip(even, odd, 1));
 }
 
-LANES_INLINE Words source_words(const ExecWarp *warp, const Op *op, unsigned source) {
-    return words_load(warp_source(warp, op, source));
+LANES_INLINE Vector source_words(const ExecWarp *warp, const Op *op, unsigned source) {
+    return vector_load(warp_source(warp, op, source));
 }
 
 LANES_INLINE void pack_quads(const ExecWarp *warp, const Op *op, unsigned first, char *row) {
-    const Words a = source_words(warp, op, first), b = source_words(warp, op, first + 1);
-    const Words c = source_words(warp, op, first + 2), d = source_words(warp, op, first + 3);
-    store_pairs(row, words_zip(a, c, 0), words_zip(b, d, 0));
-    store_pairs(row + sizeof(WordPairs), words_zip(a, c, 1), words_zip(b, d, 1));
+    const Vector a = source_words(warp, op, first), b = source_words(warp, op, first + 1);
+    const Vector c = source_words(warp, op, first + 2), d = source_words(warp, op, first + 3);
+    store_pairs(row, vector_zip(a, c, 0), vector_zip(b, d, 0));
+    store_pairs(row + sizeof(VectorPair), vector_zip(a, c, 1), vector_zip(b, d, 1));
 }
 
 // From an op's sources, from `first` on, to a row.
 LANES_INLINE void lanes_pack(const ExecWarp *warp, const Op *op, unsigned first, char *row) {
     switch (shape_of(op)) {
-        case SHAPE(4, 1): words_store(row, source_words(warp, op, first)); break;
+        case SHAPE(4, 1): vector_store(row, source_words(warp, op, first)); break;
         case SHAPE(4, 2):
             store_pairs(row, source_words(warp, op, first), source_words(warp, op, first + 1));
             break;
         case SHAPE(4, 4): pack_quads(warp, op, first, row); break;
-        case SHAPE(8, 1): memcpy(row, warp_source(warp, op, first), sizeof(WordPairs)); break;
+        case SHAPE(8, 1): memcpy(row, warp_source(warp, op, first), sizeof(VectorPair)); break;
         case SHAPE(2, 1): pack_shape(warp, op, first, row, 2, 1); break;
         case SHAPE(1, 1): pack_shape(warp, op, first, row, 1, 1); break;
         case SHAPE(16, 1):
             for (unsigned i = 0; i < op->memory.matrices; i++)
-                words_store(row + i * sizeof(Words), source_words(warp, op, first + i));
+                vector_store(row + i * sizeof(Vector), source_words(warp, op, first + i));
             break;
         default:
             pack_shape(warp, op, first, row, op->memory.element_bytes, op->memory.count);

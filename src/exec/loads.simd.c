@@ -132,11 +132,11 @@ static bool action_copy(ExecWarp *warp, const Op *op, LaneMask lanes) {
     _Alignas(64) char row[ROW_BYTES];
     const unsigned width = op->memory.element_bytes;
     const uint32_t *read_bytes = warp_words(warp, op, COPY_BYTES);
-    const LaneMask reading = lanes & words_having(words_load(read_bytes), ~0U);
+    const LaneMask reading = lanes & vector_having(vector_load(read_bytes), ~0U);
     Target target;
     if (reading && !(locate(warp, op, reading, &target) && read_row(warp, op, &target, row)))
         return false;
-    FOR_EACH_BIT (lane, lanes & words_differ(words_load(read_bytes), words_splat(width))) {
+    FOR_EACH_BIT (lane, lanes & vector_differ(vector_load(read_bytes), vector_splat(width))) {
         const unsigned read = min_u32(read_bytes[lane], width);
         memset(row + lane * width + read, 0, width - read);
     }

@@ -21,32 +21,32 @@ bool locate(ExecWarp *warp, const Op *op, LaneMask lanes, Target *target);
 bool locate_copy(ExecWarp *warp, const Op *op, const uint32_t *offsets, LaneMask lanes,
                  Target *target);
 
-LANES_INLINE bool all_fit(Words offsets, LaneMask lanes, unsigned width, uint32_t bytes) {
+LANES_INLINE bool all_fit(Vector offsets, LaneMask lanes, unsigned width, uint32_t bytes) {
     EACH_PART offsets.parts[part] =
         (offsets.parts[part] & (width - 1)) | (Part)(offsets.parts[part] > bytes - width);
-    return bytes >= width && !(words_having(offsets, ~0U) & lanes);
+    return bytes >= width && !(vector_having(offsets, ~0U) & lanes);
 }
 
-LANES_INLINE void place_scattered(Words offsets, unsigned width, Window window, uint64_t *addresses,
-                                  Target *target) {
-    const Words before = words_before(offsets), zeros = words_splat(0);
+LANES_INLINE void place_scattered(Vector offsets, unsigned width, Window window,
+                                  uint64_t *addresses, Target *target) {
+    const Vector before = vector_before(offsets), zeros = vector_splat(0);
     const LaneMask followers = target->lanes << 1;
-    Words changes, apart;
+    Vector changes, apart;
     EACH_PART {
         changes.parts[part] = offsets.parts[part] ^ before.parts[part];
         apart.parts[part] = ((offsets.parts[part] - before.parts[part]) & ~width) |
                             (changes.parts[part] & -LINE_BYTES);
     }
-    words_store(addresses, words_add_wide(words_zip(offsets, zeros, 0), window.address));
-    words_store(addresses + WARP_LANES / 2,
-                words_add_wide(words_zip(offsets, zeros, 1), window.address));
+    vector_store(addresses, vector_add_wide(vector_zip(offsets, zeros, 0), window.address));
+    vector_store(addresses + WARP_LANES / 2,
+                 vector_add_wide(vector_zip(offsets, zeros, 1), window.address));
     target->access->pattern = PATTERN_SCATTERED;
-    target->access->joins = ~words_differ(apart, zeros) & followers;
+    target->access->joins = ~vector_differ(apart, zeros) & followers;
     target->access->addresses = addresses;
     target->places =
         (Places){.base = (uintptr_t)window.host - window.address,
                  .offsets = addresses,
-                 .leaders = target->lanes & (words_having(changes, -HOST_CACHE_LINE) | ~followers),
+                 .leaders = target->lanes & (vector_having(changes, -HOST_CACHE_LINE) | ~followers),
                  .pattern = PATTERN_SCATTERED};
 }
 
@@ -61,15 +61,15 @@ LANES_INLINE void place_regular(Pattern pattern, uint32_t start, Window window, 
 }
 
 // `leading` is the first lane's offset. False if any lane is out of the window or misaligned.
-LANES_INLINE bool place_in_window(Words offsets, uint32_t leading, unsigned width, Window window,
+LANES_INLINE bool place_in_window(Vector offsets, uint32_t leading, unsigned width, Window window,
                                   uint64_t *addresses, Target *target) {
     const LaneMask lanes = target->lanes;
     const uint32_t start = leading - lowest_bit(lanes) * width;
     // A contiguous row is read whole, so its idle lanes must be in the window too.
-    if (!(words_differ(offsets, words_ramp(start, width)) & lanes) && lanes & (lanes - 1) &&
+    if (!(vector_differ(offsets, vector_ramp(start, width)) & lanes) && lanes & (lanes - 1) &&
         LIKELY(fits(start, width, WARP_LANES, window))) {
         place_regular(PATTERN_CONTIGUOUS, start, window, target);
-    } else if (!(words_differ(offsets, words_splat(leading)) & lanes)) {
+    } else if (!(vector_differ(offsets, vector_splat(leading)) & lanes)) {
         if (UNLIKELY(!fits(leading, width, 1, window))) return false;
         place_regular(PATTERN_BROADCAST, leading, window, target);
     } else {
@@ -82,7 +82,7 @@ LANES_INLINE bool place_in_window(Words offsets, uint32_t leading, unsigned widt
 // Each lane's address is `term` more than its word.
 LANES_INLINE bool place_words(const uint32_t *words, uint32_t term, unsigned width, Window window,
                               uint64_t *addresses, Target *target) {
-    return place_in_window(words_add(words_load(words), term),
+    return place_in_window(vector_add(vector_load(words), term),
                            words[lowest_bit(target->lanes)] + term, width, window, addresses,
                            target);
 }
@@ -101,19 +101,20 @@ LANES_INLINE bool window_around(const Region *region, uint64_t address, Window *
 
 // The lanes' offsets in the window, given 64-bit values that lack `term`. False if any is far off.
 LANES_INLINE bool offsets_of_wide(const uint64_t *values, uint64_t term, LaneMask lanes,
-                                  Words *offsets) {
-    const WordPairs halves = words_unzip(words_add_wide(words_load(values), term),
-                                         words_add_wide(words_load(values + WARP_LANES / 2), term));
+                                  Vector *offsets) {
+    const VectorPair halves =
+        vector_unzip(vector_add_wide(vector_load(values), term),
+                     vector_add_wide(vector_load(values + WARP_LANES / 2), term));
     *offsets = halves.even;
-    return !(words_having(halves.odd, ~0U) & lanes);
+    return !(vector_having(halves.odd, ~0U) & lanes);
 }
 
 // The same from indexes. Sums are kept between -2 and 4 GiB, so none wraps round into a window.
 LANES_INLINE bool offsets_of_indexes(const uint32_t *indexes, unsigned shift, uint64_t term,
-                                     LaneMask lanes, Words *offsets) {
-    const Words words = words_load(indexes);
+                                     LaneMask lanes, Vector *offsets) {
+    const Vector words = vector_load(indexes);
     EACH_PART offsets->parts[part] = (words.parts[part] << shift) + (uint32_t)term;
-    return (int64_t)term == (int32_t)term && !(words_having(words, ~(INT32_MAX >> shift)) & lanes);
+    return (int64_t)term == (int32_t)term && !(vector_having(words, ~(INT32_MAX >> shift)) & lanes);
 }
 
 // Each lane's address is `term` more than its value, or its index shifted.
@@ -127,7 +128,7 @@ LANES_INLINE bool place_global(const ExecWarp *warp, const void *values, bool is
                            : ((const uint64_t *)values)[first]);
     const Region *region = region_near(warp->sm->bounds.memory, leading);
     Window window;
-    Words offsets;
+    Vector offsets;
     if (UNLIKELY(!window_around(region, leading, &window))) return false;
     term -= window.address;
     if (UNLIKELY(!(is_indexed ? offsets_of_indexes(values, shift, term, lanes, &offsets)

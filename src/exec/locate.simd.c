@@ -76,7 +76,7 @@ static bool locate_generic(ExecWarp *warp, const Op *op, const uint64_t *values,
         which[lane] = min_u32((uint32_t)(address >> 32), COUNT_OF(windows) - 1);
     }
     const uint32_t leading = which[lowest_bit(lanes)];
-    lanes &= ~words_differ(words_load(which), words_splat(leading));
+    lanes &= ~vector_differ(vector_load(which), vector_splat(leading));
     return windows[leading] == PTX_GLOBAL
                ? locate_wide(warp, op, values, (uint64_t)op->offset, lanes, target)
                : locate_words(warp, op, windows[leading], offsets, 0, lanes, target);

@@ -41,7 +41,7 @@ LANES_INLINE void write_words(const ExecWarp *warp, const Op *op, const Target *
     char *values = warp_operand(warp, op, 1);
     // A block's threads share a host thread, so idle lanes' words may be rewritten.
     if (target->space == PTX_SHARED && target->places.pattern == PATTERN_CONTIGUOUS)
-        words_blend((char *)target->places.base, words_load(values), target->lanes);
+        vector_blend((char *)target->places.base, vector_load(values), target->lanes);
     else
         places_move_width(target->places, target->lanes, values, sizeof(uint32_t), true);
 }
@@ -52,7 +52,7 @@ LANES_INLINE bool write_target(ExecWarp *warp, const Op *op, const Target *targe
                                is_word ? sizeof(uint32_t) : op->access.width, 1);
         if (UNLIKELY(!row)) return false;
         if (is_word)
-            words_store(row, words_load(warp_operand(warp, op, 1)));
+            vector_store(row, vector_load(warp_operand(warp, op, 1)));
         else
             pack(warp, op, 1, row);
     } else if (is_word) {

@@ -10,8 +10,8 @@
 #define FAMILIES(SIMD, PLAIN)                                                              \
     SIMD(integer, LANE) SIMD(logic, LANE) SIMD(single, LANE) SIMD(compare, LANE)           \
     SIMD(convert, LANE) SIMD(double, LANE) SIMD(half, LANE) SIMD(warp, MEMBERS)            \
-    SIMD(pack, LANE) PLAIN(rare, LANE) PLAIN(convert_any, LANE) PLAIN(video, LANE) SIMD(matrix, WARP) \
-    PLAIN(matrix_rare, WARP)
+    SIMD(pack, LANE) PLAIN(rare, LANE) PLAIN(convert_any, LANE) PLAIN(video, LANE)         \
+    SIMD(matrix_halves, WARP) SIMD(matrix, WARP) PLAIN(matrix_rare, WARP)
 // clang-format on
 
 typedef OpRow Rows[];

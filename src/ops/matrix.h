@@ -2,8 +2,16 @@
 #pragma once
 
 #include "ops/mode.h"
+#include "ops/op.h"
 
-enum { MAX_ACCUMULATOR_CELLS = 256 };
+enum {
+    MAX_ACCUMULATOR_CELLS = 256,
+    // The tensor cores line up the terms of a sum below the largest, and keep this many bits.
+    KEPT_FRACTION_BITS = 25,
+};
+
+// matrix.simd.c: any product on the tensor cores.
+OpHandler SIMD_VARIANTS(matrix_multiply);
 
 // Of an element, in a matrix that is kept in row order.
 static inline unsigned cell_index(const Fragment *fragment, unsigned lane, unsigned element) {

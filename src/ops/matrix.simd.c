@@ -9,15 +9,13 @@ enum {
     MAX_FLOAT_TERMS = 32,
     MAX_FLOAT_CELLS = 16 * MAX_FLOAT_TERMS,
     STRIP = 8,  // Every shape's columns are a multiple of this.
-    WIDE_STRIP = 16,
-    // The tensor cores line up the terms of a sum below the largest, and keep this many bits.
-    KEPT_FRACTION_BITS = 25,
 };
-#define LOWEST_TOP 0x1p-133  // They line them up no lower than this.
+#define LOWEST_TOP 0x1p-133  // The tensor cores line up terms no lower than this.
 
 // Compilers would unroll so short a loop before they vectorise, and then not vectorise it.
-#define FOR_EACH_COLUMN(j, n) _Pragma("GCC unroll 1") for (size_t j = 0; (j) < (n); (j)++)
-#define FOR_EACH_IN_STRIP(j) FOR_EACH_COLUMN (j, STRIP)
+#define FOR_EACH_IN_STRIP(j) _Pragma("GCC unroll 1") for (size_t j = 0; (j) < STRIP; (j)++)
+
+#define mma SIMD_NAME(matrix_multiply)
 
 // The analyzer cannot tell that a product's shape is that of the fragments gathered into it.
 // NOLINTBEGIN(clang-analyzer-core.*)
@@ -130,11 +128,6 @@ INLINE double scale_of(double value, double least) {
     return value == 0 ? 0 : GREATER(scale, least);
 }
 
-INLINE float exponent_of(float value) { return f32_of(f32_bits(value) & f32_bits(INFINITY)); }
-INLINE float half_scale(float value) {
-    return value == 0 ? 0 : GREATER(exponent_of(value), 0x1p-14F);
-}
-
 static double least_scale(OpType type) {
     return type == TYPE_BF16 || type == TYPE_TF32 || type == TYPE_F32 ? 0x1p-126 : 0x1p-14;
 }
@@ -211,69 +204,6 @@ static void accumulate(const Pass *pass, const Product *product, float *restrict
     }
 }
 
-// The same for a dense product of finite f16 into f32, the commonest, at twice the width: products
-// are exact as floats, and sixteen that have been cut short add up within 32 bits.
-typedef struct Halves {
-    ALIGNED float a_scales[MAX_FLOAT_CELLS], b_scales[MAX_FLOAT_CELLS];
-    ALIGNED float gains[MAX_ACCUMULATOR_CELLS];  // 0 where every product is.
-    ALIGNED S32 kept[MAX_ACCUMULATOR_CELLS];
-} Halves;
-
-INLINE void add_row_of_halves(const Product *product, size_t row, size_t n,
-                              Halves *restrict halves) {
-    const size_t terms = product->terms;
-    const float *a = (const float *)product->a + row * terms, *b = (const float *)product->b;
-    const float *a_scales = halves->a_scales + row * terms,
-                *totals = (const float *)product->sums + row * n;
-    float top[WIDE_STRIP] = {0}, gains[WIDE_STRIP];
-    S32 kept[WIDE_STRIP] = {0};
-    for (size_t i = 0; i < terms; i++)
-        FOR_EACH_COLUMN (j, n) top[j] = GREATER(a_scales[i] * halves->b_scales[i * n + j], top[j]);
-    FOR_EACH_COLUMN (j, n)
-        gains[j] =
-            top[j] == 0 ? 0 : (1 << KEPT_FRACTION_BITS) / GREATER(top[j], exponent_of(totals[j]));
-    for (size_t i = 0; i < terms; i++)
-        FOR_EACH_COLUMN (j, n) kept[j] += (S32)(a[i] * b[i * n + j] * gains[j]);
-    memcpy(halves->gains + row * n, gains, n * sizeof *gains);
-    memcpy(halves->kept + row * n, kept, n * sizeof *kept);
-}
-
-static bool all_finite(const U32 *cells, unsigned count, U32 exponent_bits) {
-    U32 infinite = 0;
-    for (unsigned i = 0; i < count; i++) infinite |= (cells[i] & exponent_bits) == exponent_bits;
-    return !infinite;
-}
-
-// False if it is a product of another kind.
-static bool multiply_halves(Product *product) {
-    const unsigned m = product->shape.m, n = product->shape.n, terms = product->terms;
-    const uint32_t mode = product->mode;
-    if (matrix_type(mode, 'A') != TYPE_F16 || matrix_type(mode, 'C') != TYPE_F32 ||
-        matrix_type(mode, 'D') != TYPE_F32 || mode & MODE_SPARSE || n > WIDE_STRIP ||
-        !all_finite(product->a, m * terms, 0x7c00) || !all_finite(product->b, terms * n, 0x7c00) ||
-        !all_finite(product->sums, m * n, f32_bits(INFINITY)))
-        return false;
-    widen_cells(product->a, m * terms, TYPE_F16);
-    widen_cells(product->b, terms * n, TYPE_F16);
-    Halves halves;
-    for (size_t i = 0; i < (size_t)m * terms; i++)
-        halves.a_scales[i] = half_scale(f32_of(product->a[i]));
-    for (size_t i = 0; i < (size_t)terms * n; i++)
-        halves.b_scales[i] = half_scale(f32_of(product->b[i]));
-    for (size_t row = 0; row < m; row++) {
-        if (n == STRIP)
-            add_row_of_halves(product, row, STRIP, &halves);
-        else
-            add_row_of_halves(product, row, WIDE_STRIP, &halves);
-    }
-    for (size_t i = 0; i < (size_t)m * n; i++) {
-        const float total = f32_of(product->sums[i]), gain = halves.gains[i];
-        const double sum = ((double)halves.kept[i] + (S32)(total * gain)) * (1 / gain);
-        product->sums[i] = f32_bits(gain == 0 ? total + 0.0F : round_sum(sum, false));
-    }
-    return true;
-}
-
 // fp8 goes through as f16 in two passes: the lower two elements of each register, then the upper.
 static void order_for_fp8(Product *product) {
     const unsigned terms = product->terms;
@@ -322,7 +252,7 @@ static void multiply_floats(Product *product, unsigned element_bits) {
         for (unsigned i = 0; i < cells; i++) sums[i] = f32_canonical(sums[i]);
 }
 
-HANDLER(mma) {
+void mma(const Operand *operands, char *const *banks, LaneMask lanes, uint32_t mode) {
     const Fragment d = matrix_fragment(mode, 'D'), a = matrix_fragment(mode, 'A');
     const Fragment b = matrix_fragment(mode, 'B'), c = matrix_fragment(mode, 'C');
     const Operand *as = operands + d.registers, *bs = as + a.registers, *cs = bs + b.registers;
@@ -343,7 +273,7 @@ HANDLER(mma) {
     }
     if (mode_type(mode, 0) == TYPE_S32)
         multiply_integers(&product);
-    else if (!multiply_halves(&product))
+    else
         multiply_floats(&product, a.element_bits);
     scatter(&d, product.sums, operands, banks, lanes);
 }
@@ -357,7 +287,6 @@ HANDLER(mma) {
 #define I4 ".satfinite?.s32.s4|u4.s4|u4.s32"
 
 const OpRow SIMD_NAME(matrix_rows)[] = {
-    {MMA "m16n8k8|m16n8k16.row.col.f32.f16.f16.f32", "D=ABC", mma, BY_SHAPE},
     {MMA "m16n8k8|m16n8k16.row.col.f16.f16.f16.f16", "D=ABC", mma, BY_SHAPE},
     {MMA "m16n8k8|m16n8k16.row.col.f32.bf16.bf16.f32", "D=ABC", mma, BY_SHAPE},
     {MMA "m16n8k4|m16n8k8.row.col.f32.tf32.tf32.f32", "D=ABC", mma, BY_SHAPE},

@@ -1,4 +1,4 @@
-// The matrix instructions that round as ordinary arithmetic does, and movmatrix.
+// The matrix instructions that round as ordinary arithmetic does.
 #include "ops/matrix.h"
 #include "ops/scalar.h"
 
@@ -73,19 +73,11 @@ HANDLER(mma_quads) {
         blend_32(operand_at(banks, operands[r]), results[r], lanes);
 }
 
-HANDLER(transpose) {
-    SOURCE(U16, cells, 1);
-    ALIGNED U16 results[8 * 8];
-    for (unsigned i = 0; i < COUNT_OF(results); i++) results[i] = cells[i % 8 * 8 + i / 8];
-    blend_32(operand_at(banks, operands[0]), results, lanes);
-}
-
 const OpRow matrix_rare_rows[] = {
     {MMA "m8n8k4|m16n8k4|m16n8k8|m16n8k16.row.col." ROUNDINGS "?.f64.f64.f64.f64", "D=ABC",
      mma_double_rounded, BY_SHAPE},
     {MMA "m8n8k4.row|col.row|col.f16|f32.f16.f16.f16", "D=ABC", mma_quads, BY_SHAPE},
     {MMA "m8n8k4.row|col.row|col.f32.f16.f16.f32", "D=ABC", mma_quads, BY_SHAPE},
     {WMMA "m8n8k4." ROUNDINGS "?.f64.f64.f64.f64", "D=ABC", mma_double_rounded, BY_SHAPE},
-    {"movmatrix.sync.aligned.m8n8.trans.b16", "r=r", transpose, ONE(SHUFFLE)},
     END_OF_ROWS,
 };

@@ -46,7 +46,9 @@ TEST(one_infinite_sum_changes_no_other) {
     for (SimdLevel level = SIMD_BASELINE; level < SIMD_LEVEL_COUNT; level++) {
         if (!simd_supported(level)) continue;
         check_product(level, "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32", 4, 6);
+        check_product(level, "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32", 4, 3);
         check_product(level, "wmma.mma.sync.aligned.row.col.m16n16k16.f32.f32", 8, 16);
+        check_product(level, "wmma.mma.sync.aligned.row.col.m32n8k16.f32.f32", 8, 16);
     }
 }
 

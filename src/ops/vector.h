@@ -34,9 +34,9 @@ enum { PARTS = WARP_LANES / PART_LANES };
 typedef uint32_t Part __attribute__((vector_size(PART_LANES * sizeof(uint32_t))));
 typedef uint64_t WidePart __attribute__((vector_size(sizeof(Part))));
 
-typedef struct Words {
+typedef struct Vector {
     Part parts[PARTS];
-} Words;
+} Vector;
 
 // Lane i of the result is lane f(i) of `a` followed by `b`.
 #if defined(__clang__)
@@ -62,33 +62,33 @@ LANES_INLINE void part_store(void *to, size_t part, Part value) {
     memcpy((char *)to + part * sizeof value, &value, sizeof value);
 }
 
-LANES_INLINE Words words_load(const void *from) {
-    Words words;
+LANES_INLINE Vector vector_load(const void *from) {
+    Vector words;
     EACH_PART words.parts[part] = part_load(from, part);
     return words;
 }
 
-LANES_INLINE void words_store(void *to, Words words) {
+LANES_INLINE void vector_store(void *to, Vector words) {
     EACH_PART part_store(to, part, words.parts[part]);
 }
 
 // Lane i is start + i * step.
-LANES_INLINE Words words_ramp(uint32_t start, uint32_t step) {
-    Words words;
+LANES_INLINE Vector vector_ramp(uint32_t start, uint32_t step) {
+    Vector words;
     EACH_PART words.parts[part] =
         ((Part){PART_OF(OWN_LANE)} + (uint32_t)part * PART_LANES) * step + start;
     return words;
 }
 
-LANES_INLINE Words words_splat(uint32_t value) { return words_ramp(value, 0); }
+LANES_INLINE Vector vector_splat(uint32_t value) { return vector_ramp(value, 0); }
 
-LANES_INLINE Words words_add(Words words, uint32_t term) {
+LANES_INLINE Vector vector_add(Vector words, uint32_t term) {
     EACH_PART words.parts[part] += term;
     return words;
 }
 
 // The lanes in which they differ.
-LANES_INLINE LaneMask words_differ(Words a, Words b) {
+LANES_INLINE LaneMask vector_differ(Vector a, Vector b) {
 #if defined(__AVX512F__)
     return _mm512_kunpackw(_mm512_cmpneq_epi32_mask((__m512i)a.parts[1], (__m512i)b.parts[1]),
                            _mm512_cmpneq_epi32_mask((__m512i)a.parts[0], (__m512i)b.parts[0]));
@@ -110,21 +110,21 @@ LANES_INLINE LaneMask words_differ(Words a, Words b) {
 }
 
 // The lanes that have any of these bits.
-LANES_INLINE LaneMask words_having(Words words, uint32_t bits) {
+LANES_INLINE LaneMask vector_having(Vector words, uint32_t bits) {
     EACH_PART words.parts[part] &= bits;
-    return words_differ(words, words_splat(0));
+    return vector_differ(words, vector_splat(0));
 }
 
 // Each lane gets the word of the lane before it. Lane 0 gets any.
-LANES_INLINE Words words_before(Words words) {
-    Words before;
+LANES_INLINE Vector vector_before(Vector words) {
+    Vector before;
     EACH_PART before.parts[part] =
         PICK(words.parts[part ? part - 1 : 0], words.parts[part], LANE_BEFORE);
     return before;
 }
 
 // Writes nothing but `lanes` into a register. It may rewrite the others with what they held.
-LANES_INLINE void words_blend(void *to, Words words, LaneMask lanes) {
+LANES_INLINE void vector_blend(void *to, Vector words, LaneMask lanes) {
     if (UNLIKELY(lanes != ALL_LANES)) {
         EACH_PART {
             const Part bits = (Part){PART_OF(OWN_BIT)} << part * PART_LANES;
@@ -132,17 +132,17 @@ LANES_INLINE void words_blend(void *to, Words words, LaneMask lanes) {
             words.parts[part] = (words.parts[part] & ~idle) | (part_load(to, part) & idle);
         }
     }
-    words_store(to, words);
+    vector_store(to, words);
 }
 
 // Twice as many words as a warp has lanes, or the halves of 64-bit values.
-typedef struct WordPairs {
-    Words even, odd;
-} WordPairs;
+typedef struct VectorPair {
+    Vector even, odd;
+} VectorPair;
 
 // Sorts the words of `low` followed by `high`.
-LANES_INLINE WordPairs words_unzip(Words low, Words high) {
-    WordPairs pairs;
+LANES_INLINE VectorPair vector_unzip(Vector low, Vector high) {
+    VectorPair pairs;
     EACH_PART {
         const Part a = (part < PARTS / 2 ? low : high).parts[2 * part % PARTS];
         const Part b = (part < PARTS / 2 ? low : high).parts[2 * part % PARTS + 1];
@@ -153,8 +153,8 @@ LANES_INLINE WordPairs words_unzip(Words low, Words high) {
 }
 
 // Takes words by turns, from the lower (0) or upper (1) half of each.
-LANES_INLINE Words words_zip(Words even, Words odd, size_t half) {
-    Words words;
+LANES_INLINE Vector vector_zip(Vector even, Vector odd, size_t half) {
+    Vector words;
     EACH_PART {
         const size_t from = (half * PARTS + part) / 2;
         words.parts[part] = part % 2 ? PICK(even.parts[from], odd.parts[from], HIGH_BY_TURNS)
@@ -164,7 +164,7 @@ LANES_INLINE Words words_zip(Words even, Words odd, size_t half) {
 }
 
 // The same words taken as half a warp's 64-bit values.
-LANES_INLINE Words words_add_wide(Words words, uint64_t term) {
+LANES_INLINE Vector vector_add_wide(Vector words, uint64_t term) {
     EACH_PART words.parts[part] = (Part)((WidePart)words.parts[part] + term);
     return words;
 }
