@@ -37,7 +37,9 @@ static const struct {
 
 // A miss leaves nothing behind for the program's own dlerror.
 static void *find(const char *name, const char *version) {
-    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    static void *_Atomic opened;
+    if (!opened) opened = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    void *library = opened;
     void *address = !library  ? NULL
                     : version ? dlvsym(library, name, version)
                               : dlsym(library, name);

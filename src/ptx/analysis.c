@@ -46,11 +46,16 @@ static void set_live(uint64_t *set, const IrValue *value, bool live) {
 }
 
 // True if more is live into the block than was known. `live` is a set to work in.
-static bool flow_through(IrBlock *block, uint64_t *live, size_t words) {
+static bool flow_through(IrBlock *block, uint64_t *live, size_t words, bool is_first) {
+    uint64_t added = 0;
     for (size_t i = 0; i < ir_successor_count(block); i++) {
         const uint64_t *later = (*ir_successor(block, i))->live_in;
-        for (size_t word = 0; word < words; word++) block->live_out[word] |= later[word];
+        for (size_t word = 0; word < words; word++) {
+            added |= later[word] & ~block->live_out[word];
+            block->live_out[word] |= later[word];
+        }
     }
+    if (!added && !is_first) return false;
     memcpy(live, block->live_out, words * sizeof *live);
     for (IrInstruction *at = block->last; at; at = at->previous) {
         for (unsigned i = 0; ir_kills(at) && i < at->destination_count; i++)
@@ -81,10 +86,10 @@ static void solve_liveness(IrFunction *function) {
         (*block)->live_in = next += words;
         (*block)->live_out = next += words;
     }
-    for (bool changed = true; changed;) {
+    for (bool changed = true, is_first = true; changed; is_first = false) {
         changed = false;
         for (size_t i = function->blocks.count; i-- > 0;)
-            changed |= flow_through(function->blocks.items[i], work, words);
+            changed |= flow_through(function->blocks.items[i], work, words, is_first);
     }
 }
 

@@ -1,5 +1,15 @@
 #include "ptx/ir.h"
 
+#include <string.h>
+
+enum { KNOWN_BINDINGS = 64 };
+
+typedef struct KnownBinding {
+    const char *mnemonic;  // NULL if there is none yet.
+    unsigned destination_count, source_count;
+    OpBinding binding;
+} KnownBinding;
+
 IrValue *ir_constant(IrFunction *function, IrValueKind kind, IrWidth width, uint64_t bits) {
     IrValue *value = ptx_new(function->context, IrValue, 1);
     *value = (IrValue){.kind = kind, .width = width, .bits = bits, .stable = true};
@@ -52,6 +62,25 @@ IrInstruction *ir_clone(IrFunction *function, const IrInstruction *original) {
     return copy;
 }
 
+// A function has few mnemonics, and searching the tables for one is slow.
+OpBinding ir_bind(IrFunction *function, const char *mnemonic, unsigned destination_count,
+                  unsigned source_count) {
+    PtxContext *context = function->context;
+    uint64_t hash = 0;
+    for (const char *at = mnemonic; *at; at++) hash = hash * 131 + (uint8_t)*at;
+    if (!function->bindings) function->bindings = ptx_new(context, KnownBinding, KNOWN_BINDINGS);
+    KnownBinding *known = &function->bindings[mix_bits(hash) % KNOWN_BINDINGS];
+    if (known->mnemonic && strcmp(known->mnemonic, mnemonic) == 0 &&
+        known->destination_count == destination_count && known->source_count == source_count)
+        return known->binding;
+    OpBinding binding;
+    if (!op_bind(function->simd, mnemonic, destination_count, source_count, &binding,
+                 context->error))
+        ptx_pass_on(context);
+    *known = (KnownBinding){mnemonic, destination_count, source_count, binding};
+    return binding;
+}
+
 IrInstruction *ir_bound(IrFunction *function, const char *mnemonic, const OpBinding *binding) {
     IrInstruction *instruction =
         ir_instruction(function, IR_COMPUTE, binding->destination_count, binding->source_count);
@@ -69,9 +98,7 @@ IrInstruction *ir_compute(IrFunction *function, const char *mnemonic, IrValue *d
                           IrValue *const *sources) {
     unsigned count = 0;
     while (sources[count]) count++;
-    OpBinding binding;
-    if (!op_bind(function->simd, mnemonic, 1, count, &binding, function->context->error))
-        ptx_pass_on(function->context);
+    const OpBinding binding = ir_bind(function, mnemonic, 1, count);
     IrInstruction *instruction = ir_bound(function, mnemonic, &binding);
     instruction->destinations[0] = destination;
     for (unsigned i = 0; i < count; i++) instruction->sources[i] = sources[i];

@@ -217,8 +217,9 @@ typedef struct IrFunction {
     uint32_t register_limit;  // The machine's registers for a thread, or 0 if that is not known.
     IrBlocks blocks;          // The entry first.
     IrValues registers;
-    IrValues live_values;  // By live_index.
-    uint64_t *sets;        // That the blocks' live sets lie in.
+    IrValues live_values;           // By live_index.
+    struct KnownBinding *bindings;  // The latest that ir_bind gave.
+    uint64_t *sets;                 // That the blocks' live sets lie in.
     size_t set_capacity;
     uint32_t local_bytes;     // The frame up to where registers are saved.
     uint32_t outgoing_bytes;  // The most that it puts in a callee's frame.
@@ -258,6 +259,9 @@ static inline IrBlock **ir_successor(IrBlock *block, size_t index) {
 IrInstruction *ir_instruction(IrFunction *function, IrKind kind, unsigned destination_count,
                               unsigned source_count);
 IrInstruction *ir_clone(IrFunction *function, const IrInstruction *original);
+// As op_bind.
+OpBinding ir_bind(IrFunction *function, const char *mnemonic, unsigned destination_count,
+                  unsigned source_count);
 IrInstruction *ir_bound(IrFunction *function, const char *mnemonic, const OpBinding *binding);
 // An operation with one destination. `sources` ends with NULL.
 IrInstruction *ir_compute(IrFunction *function, const char *mnemonic, IrValue *destination,

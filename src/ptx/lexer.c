@@ -16,7 +16,7 @@ static _Noreturn void fail_here(Lexer *lexer, const char *message) {
 }
 
 // Gives `p` itself if no comment starts there.
-static const char *skip_comment(Lexer *lexer, const char *p) {
+static inline const char *skip_comment(Lexer *lexer, const char *p) {
     if (p[0] == '/' && p[1] == '/') return strchrnul(p, '\n');
     if (p[0] != '/' || p[1] != '*') return p;
     const char *end = strstr(p + 2, "*/");
@@ -113,12 +113,6 @@ Token lexer_take(Lexer *lexer) {
 
 bool token_is(Token token, const char *text) {
     return strncmp(token.text, text, token.length) == 0 && text[token.length] == '\0';
-}
-
-bool lexer_accept(Lexer *lexer, const char *text) {
-    if (!lexer_sees(lexer, text)) return false;
-    lexer_take(lexer);
-    return true;
 }
 
 void lexer_unexpected(const Lexer *lexer, const char *wanted) {

@@ -35,7 +35,11 @@ bool token_is(Token token, const char *text);
 static inline bool lexer_sees(const Lexer *lexer, const char *text) {
     return lexer->token.text[0] == text[0] && token_is(lexer->token, text);
 }
-bool lexer_accept(Lexer *lexer, const char *text);
+static inline bool lexer_accept(Lexer *lexer, const char *text) {
+    if (!lexer_sees(lexer, text)) return false;
+    lexer_take(lexer);
+    return true;
+}
 void lexer_expect(Lexer *lexer, const char *text);
 Token lexer_expect_kind(Lexer *lexer, TokenKind kind, const char *wanted);
 _Noreturn void lexer_unexpected(const Lexer *lexer, const char *wanted);

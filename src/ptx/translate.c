@@ -195,10 +195,8 @@ static void translate_computation(Translator *translator) {
         flatten(translator, &statement->operands[i], &elements);
         if (i == 0) results = elements.count;
     }
-    OpBinding binding;
-    if (!op_bind(translator->function->simd, mnemonic, results, elements.count - results, &binding,
-                 translator->context->error))
-        ptx_pass_on(translator->context);
+    const OpBinding binding =
+        ir_bind(translator->function, mnemonic, results, elements.count - results);
     IrBlock *after = binding.member_mask || binding.whole_warp ? branch_around(translator) : NULL;
     IrInstruction *instruction = ir_bound(translator->function, mnemonic, &binding);
     bind_operands(translator, instruction, &binding, &elements, results);
