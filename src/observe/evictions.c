@@ -64,16 +64,16 @@ static void see_l1(Evictions *evictions, const Event *event) {
 // One fill can free two ways, the victim's and the FIFO's oldest, so the whole set is compared.
 static void see_l2(Evictions *evictions, const Event *event) {
     const Gpu *gpu = evictions->gpu;
-    const uint32_t *tags = l2_ways(event->l2, event->set).tags;
+    const L2Ways ways = l2_ways(event->l2, event->set);
     Slot *slots =
         &evictions->l2_slots[((size_t)event->slice * gpu->l2.sets + event->set) * gpu->l2.ways];
     const bool of_kernel = event_is_of_kernel(event);
     for (uint32_t way = 0; way < gpu->l2.ways; way++) {
-        if (slots[way].tag == tags[way]) continue;
+        const uint32_t tag = L2_WAY(ways, tags, way);
+        if (slots[way].tag == tag) continue;
         if (slots[way].tag && of_kernel && event->evicted != NO_LINE)
             count_eviction(evictions, 2, event->site, slots[way].owner);
-        slots[way] =
-            (Slot){tags[way], of_kernel ? evictions->first_owner + event->site : OWNER_COPIES};
+        slots[way] = (Slot){tag, of_kernel ? evictions->first_owner + event->site : OWNER_COPIES};
     }
 }
 

@@ -1,4 +1,4 @@
-// What an L2 slice does seldom: being made, flushed and shown.
+// What an L2 slice does seldom: being made, flushed and shown, and making room by its FIFO.
 #include <string.h>
 
 #include "l2_policy_code.h"
@@ -15,16 +15,16 @@ unsigned l2_policy_index(const Gpu *gpu) {
     return i;
 }
 
-static unsigned lanes_of(const Gpu *gpu) {
-    return gpu->l2.ways <= L2_NARROW_LANES ? L2_NARROW_LANES : L2_MAX_WAYS;
+static unsigned groups_of(const Gpu *gpu) {
+    return (unsigned)divide_up(gpu->l2.ways, L2_GROUP_WAYS);
 }
 
 size_t l2_storage_bytes(const Gpu *gpu) {
     const L2 *l2 = NULL;
-    const size_t line_bytes = sizeof *l2->writers + sizeof *l2->partial_bytes;
-    const unsigned lanes = lanes_of(gpu);
+    const size_t group_bytes = L2_GROUP_WAYS * sizeof *l2->partial_bytes;
+    const unsigned groups = groups_of(gpu);
     return round_up(
-        gpu->l2.sets * (l2_set_bytes(lanes) + lanes * line_bytes + sizeof *l2->used_sets),
+        gpu->l2.sets * (l2_set_bytes(groups) + groups * group_bytes + sizeof *l2->used_sets),
         HOST_CACHE_LINE);
 }
 
@@ -43,43 +43,64 @@ void l2_init(L2 *l2, const Gpu *gpu, void *storage) {
         .rewrite_cleans = gpu->l2.rewrite_cleans,
         .masks_writes = gpu->dram.masks_writes,
         .ways = gpu->l2.ways,
-        .shape = {lanes_of(gpu), policies[l2_policy_index(gpu)]},
+        .shape = {groups_of(gpu), policies[l2_policy_index(gpu)]},
     };
     for (unsigned sectors = 0; sectors <= L2_ALL_SECTORS; sectors++)
         l2->widened[sectors] =
             (uint8_t)l2_widen_sectors(sectors, (unsigned)(gpu->l2.fetch_bytes / SECTOR_BYTES));
-    const size_t lines = (size_t)gpu->l2.sets * l2->shape.lanes;
-    l2->writers = (uint64_t *)(l2->memory + gpu->l2.sets * l2_set_bytes(l2->shape.lanes));
-    l2->partial_bytes = (uint32_t(*)[LINE_SECTORS])(l2->writers + lines);
+    const size_t lines = (size_t)gpu->l2.sets * l2->shape.groups * L2_GROUP_WAYS;
+    l2->partial_bytes = (void *)(l2->memory + gpu->l2.sets * l2_set_bytes(l2->shape.groups));
     l2->used_sets = (uint32_t *)(l2->partial_bytes + lines);
 }
 
-uint8_t l2_restamp(uint8_t *stamps, unsigned lanes) {
-    typedef uint8_t Stamps __attribute__((vector_size(L2_NARROW_LANES)));
-    Stamps ranks[L2_MAX_WAYS / L2_NARROW_LANES];
-    for (unsigned i = 0; i * L2_NARROW_LANES < lanes; i++) {
-        Stamps some, earlier = {0};
-        memcpy(&some, &stamps[i * L2_NARROW_LANES], sizeof some);
-        for (unsigned way = 0; way < lanes; way++) earlier -= (Stamps)(some > stamps[way]);
-        ranks[i] = earlier;
+uint8_t l2_restamp(L2Set *set, unsigned groups, L2Order order) {
+    typedef uint8_t Stamps __attribute__((vector_size(L2_GROUP_WAYS)));
+    Stamps before[L2_MAX_WAYS / L2_GROUP_WAYS];
+    for (unsigned i = 0; i < groups; i++)
+        memcpy(&before[i], set->groups[i].stamps[order], sizeof(Stamps));
+    const unsigned count = groups * L2_GROUP_WAYS;
+    for (unsigned i = 0; i < groups; i++) {
+        Stamps earlier = {0};
+        for (unsigned way = 0; way < count; way++)
+            earlier -= (Stamps)(before[i] > ((const uint8_t *)before)[way]);
+        memcpy(set->groups[i].stamps[order], &earlier, sizeof earlier);
     }
-    memcpy(stamps, ranks, lanes);
-    return (uint8_t)lanes;
+    return (uint8_t)count;
+}
+
+L2Room l2_make_room_by_fifo(L2 *l2, unsigned index, WriteBack *write_backs, unsigned count,
+                            unsigned victim) {
+    L2Visit visit = l2_visit(l2, l2->shape, index, write_backs);
+    visit.write_back_count = count;
+    const L2Ways ways = visit.ways;
+    L2Set *set = ways.set;
+    for (; victim != L2_NO_WAY && set->dirty >> victim & 1; victim = l2_choose_victim(&visit)) {
+        l2_write_back(&visit, victim, WRITE_BACK_VICTIM);
+        if (!set->in_fifo) set->fills_since_drop = 0;
+        l2_stamp(ways, ORDER_STORE, victim);
+        set->in_fifo |= 1U << victim;
+    }
+    if (victim == L2_NO_WAY) victim = l2_oldest(ways, ORDER_STORE, set->in_fifo);
+    set->in_fifo &= ~(1U << victim);
+    set->pending &= ~(1U << victim);
+    return (L2Room){victim, visit.write_back_count};
 }
 
 unsigned l2_flush_next(L2 *l2, WriteBack write_backs[L2_MAX_WRITE_BACKS]) {
     L2Visit visit = l2_visit(l2, l2->shape, l2->used_sets[--l2->used_set_count], write_backs);
     const L2Ways ways = visit.ways;
     while (ways.set->dirty)
-        l2_write_back(&visit, l2_oldest(ways.stored, ways.lanes, ways.set->dirty),
-                      WRITE_BACK_FLUSH);
-    memset(ways.set, 0, l2_set_bytes(ways.lanes));
+        l2_write_back(&visit, l2_oldest(ways, ORDER_STORE, ways.set->dirty), WRITE_BACK_FLUSH);
+    *ways.set = (L2Set){0};
+    for (unsigned i = 0; i < ways.groups; i++)
+        memset(ways.set->groups[i].tags, 0, sizeof ways.set->groups[i].tags);
     return visit.write_back_count;
 }
 
-static unsigned count_earlier(const uint8_t *stamps, WayMask among, unsigned way) {
+static unsigned count_earlier(L2Ways ways, L2Order order, WayMask among, unsigned way) {
     unsigned count = 0;
-    FOR_EACH_BIT (other, among) count += stamps[other] < stamps[way];
+    FOR_EACH_BIT (other, among)
+        count += L2_WAY(ways, stamps[order], other) < L2_WAY(ways, stamps[order], way);
     return count;
 }
 
@@ -91,10 +112,10 @@ void l2_view(const L2 *l2, unsigned index, L2View *view) {
 
     FOR_EACH_BIT (way, set->present) {
         const L2Sectors line = l2_sectors(ways, (unsigned)way);
-        const unsigned older = count_earlier(ways.used, set->present, (unsigned)way);
+        const unsigned older = count_earlier(ways, ORDER_USE, set->present, (unsigned)way);
         view->ways[way] = (struct L2WayView){
             .present = true,
-            .physical = l2_line_of(ways.tags[way]),
+            .physical = l2_line_of(L2_WAY(ways, tags, way)),
             .rrpv = (uint8_t)(set->rrpv_2 >> way & 1 ? 2 : set->rrpv_1 >> way & 1),
             .valid_sectors = (uint8_t)line.valid,
             .partial_sectors = (uint8_t)line.partial,
@@ -106,5 +127,5 @@ void l2_view(const L2 *l2, unsigned index, L2View *view) {
     }
     FOR_EACH_BIT (way, set->in_fifo)
         view->ways[way].fifo_position =
-            (int8_t)count_earlier(ways.stored, set->in_fifo, (unsigned)way);
+            (int8_t)count_earlier(ways, ORDER_STORE, set->in_fifo, (unsigned)way);
 }

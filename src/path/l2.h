@@ -17,13 +17,12 @@ typedef enum WriteBackRule {
 
 // What code that is inlined can be specialised for.
 typedef struct L2Shape {
-    unsigned lanes;
+    unsigned groups;
     const L2Policy *policy;
 } L2Shape;
 
 typedef struct L2 {
     char *memory;  // The sets.
-    uint64_t *writers;
     uint32_t (*partial_bytes)[LINE_SECTORS];
     uint64_t dirty_sectors;
     WayMask all_ways;
@@ -57,15 +56,18 @@ unsigned l2_policy_index(const Gpu *gpu);
 // that made.
 unsigned l2_flush_next(L2 *l2, WriteBack write_backs[L2_MAX_WRITE_BACKS]);
 
-static inline size_t l2_set_bytes(unsigned lanes) {
-    return round_up(sizeof(L2Set) + lanes * L2_WAY_BYTES, HOST_CACHE_LINE);
+static inline size_t l2_set_bytes(unsigned groups) {
+    return round_up(sizeof(L2Set) + groups * sizeof(L2Group), HOST_CACHE_LINE);
 }
 
-SPECIALISED L2Ways l2_ways_in(const L2 *l2, unsigned lanes, unsigned set) {
-    return l2_ways_of((L2Set *)(l2->memory + set * l2_set_bytes(lanes)), lanes);
+SPECIALISED L2Ways l2_ways_in(const L2 *l2, unsigned groups, unsigned set) {
+    return (L2Ways){(L2Set *)(l2->memory + set * l2_set_bytes(groups)), groups};
+}
+SPECIALISED uint32_t *l2_partial_bytes(const L2 *l2, unsigned groups, unsigned set, unsigned way) {
+    return l2->partial_bytes[set * groups * L2_GROUP_WAYS + way];
 }
 static inline L2Ways l2_ways(const L2 *l2, unsigned set) {
-    return l2_ways_in(l2, l2->shape.lanes, set);
+    return l2_ways_in(l2, l2->shape.groups, set);
 }
 
 // Adds the other sectors of each aligned unit of `fetch_sectors` that has any.

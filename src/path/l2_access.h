@@ -27,7 +27,7 @@ typedef struct L2Result {
 } L2Result;
 
 SPECIALISED void l2_start_fetch(L2Ways ways, unsigned way, uint16_t ticket) {
-    ways.tickets[way] = ticket;
+    L2_WAY(ways, tickets, way) = ticket;
     ways.set->pending |= 1U << way;
 }
 
@@ -37,9 +37,9 @@ SPECIALISED L2Result l2_load(L2Visit *visit, WayMask found, const L2Request *req
     if (!found) {
         const unsigned way = l2_allocate(visit, request->physical, request->eviction, touch);
         const unsigned fetch = visit->l2->widened[request->sectors];
-        ways.filled[way] = l2_pair(0, fetch);
-        ways.written[way] = 0;
-        if (fetch) l2_start_fetch(ways, way, request->ticket);
+        L2_WAY(ways, filled, way) = l2_pair(0, fetch);
+        L2_WAY(ways, written, way) = 0;
+        l2_start_fetch(ways, way, request->ticket);
         return (L2Result){.way = way, .fetch = fetch};
     }
     const unsigned way = lowest_bit(found);
@@ -50,10 +50,10 @@ SPECIALISED L2Result l2_load(L2Visit *visit, WayMask found, const L2Request *req
                        .hit = request->sectors & line.valid,
                        .pending = request->sectors & line.pending & ~line.valid,
                        .had_pending = line.pending != 0,
-                       .pending_ticket = ways.tickets[way]};
+                       .pending_ticket = L2_WAY(ways, tickets, way)};
     if (!(request->sectors & absent)) return result;
     result.fetch = visit->l2->widened[request->sectors & absent] & absent;
-    ways.filled[way] |= l2_pair(0, result.fetch);
+    L2_WAY(ways, filled, way) |= l2_pair(0, result.fetch);
     l2_start_fetch(ways, way, request->ticket);
     return result;
 }
@@ -77,9 +77,9 @@ SPECIALISED void l2_make_dirty(const L2Visit *visit, unsigned way, unsigned new_
     const L2Ways ways = visit->ways;
     ways.set->in_fifo &= ~(1U << way);
     ways.set->dirty |= 1U << way;
-    l2_stamp(ways.stored, ways.lanes, &ways.set->latest_store, way);
+    l2_stamp(ways, ORDER_STORE, way);
     visit->l2->dirty_sectors += bit_count(new_sectors);
-    visit->l2->writers[l2_line_number(visit, way)] = writer;
+    L2_WAY(ways, writers, way) = writer;
 }
 
 SPECIALISED void l2_enforce_dirty_limit(L2Visit *visit, WayMask found) {
@@ -87,14 +87,14 @@ SPECIALISED void l2_enforce_dirty_limit(L2Visit *visit, WayMask found) {
     const WayMask dirty = ways.set->dirty;
     if (bit_count(dirty) >= visit->l2->dirty_limit &&
         (!(found & dirty) || visit->l2->rewrite_cleans))
-        l2_write_back(visit, l2_oldest(ways.stored, ways.lanes, dirty), WRITE_BACK_DIRTY_LIMIT);
+        l2_write_back(visit, l2_oldest(ways, ORDER_STORE, dirty), WRITE_BACK_DIRTY_LIMIT);
 }
 
 SPECIALISED void l2_enforce_partial_limit(L2Visit *visit) {
     const L2Ways ways = visit->ways;
     const WayMask partial = l2_dirty_and_partial(ways);
     if (bit_count(partial) > visit->l2->partial_limit)
-        l2_write_back(visit, l2_oldest(ways.stored, ways.lanes, partial), WRITE_BACK_PARTIAL_LIMIT);
+        l2_write_back(visit, l2_oldest(ways, ORDER_STORE, partial), WRITE_BACK_PARTIAL_LIMIT);
 }
 
 // `line` is what the way holds so far.
@@ -103,11 +103,12 @@ SPECIALISED L2Result l2_store_in(L2Visit *visit, unsigned way, L2Sectors line,
     const unsigned sectors = request->sectors, whole = whole_sectors(request->bytes);
     unsigned valid = line.valid | whole;
     if (sectors & ~valid)
-        valid |= l2_gather_bytes(visit->l2->partial_bytes[l2_line_number(visit, way)], line.partial,
-                                 request->bytes);
+        valid |= l2_gather_bytes(l2_partial_bytes(visit->l2, visit->ways.groups, visit->index, way),
+                                 line.partial, request->bytes);
     const unsigned partial = (line.partial | sectors) & ~valid;
-    visit->ways.filled[way] = l2_pair(valid, line.pending);
-    visit->ways.written[way] = l2_pair(line.dirty | (request->stays_clean ? 0 : sectors), partial);
+    L2_WAY(visit->ways, filled, way) = l2_pair(valid, line.pending);
+    L2_WAY(visit->ways, written, way) =
+        l2_pair(line.dirty | (request->stays_clean ? 0 : sectors), partial);
     if (!request->stays_clean) {
         l2_make_dirty(visit, way, sectors & ~line.dirty, request->writer);
         if (partial) l2_enforce_partial_limit(visit);

@@ -2,6 +2,7 @@
 // into slices.simd.c, where much of a journey is constant.
 #pragma once
 
+#include "path/l2_access.h"
 #include "timing/slice_events.h"
 #include "timing/transfer.h"
 
@@ -10,6 +11,7 @@ typedef struct Scratch {
     WriteBack write_backs[L2_MAX_WRITE_BACKS];
     SetBefore before;
     Tally *tally;
+    uint64_t *counts;  // Of the request in hand.
 } Scratch;
 
 typedef struct Journey {
@@ -22,9 +24,18 @@ typedef struct Journey {
     Eviction eviction;
     unsigned prefetch_sectors;
     bool writes_through;
-    uint64_t *counts;
     uint64_t entered;  // When the crossbar had delivered it.
 } Journey;
+
+// One use of the cache, from the moment the request reached the slice. Neither this nor a part of
+// it may be passed to a function that is not inlined, or all of it would be kept in memory.
+typedef struct SliceAccess {
+    Slice *slice;
+    uint64_t arrival, start;
+    L2Visit visit;
+    L2Request request;
+    L2Result result;
+} SliceAccess;
 
 SPECIALISED Transfer transfer_for(const Journey *journey, const Slice *slice, uint64_t physical,
                                   unsigned sectors, uint64_t cycle) {
@@ -40,7 +51,7 @@ SPECIALISED Transfer transfer_for(const Journey *journey, const Slice *slice, ui
 SPECIALISED uint64_t read_dram(const Journey *journey, const Slice *slice, uint64_t physical,
                                unsigned sectors, uint64_t cycle) {
     Transfer transfer = transfer_for(journey, slice, physical, sectors, cycle);
-    transfer_schedule(journey->model, slice->controller, journey->counts, &transfer);
+    transfer_schedule(journey->model, slice->controller, journey->scratch->counts, &transfer);
     const uint64_t done = transfer.end + journey->model->dram_latency;
     if (journey->is_observed) controller_tell(slice->controller, journey->request, transfer, done);
     return done;
@@ -56,7 +67,7 @@ SPECIALISED uint64_t write_dram(const Journey *journey, const Slice *slice,
     Transfer transfer =
         transfer_for(journey, slice, write_back->physical, write_back->sectors, cycle);
     transfer.is_write = true;
-    transfer_schedule(model, controller, journey->counts, &transfer);
+    transfer_schedule(model, controller, journey->scratch->counts, &transfer);
     const uint64_t drained = port_take(&controller->writes, transfer.booked,
                                        bit_count(write_back->sectors) * model->dram.write_sector);
     transfer.start = max_u64(transfer.start, drained);
@@ -67,41 +78,37 @@ SPECIALISED uint64_t write_dram(const Journey *journey, const Slice *slice,
 }
 
 // Returns the start of the access that made them, which a full backlog delays.
-SPECIALISED uint64_t write_all_back(const Journey *journey, Slice *slice, unsigned count,
-                                    uint64_t start) {
-    const uint64_t cycle = start + journey->model->slice_latency;
-    const WriteBack *write_back = journey->scratch->write_backs;
-    for (; count > 0; count--, write_back++) {
-        if (journey->is_observed) slice_tell_write_back(slice, journey->request, write_back, cycle);
-        tally_write_back(journey->scratch->tally, write_back->writer,
-                         bit_count(write_back->sectors));
-        start = slice_delay(slice, start, write_dram(journey, slice, write_back, cycle));
+SPECIALISED uint64_t write_all_back(Slice *slice, Scratch *scratch, const Request *request,
+                                    unsigned count, uint64_t start, bool is_observed) {
+    const Journey journey = {slice->model, .is_observed = is_observed, .scratch = scratch,
+                             .request = request};
+    const uint64_t cycle = start + journey.model->slice_latency;
+    for (const WriteBack *write_back = scratch->write_backs; count > 0; count--, write_back++) {
+        if (is_observed) slice_tell_write_back(slice, request, write_back, cycle);
+        tally_write_back(scratch->tally, write_back->writer, bit_count(write_back->sectors));
+        start = slice_delay(slice, start, write_dram(&journey, slice, write_back, cycle));
     }
     return start;
 }
 
 // Write-backs can arise in many places, which share these two copies of that.
-COLD static uint64_t write_back_observed(Journey journey, Slice *slice, unsigned count,
-                                         uint64_t start) {
-    return write_all_back(&journey, slice, count, start);
+COLD static uint64_t write_back_observed(Slice *slice, Scratch *scratch, const Request *request,
+                                         unsigned count, uint64_t start) {
+    return write_all_back(slice, scratch, request, count, start, true);
 }
 
 OUT_OF_LINE static uint64_t write_back_unobserved(Slice *slice, Scratch *scratch,
-                                                  const Request *request, uint64_t *counts,
-                                                  unsigned count, uint64_t start) {
-    Journey journey = {.model = slice->model, .scratch = scratch, .request = request};
-    journey.counts = counts;
-    return write_all_back(&journey, slice, count, start);
+                                                  const Request *request, unsigned count,
+                                                  uint64_t start) {
+    return write_all_back(slice, scratch, request, count, start, false);
 }
 
 SPECIALISED void send_write_backs(const Journey *journey, SliceAccess *access) {
     const unsigned count = access->visit.write_back_count;
     if (count == 0) return;
     access->visit.write_back_count = 0;
-    access->start = journey->is_observed
-                        ? write_back_observed(*journey, access->slice, count, access->start)
-                        : write_back_unobserved(access->slice, journey->scratch, journey->request,
-                                                journey->counts, count, access->start);
+    access->start = (journey->is_observed ? write_back_observed : write_back_unobserved)(
+        access->slice, journey->scratch, journey->request, count, access->start);
 }
 
 SPECIALISED uint64_t looked_up(const Journey *journey, const SliceAccess *access) {
@@ -128,8 +135,12 @@ SPECIALISED void look_before(const Journey *journey, const SliceAccess *access) 
 }
 
 SPECIALISED void tell_access(const Journey *journey, const SliceAccess *access) {
-    if (journey->is_observed)
-        slice_tell_access(journey->request, *access, &journey->scratch->before);
+    if (!journey->is_observed) return;
+    const L2Result *result = &access->result;
+    const AccessReport report = {access->arrival,         access->start, access->visit.evicted,
+                                 access->request.sectors, result->way,   result->hit,
+                                 result->pending,         result->fetch};
+    slice_tell_access(access->slice, journey->request, &report, &journey->scratch->before);
 }
 
 // Books the slice's port, for an access that cannot start before `earliest`.
@@ -208,7 +219,7 @@ SPECIALISED void store_line(const Journey *journey, SliceAccess *access) {
 
 SPECIALISED bool drop_line(const Journey *journey, Slice *slice) {
     const Request *request = journey->request;
-    const L2Ways ways = l2_ways_in(&slice->cache, journey->shape.lanes, request->set);
+    const L2Ways ways = l2_ways_in(&slice->cache, journey->shape.groups, request->set);
     const bool was_there = l2_discard(&slice->cache, ways, request->physical);
     if (journey->is_observed) slice_tell_update(slice, request, NO_WAY);
     return was_there;

@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-enum { SORT_CYCLES = 4 };
+enum { SORT_CYCLES = 4, FEW_REQUESTS = 6 };
 
 static void choose_code(Partition *partition) {
     const SliceBackEnd back_ends[] = {SIMD_VARIANTS(slice_back_end)};
     const SliceBackEnd back_end = back_ends[simd_choose()];
     const Gpu *gpu = partition->model->gpu;
     partition->observed = back_end.general;
-    partition->unobserved = gpu->l2.ways <= L2_NARROW_LANES
+    partition->unobserved = gpu->l2.ways <= L2_GROUP_WAYS
                                 ? &back_end.by_policy[l2_policy_index(gpu)]
                                 : back_end.general;
 }
@@ -68,7 +68,48 @@ static uint64_t serve_from_host(Partition *partition, Worker *worker, const Requ
     return done;
 }
 
-// Fills worker->arrivals. Requests that are within SORT_CYCLES of each other count as equals.
+// Requests that are within SORT_CYCLES of each other count as equals, and stay in order.
+static unsigned turn_of(const Mail *mail) { return mail->offset / SORT_CYCLES; }
+
+static void sort_few(Request **sorted, Mailbox *const *mailboxes, unsigned count) {
+    unsigned turns[FEW_REQUESTS], total = 0;
+    for (unsigned i = 0; i < count; i++) {
+        VEC_FOR_EACH (mail, mailboxes[i]) {
+            __builtin_prefetch(mail->request, 1);
+            unsigned place = total++;
+            for (; place > 0 && turns[place - 1] > turn_of(mail); place--) {
+                turns[place] = turns[place - 1];
+                sorted[place] = sorted[place - 1];
+            }
+            turns[place] = turn_of(mail);
+            sorted[place] = mail->request;
+        }
+    }
+}
+
+static void sort_many(Request **sorted, Mailbox *const *mailboxes, unsigned count, unsigned turns) {
+    uint32_t places[MAX_WINDOW_CYCLES / SORT_CYCLES];
+    memset(places, 0, turns * sizeof *places);
+    for (unsigned i = 0; i < count; i++) {
+        const Mail *mail = mailboxes[i]->items, *end = mail + mailboxes[i]->count;
+        for (; mail < end; mail++) {
+            __builtin_prefetch(mail->request, 1);
+            places[turn_of(mail)]++;
+        }
+    }
+    uint32_t earlier = 0;
+#pragma GCC unroll 4
+    for (unsigned turn = 0; turn < turns; turn++) {
+        earlier += places[turn];
+        places[turn] = earlier - places[turn];
+    }
+    for (unsigned i = 0; i < count; i++) {
+        const Mail *mail = mailboxes[i]->items, *end = mail + mailboxes[i]->count;
+        for (; mail < end; mail++) sorted[places[turn_of(mail)]++] = mail->request;
+    }
+}
+
+// Moves the mail to worker->arrivals.
 static bool sort_by_arrival(const Model *model, Worker *worker, Mailbox *const *mailboxes,
                             unsigned count) {
     size_t total = 0;
@@ -78,23 +119,12 @@ static bool sort_by_arrival(const Model *model, Worker *worker, Mailbox *const *
     }
     if (!vec_reserve(&worker->arrivals, total)) return false;
     worker->arrivals.count = total;
-
-    uint32_t places[MAX_WINDOW_CYCLES / SORT_CYCLES + 1] = {0};
-    for (unsigned i = 0; i < count; i++) {
-        for (size_t j = 0; j < mailboxes[i]->count; j++) {
-            __builtin_prefetch(mailboxes[i]->items[j].request, 1);
-            places[mailboxes[i]->items[j].offset / SORT_CYCLES + 1]++;
-        }
-    }
-    for (unsigned i = 1; total > 1 && i * SORT_CYCLES < model->window_cycles; i++)
-        places[i] += places[i - 1];
-    for (unsigned i = 0; i < count; i++) {
-        for (size_t j = 0; j < mailboxes[i]->count; j++) {
-            const Mail mail = mailboxes[i]->items[j];
-            worker->arrivals.items[places[mail.offset / SORT_CYCLES]++] = mail.request;
-        }
-        mailboxes[i]->count = 0;
-    }
+    if (total <= FEW_REQUESTS)
+        sort_few(worker->arrivals.items, mailboxes, count);
+    else
+        sort_many(worker->arrivals.items, mailboxes, count,
+                  (unsigned)divide_up(model->window_cycles, SORT_CYCLES));
+    for (unsigned i = 0; i < count; i++) mailboxes[i]->count = 0;
     return true;
 }
 

@@ -23,7 +23,7 @@ SPECIALISED uint64_t cross_fabric(const Journey *journey, Slice *near, bool is_r
     const uint64_t backlog = max_u64(start, port_free_cycle(&near->twin->port));
     if (backlog > cycle + model->fabric_latency)
         port_stall(&near->port, backlog - model->fabric_latency);
-    journey->counts[COUNT_L2_FABRIC_SECTORS] += bit_count(sectors);
+    journey->scratch->counts[COUNT_L2_FABRIC_SECTORS] += bit_count(sectors);
     if (journey->is_observed) slice_tell_fabric(near->twin, journey->request, cycle, start);
     return start;
 }
@@ -34,7 +34,8 @@ SPECIALISED uint64_t fetch_from_home(const Journey *journey, Slice *near, unsign
     SliceAccess access = access_at(journey, near->twin, sectors, crossing);
     begin(journey, &access, crossing, journey->model->slice_array[bit_count(sectors)]);
     const uint64_t ready = read_at_home(journey, &access);
-    journey->counts[COUNT_L2_FABRIC_HITS] += bit_count(access.result.hit | access.result.pending);
+    journey->scratch->counts[COUNT_L2_FABRIC_HITS] +=
+        bit_count(access.result.hit | access.result.pending);
     return ready + journey->model->fabric_latency;
 }
 
@@ -49,14 +50,14 @@ SPECIALISED uint64_t read_copy(const Journey *journey, SliceAccess *access) {
 SPECIALISED uint64_t serve_read(const Journey *journey, Slice *slice, bool is_prefetch) {
     const Request *request = journey->request;
     const unsigned sectors = request->sectors, count = bit_count(sectors);
-    journey->counts[COUNT_L2_READ_REQUESTS]++;
-    journey->counts[COUNT_L2_READ_SECTORS] += count;
+    journey->scratch->counts[COUNT_L2_READ_REQUESTS]++;
+    journey->scratch->counts[COUNT_L2_READ_SECTORS] += count;
     SliceAccess access = access_at(journey, slice, sectors, request->cycle);
     begin(journey, &access, journey->entered, journey->model->slice_array[count]);
     access.request.sectors = l2_widen_sectors(sectors, journey->prefetch_sectors);
     const uint64_t ready =
         is_home(request) ? read_at_home(journey, &access) : read_copy(journey, &access);
-    journey->counts[COUNT_L2_READ_HITS] +=
+    journey->scratch->counts[COUNT_L2_READ_HITS] +=
         bit_count((access.result.hit | access.result.pending) & sectors);
     return is_prefetch ? looked_up(journey, &access) : ready;
 }
@@ -66,17 +67,18 @@ SPECIALISED void drop_copy(const Journey *journey, Slice *home) {
     if (!home->twin || !drop_line(journey, home->twin)) return;
     port_take(home->fabric_out, journey->request->cycle, journey->model->fabric_sector);
     port_take(&home->twin->port, journey->request->cycle, journey->model->slice_array[0]);
-    journey->counts[COUNT_L2_FABRIC_SECTORS]++;
-    journey->counts[COUNT_L2_FABRIC_HITS]++;
+    journey->scratch->counts[COUNT_L2_FABRIC_SECTORS]++;
+    journey->scratch->counts[COUNT_L2_FABRIC_HITS]++;
 }
 
 SPECIALISED uint64_t serve_write(const Journey *journey, Slice *slice) {
     const Request *request = journey->request;
     const unsigned sectors = request->sectors, count = bit_count(sectors);
     const Ticks service = journey->model->slice_array[count];
-    journey->counts[COUNT_L2_WRITE_REQUESTS]++;
-    journey->counts[COUNT_L2_WRITE_SECTORS] += count;
-    journey->counts[COUNT_L2_WRITE_HITS] += count;  // As ncu counts: no store waits for a read.
+    journey->scratch->counts[COUNT_L2_WRITE_REQUESTS]++;
+    journey->scratch->counts[COUNT_L2_WRITE_SECTORS] += count;
+    journey->scratch->counts[COUNT_L2_WRITE_HITS] +=
+        count;  // As ncu counts: no store waits for a read.
     SliceAccess access = access_at(journey, slice, sectors, request->cycle);
     begin(journey, &access, journey->entered, service);
     if (is_home(request)) {
@@ -88,7 +90,7 @@ SPECIALISED uint64_t serve_write(const Journey *journey, Slice *slice) {
     access.request.eviction = eviction_of_copy(journey->eviction);
     store_line(journey, &access);
 
-    journey->counts[COUNT_L2_FABRIC_HITS] += count;
+    journey->scratch->counts[COUNT_L2_FABRIC_HITS] += count;
     const uint64_t crossing = cross_fabric(journey, slice, false, sectors, access.start);
     SliceAccess at_home = access_at(journey, slice->twin, sectors, crossing);
     begin(journey, &at_home, crossing, service);
@@ -133,13 +135,13 @@ SPECIALISED uint64_t serve_atomic(const Journey *journey, Slice *slice) {
     SliceAccess access = access_at(journey, home, request->sectors, arrival);
     begin(journey, &access, max_u64(arrival, journey->entered),
           take_atomic_unit(model, home, request));
-    journey->counts[COUNT_L2_ATOMIC_WAIT_CYCLES] += access.start - request->cycle;
+    journey->scratch->counts[COUNT_L2_ATOMIC_WAIT_CYCLES] += access.start - request->cycle;
     const uint64_t ready = read_at_home(journey, &access);
     const unsigned hits = bit_count(access.result.hit | access.result.pending);
-    journey->counts[COUNT_L2_ATOMIC_REQUESTS]++;
-    journey->counts[COUNT_L2_ATOMIC_SECTORS] += count;
-    journey->counts[COUNT_L2_ATOMIC_HITS] += hits;
-    journey->counts[COUNT_L2_FABRIC_HITS] += home == slice ? 0 : hits;
+    journey->scratch->counts[COUNT_L2_ATOMIC_REQUESTS]++;
+    journey->scratch->counts[COUNT_L2_ATOMIC_SECTORS] += count;
+    journey->scratch->counts[COUNT_L2_ATOMIC_HITS] += hits;
+    journey->scratch->counts[COUNT_L2_FABRIC_HITS] += home == slice ? 0 : hits;
 
     store_atomic_result(journey, &access);
     drop_copy(journey, home);
@@ -158,7 +160,8 @@ SPECIALISED uint64_t serve_discard(const Journey *journey, Slice *slice) {
 SPECIALISED uint64_t serve(Journey *journey, Slice *slice, AccessOp op) {
     const Model *model = journey->model;
     const Request *request = journey->request;
-    journey->counts = tally_row(journey->scratch->tally, request->site, request->allocation);
+    journey->scratch->counts =
+        tally_row(journey->scratch->tally, request->site, request->allocation);
     const Ticks service =
         model->slice_entry[carries_data(op) ? bit_count(request->sectors) : 0] +
         (op == ACCESS_STORE && request_has_masks(request) ? model->slice_mask : 0);

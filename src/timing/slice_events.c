@@ -7,19 +7,19 @@ void slice_look_before(const Slice *slice, unsigned set, SetBefore *before) {
     if (before->has_view) l2_view(&slice->cache, set, &before->view);
 }
 
-void slice_tell_access(const Request *request, SliceAccess access, const SetBefore *before) {
-    const Slice *slice = access.slice;
-    Event event = event_of(EVENT_L2, request, access.arrival, access.start,
-                           access.start + slice->model->slice_latency);
+void slice_tell_access(const Slice *slice, const Request *request, const AccessReport *report,
+                       const SetBefore *before) {
+    Event event = event_of(EVENT_L2, request, report->arrival, report->start,
+                           report->start + slice->model->slice_latency);
     event.slice = slice->number;
     event.l2 = &slice->cache;
     event.set = request->set;
-    event.way = access.result.way;
-    event.evicted = access.visit.evicted;
-    event.sectors = (uint8_t)access.request.sectors;
-    event.hit_sectors = (uint8_t)access.result.hit;
-    event.pending_sectors = (uint8_t)access.result.pending;
-    event.fetched_sectors = (uint8_t)access.result.fetch;
+    event.way = report->way;
+    event.evicted = report->evicted;
+    event.sectors = (uint8_t)report->sectors;
+    event.hit_sectors = (uint8_t)report->hit;
+    event.pending_sectors = (uint8_t)report->pending;
+    event.fetched_sectors = (uint8_t)report->fetch;
     event.hit = (event.hit_sectors | event.pending_sectors) == event.sectors;
     L2View after;
     if (before->has_view) {

@@ -1,17 +1,13 @@
 // What a slice tells observers.
 #pragma once
 
-#include "path/l2_access.h"
 #include "timing/slice.h"
 
-// One use of the cache, from the moment the request reached the slice.
-typedef struct SliceAccess {
-    Slice *slice;
-    uint64_t arrival, start;
-    L2Visit visit;
-    L2Request request;
-    L2Result result;
-} SliceAccess;
+// What became of one use of the cache.
+typedef struct AccessReport {
+    uint64_t arrival, start, evicted;
+    unsigned sectors, way, hit, pending, fetch;
+} AccessReport;
 
 // A set as an access found it, if an observer wants to know.
 typedef struct SetBefore {
@@ -20,7 +16,8 @@ typedef struct SetBefore {
 } SetBefore;
 
 COLD void slice_look_before(const Slice *slice, unsigned set, SetBefore *before);
-COLD void slice_tell_access(const Request *request, SliceAccess access, const SetBefore *before);
+COLD void slice_tell_access(const Slice *slice, const Request *request, const AccessReport *report,
+                            const SetBefore *before);
 COLD void slice_tell_update(const Slice *slice, const Request *request, uint32_t way);
 COLD void slice_tell_write_back(const Slice *slice, const Request *cause,
                                 const WriteBack *write_back, uint64_t cycle);

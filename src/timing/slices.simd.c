@@ -77,48 +77,54 @@ SPECIALISED void prefetch_lines(const void *start, size_t bytes) {
         prefetch_line((const char *)start + offset);
 }
 
-SPECIALISED void prefetch_set(const L2 *l2, unsigned lanes, unsigned set) {
-    prefetch_lines(l2_ways_in(l2, lanes, set).set, l2_set_bytes(lanes));
-}
-
-SPECIALISED void prefetch_writers(const L2 *l2, unsigned lanes, unsigned set) {
-    prefetch_lines(&l2->writers[set * lanes], lanes * sizeof *l2->writers);
+// The writers come last, and only dirty lines have them.
+SPECIALISED void prefetch_set(L2Ways ways, bool with_writers) {
+    const size_t bytes = l2_set_bytes(ways.groups), writer_bytes = sizeof ways.set->groups->writers;
+    prefetch_lines(ways.set, with_writers ? bytes : bytes - writer_bytes);
 }
 
 // Whether a request enters at its home is a toss-up, so this does not branch on it.
-SPECIALISED void prefetch_sets(const Partition *partition, unsigned lanes, const Request *request) {
+SPECIALISED void prefetch_sets(const Partition *partition, unsigned groups,
+                               const Request *request) {
     const Slice *near = &partition->slices[request->slice],
                 *home = &partition->slices[request->home];
-    prefetch_set(&near->cache, lanes, request->set);
-    prefetch_set(&home->cache, lanes, request->set);
-    if (request->op != ACCESS_LOAD || home->cache.dirty_sectors) {
-        prefetch_writers(&near->cache, lanes, request->set);
-        prefetch_writers(&home->cache, lanes, request->set);
+    const L2Ways at_near = l2_ways_in(&near->cache, groups, request->set),
+                 at_home = l2_ways_in(&home->cache, groups, request->set);
+    if (request->op != ACCESS_LOAD) {
+        prefetch_set(at_near, true);
+        prefetch_set(at_home, true);
+        if (!home->twin) return;
+        const L2Ways copies = l2_ways_in(&home->twin->cache, groups, request->set);
+        prefetch_line(copies.set);
+        prefetch_line(copies.set->groups->tags);
+        return;
     }
-    if (request->op == ACCESS_LOAD) {
-        if (partition->merged_reads) prefetch_line(merged_read_for(partition, request));
-    } else if (home->twin) {
-        const L2Ways ways = l2_ways_in(&home->twin->cache, lanes, request->set);
-        prefetch_lines(ways.set, (size_t)((char *)(ways.tags + lanes) - (char *)ways.set));
+    if (partition->merged_reads) prefetch_line(merged_read_for(partition, request));
+    if (home->cache.dirty_sectors) {
+        prefetch_set(at_near, true);
+        prefetch_set(at_home, true);
+    } else {
+        prefetch_set(at_near, false);
+        prefetch_set(at_home, false);
     }
 }
 
 // The bytes that a line's partial sectors hold. The set itself should be cached by now.
-SPECIALISED void prefetch_partial(const L2 *l2, unsigned lanes, const Request *request) {
-    const L2Ways ways = l2_ways_in(l2, lanes, request->set);
+SPECIALISED void prefetch_partial(const L2 *l2, unsigned groups, const Request *request) {
+    const L2Ways ways = l2_ways_in(l2, groups, request->set);
     WayMask likely = l2_find(ways, request->physical);
     if (!likely) likely = l2->all_ways & ~ways.set->present;
-    const unsigned way = likely ? lowest_bit(likely) : l2_oldest(ways.used, lanes, l2->all_ways);
-    prefetch_line(l2->partial_bytes[request->set * lanes + way]);
+    const unsigned way = likely ? lowest_bit(likely) : l2_oldest(ways, ORDER_USE, l2->all_ways);
+    prefetch_line(l2_partial_bytes(l2, groups, request->set, way));
 }
 
-SPECIALISED void prefetch_bytes_written(const Partition *partition, unsigned lanes,
+SPECIALISED void prefetch_bytes_written(const Partition *partition, unsigned groups,
                                         const Request *request) {
     if (request->op != ACCESS_STORE && !carries_data(request->op)) return;
     if (whole_sectors(request->bytes) == request->sectors) return;
-    prefetch_partial(&partition->slices[request->home].cache, lanes, request);
+    prefetch_partial(&partition->slices[request->home].cache, groups, request);
     if (!is_home(request))
-        prefetch_partial(&partition->slices[request->slice].cache, lanes, request);
+        prefetch_partial(&partition->slices[request->slice].cache, groups, request);
 }
 
 static void prefetch_state(Partition *partition, size_t requests) {
@@ -143,11 +149,11 @@ SPECIALISED void serve_arrivals(Partition *partition, Worker *worker, L2Shape sh
     scratch.tally = &worker->tally;
     prefetch_state(partition, worker->arrivals.count);
     for (size_t i = 0; i < min_u64(worker->arrivals.count, SET_DISTANCE); i++)
-        prefetch_sets(partition, shape.lanes, next[i]);
+        prefetch_sets(partition, shape.groups, next[i]);
     for (; next < end; next++) {
-        if (end - next > SET_DISTANCE) prefetch_sets(partition, shape.lanes, next[SET_DISTANCE]);
+        if (end - next > SET_DISTANCE) prefetch_sets(partition, shape.groups, next[SET_DISTANCE]);
         if (end - next > BYTES_DISTANCE)
-            prefetch_bytes_written(partition, shape.lanes, next[BYTES_DISTANCE]);
+            prefetch_bytes_written(partition, shape.groups, next[BYTES_DISTANCE]);
         Request *request = *next;
         const uint64_t ready = is_general ? serve_any(partition, &scratch, request)
                                           : serve_usual(partition, &scratch, shape, request);
@@ -160,10 +166,11 @@ SPECIALISED void copy_lines(Partition *partitions, Journey *journey, const Reque
                             unsigned count) {
     for (const Request *request = requests; request < requests + count; request++) {
         const Slice *home = &partitions[request->partition].slices[request->home];
-        prefetch_set(&home->cache, journey->shape.lanes, request->set);
-        if (home->twin) prefetch_set(&home->twin->cache, journey->shape.lanes, request->set);
-        if (home->cache.dirty_sectors)
-            prefetch_writers(&home->cache, journey->shape.lanes, request->set);
+        prefetch_set(l2_ways_in(&home->cache, journey->shape.groups, request->set),
+                     home->cache.dirty_sectors);
+        if (home->twin)
+            prefetch_set(l2_ways_in(&home->twin->cache, journey->shape.groups, request->set),
+                         false);
     }
     for (journey->request = requests; journey->request < requests + count; journey->request++) {
         take_hints(journey);
@@ -182,16 +189,15 @@ static void copy_general(Partition *partitions, const Request *requests, unsigne
     copy_lines(partitions, &journey, requests, count);
 }
 
-#define DEFINE_CODE(name)                                                                        \
-    static void serve_##name##_sets(Partition *partition, Worker *worker) {                      \
-        serve_arrivals(partition, worker, (L2Shape){L2_NARROW_LANES, &l2_policy_##name}, false); \
-    }                                                                                            \
-    static void copy_##name##_sets(Partition *partitions, const Request *requests,               \
-                                   unsigned count) {                                             \
-        Scratch scratch;                                                                         \
-        Journey journey = {                                                                      \
-            partitions->model, {L2_NARROW_LANES, &l2_policy_##name}, .scratch = &scratch};       \
-        copy_lines(partitions, &journey, requests, count);                                       \
+#define DEFINE_CODE(name)                                                                   \
+    static void serve_##name##_sets(Partition *partition, Worker *worker) {                 \
+        serve_arrivals(partition, worker, (L2Shape){1, &l2_policy_##name}, false);          \
+    }                                                                                       \
+    static void copy_##name##_sets(Partition *partitions, const Request *requests,          \
+                                   unsigned count) {                                        \
+        Scratch scratch;                                                                    \
+        Journey journey = {partitions->model, {1, &l2_policy_##name}, .scratch = &scratch}; \
+        copy_lines(partitions, &journey, requests, count);                                  \
     }
 L2_POLICIES(DEFINE_CODE)
 
