@@ -34,7 +34,7 @@ typedef Action *MemoryActions[2][ADDRESS_FORMS];
 // loads.simd.c
 typedef struct LoadActions {
     MemoryActions loads;
-    Action *prefetch, *copy;
+    Action *matrices, *prefetch, *copy;
     void (*finish_oldest_load)(struct Desk *desk);
 } LoadActions;
 

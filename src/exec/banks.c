@@ -31,12 +31,20 @@ void banks_start(Banks *banks, const PtxKernel *kernel) {
             max_u32(program->scoreboard_count, (*function)->scoreboard_count);
 }
 
-static Operand take_place(Banks *banks, const IrValue *value) {
-    uint32_t *used = &banks->program->bank_bytes[value->level];
-    const Operand operand = {*used, value->level};
-    *used += max_u32(value_bytes[value->width], VECTOR_ALIGNMENT);
-    if (*used > MAX_BANK_BYTES)
+static uint32_t take_bytes(Banks *banks, IrLevel level, uint32_t bytes) {
+    uint32_t *used = &banks->program->bank_bytes[level];
+    if ((*used += bytes) > MAX_BANK_BYTES)
         ptx_unsupported(banks->context, "the kernel has too many constants");
+    return *used - bytes;
+}
+
+static Operand take_place(Banks *banks, const IrValue *value) {
+    if (value->width != IR_PREDICATE)
+        return (Operand){take_bytes(banks, value->level, value_bytes[value->width]), value->level};
+    uint32_t *next = &banks->next_predicates[value->level];
+    if (*next % VECTOR_ALIGNMENT == 0) *next = take_bytes(banks, value->level, VECTOR_ALIGNMENT);
+    const Operand operand = {*next, value->level};
+    *next += sizeof(LaneMask);
     return operand;
 }
 

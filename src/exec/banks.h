@@ -9,6 +9,7 @@ typedef struct Banks {
     const IrFunction *function;                   // Whose values are being placed.
     uint32_t starts[BANK_COUNT][IR_WIDTH_COUNT];  // Of the registers of each width.
     VEC(Input) inputs[LEVEL_VARYING];
+    uint32_t next_predicates[LEVEL_VARYING];  // In a line that they share, unless it is full.
     Map constants[IR_WIDTH_COUNT], specials;  // To offsets, plus one.
 } Banks;
 

@@ -1,52 +1,9 @@
 // Applies the stores and atomics of a window to memory, in order of cycle and then of SM.
+#include "exec/atomics.h"
 #include "exec/services.h"
 #include "exec/state.h"
 
 enum { BUCKET_CYCLES = 512 };
-
-static void deliver(ExecWarp *warp, const Op *op, unsigned lane, const char *old) {
-    const size_t bytes = op->memory.element_bytes;
-    for (unsigned i = 0; i < op->destination_count; i++) {
-        if (bytes == sizeof(uint64_t))
-            ((uint64_t *)warp_operand(warp, op, i))[lane] = ((const uint64_t *)old)[i];
-        else
-            ((uint32_t *)warp_operand(warp, op, i))[lane] =
-                bytes == sizeof(uint32_t) ? ((const uint32_t *)old)[i] : ((const uint16_t *)old)[i];
-    }
-}
-
-static void add_words(ExecWarp *warp, const Op *op, Places places, LaneMask lanes,
-                      const uint32_t *terms) {
-    if (!op->destination_count && places.pattern == PATTERN_SCATTERED && lanes == ALL_LANES) {
-#pragma GCC unroll 16
-        for (size_t lane = 0; lane < WARP_LANES; lane++)
-            *(uint32_t *)scattered_host(&places, lane) += terms[lane];
-        return;
-    }
-    uint32_t unread[WARP_LANES], *old = op->destination_count ? warp_operand(warp, op, 0) : unread;
-    FOR_EACH_BIT (lane, lanes) {
-        uint32_t *word = (uint32_t *)places_host(&places, lane, sizeof *word);
-        old[lane] = *word;
-        *word += terms[lane];
-    }
-}
-
-void atomic_apply(ExecWarp *warp, const Op *op, AtomicOp *operation, const Places *places,
-                  LaneMask lanes, const char *operands) {
-    if (op->adds_word) {
-        add_words(warp, op, *places, lanes, (const uint32_t *)operands);
-        return;
-    }
-    const size_t width = op->access.width;
-    const char *second = atomic_compares(op) ? operands + WARP_LANES * width : operands;
-    _Alignas(16) char old[SECTOR_BYTES] = {0};
-    FOR_EACH_BIT (lane, lanes) {
-        for (size_t part = 0; part < width; part += op->mode)
-            operation(places_host(places, lane, width) + part, operands + lane * width + part,
-                      second + lane * width + part, old + part);
-        deliver(warp, op, lane, old);
-    }
-}
 
 static void apply(const LogEntry *entry) {
     const Places places = log_places(entry);

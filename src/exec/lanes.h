@@ -1,4 +1,4 @@
-// Moving a warp's data between registers and a row, or memory. For *.simd.c files.
+// Moving a warp's data between registers and a row. For *.simd.c files.
 #pragma once
 
 #include "exec/state.h"
@@ -52,8 +52,9 @@ LANES_INLINE void set_pair(ExecWarp *warp, const Op *op, LaneMask lanes, VectorP
     vector_blend(warp_operand(warp, op, first + 1), pairs.odd, lanes);
 }
 
-LANES_INLINE void unpack_quads(ExecWarp *warp, const Op *op, LaneMask lanes, const char *row) {
-    const VectorPair low = load_pairs(row), high = load_pairs(row + sizeof(VectorPair));
+// Takes each half of the warp's words, sorted once.
+LANES_INLINE void unpack_quads(ExecWarp *warp, const Op *op, LaneMask lanes, VectorPair low,
+                               VectorPair high) {
     const VectorPair even = vector_unzip(low.even, high.even),
                      odd = vector_unzip(low.odd, high.odd);
     set_pair(warp, op, lanes, (VectorPair){even.even, odd.even}, 0);
@@ -66,7 +67,9 @@ LANES_INLINE void lanes_unpack(ExecWarp *warp, const Op *op, LaneMask lanes, con
     switch (shape_of(op)) {
         case SHAPE(4, 1): vector_blend(warp_operand(warp, op, 0), vector_load(row), lanes); break;
         case SHAPE(4, 2): set_pair(warp, op, lanes, load_pairs(row), 0); break;
-        case SHAPE(4, 4): unpack_quads(warp, op, lanes, row); break;
+        case SHAPE(4, 4):
+            unpack_quads(warp, op, lanes, load_pairs(row), load_pairs(row + sizeof(VectorPair)));
+            break;
         case SHAPE(8, 1): unpack_shape(warp, op, lanes, row, 8, 8, 1); break;
         case SHAPE(2, 1): unpack_shape(warp, op, lanes, row, 2, 2, 1); break;
         case SHAPE(1, 1): unpack_shape(warp, op, lanes, row, 1, 1, 1); break;
@@ -85,27 +88,6 @@ LANES_INLINE void lanes_broadcast(ExecWarp *warp, const Op *op, LaneMask lanes, 
         unpack_shape(warp, op, lanes, data, 0, sizeof(uint32_t), op->memory.count);
     else
         unpack_shape(warp, op, lanes, data, 0, op->memory.element_bytes, op->memory.count);
-}
-
-// The host's own gathering instructions are slower.
-LANES_INLINE Vector gather_words(const Places *places) {
-#define WORD_OF(i) *(const uint32_t *)scattered_host(places, part *PART_LANES + (i))
-    Vector words;
-    EACH_PART words.parts[part] = (Part){PART_OF(WORD_OF)};
-    return words;
-}
-
-// From memory to one register.
-LANES_INLINE void lanes_read_words(uint32_t *to, const Places *places, LaneMask lanes) {
-    const uint32_t *first = (const uint32_t *)places->base;
-    if (places->pattern == PATTERN_CONTIGUOUS)
-        vector_blend(to, vector_load(first), lanes);
-    else if (places->pattern == PATTERN_BROADCAST)
-        vector_blend(to, vector_splat(*first), lanes);
-    else if (lanes == ALL_LANES)
-        vector_store(to, gather_words(places));
-    else
-        places_move_width(*places, lanes, (char *)to, sizeof *to, false);
 }
 
 LANES_INLINE void pack_shape(const ExecWarp *warp, const Op *op, unsigned first, char *restrict row,

@@ -1,5 +1,6 @@
 // Loads, prefetches and cp.async, in every space.
 #include "exec/actions.h"
+#include "exec/gather.h"
 #include "exec/locate.h"
 
 enum { COPY_SHARED = 1, COPY_BYTES = 2 };
@@ -30,12 +31,14 @@ static void unpack(ExecWarp *warp, const Op *op, LaneMask lanes, const char *row
     lanes_unpack(warp, op, lanes, row);
 }
 
-static void deliver_any(ExecWarp *warp, const Op *op, const Places *places, LaneMask lanes) {
+static __attribute__((noinline)) void deliver_irregular(ExecWarp *warp, const Op *op,
+                                                        const Places *places, LaneMask lanes) {
     _Alignas(64) char row[ROW_BYTES];
-    if (places->pattern == PATTERN_CONTIGUOUS) {
-        unpack(warp, op, lanes, (const char *)places->base);
-    } else if (places->pattern == PATTERN_BROADCAST) {
+    if (places->pattern == PATTERN_BROADCAST) {
         lanes_broadcast(warp, op, lanes, (const char *)places->base);
+    } else if (shape_of(op) == SHAPE(4, 4) && lanes == ALL_LANES && !places->interleaved) {
+        unpack_quads(warp, op, ALL_LANES, gather_pairs(places, 0),
+                     gather_pairs(places, WARP_LANES / 2));
     } else {
         fetch_row(places, lanes, row, op->access.width);
         unpack(warp, op, lanes, row);
@@ -46,11 +49,13 @@ static void deliver_any(ExecWarp *warp, const Op *op, const Places *places, Lane
 LANES_INLINE void deliver(ExecWarp *warp, const Op *op, const Places *places, LaneMask lanes,
                           bool is_word) {
     if (is_word) {
-        lanes_read_words(warp_operand(warp, op, 0), places, lanes);
-        return;
+        read_words(warp_operand(warp, op, 0), places, lanes);
+    } else if (places->pattern == PATTERN_CONTIGUOUS) {
+        unpack(warp, op, lanes, (const char *)places->base);
+    } else {
+        const Places copy = *places;  // So that the original can stay in registers.
+        deliver_irregular(warp, op, &copy, lanes);
     }
-    const Places copy = *places;  // So that the original can stay in registers.
-    deliver_any(warp, op, &copy, lanes);
 }
 
 static bool load_anywhere(ExecWarp *warp, const Op *op, LaneMask lanes) {
@@ -115,6 +120,21 @@ LANES_INLINE bool load(ExecWarp *warp, const Op *op, LaneMask lanes, AddressForm
 DEFINE_FORMS(load_any, load, false);
 DEFINE_FORMS(load_word, load, true);
 
+// ldmatrix. Eight lanes' rows are the 32 words of one register.
+static bool load_matrices(ExecWarp *warp, const Op *op, LaneMask lanes) {
+    Target target;
+    if (lanes != ALL_LANES ||
+        !locate_at_once(warp, op, IN_SHARED, addressing(op, lanes), QUAD_BYTES,
+                        warp->sm->desk->addresses[0], &target) ||
+        target.places.pattern != PATTERN_SCATTERED) {
+        warp->sm->effect->access_count = 0;
+        return load_anywhere(warp, op, lanes);
+    }
+    for (size_t i = 0; i < op->memory.matrices; i++)
+        vector_store(warp_operand(warp, op, i), gather_quads(&target.places, i * QUADS_IN_VECTOR));
+    return true;
+}
+
 // A prefetch never faults: lanes with no memory behind them drop out.
 static bool action_prefetch(ExecWarp *warp, const Op *op, LaneMask lanes) {
     const uint64_t *bases = warp_source(warp, op, 0);
@@ -147,6 +167,7 @@ static bool action_copy(ExecWarp *warp, const Op *op, LaneMask lanes) {
 
 const LoadActions SIMD_NAME(load_actions) = {
     {LIST_FORMS(load_anywhere, load_any), LIST_FORMS(load_anywhere, load_word)},
+    load_matrices,
     action_prefetch,
     action_copy,
     finish_oldest_load};

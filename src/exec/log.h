@@ -65,12 +65,4 @@ LaneMask log_suspects(Log *log, const Places *places, LaneMask lanes, unsigned w
 bool log_forward(const ExecWarp *warp, const Places *places, LaneMask lanes, unsigned width,
                  char *data);
 
-static inline bool atomic_compares(const Op *op) {
-    return op->source_count - op->memory.has_policy > 1 + op->memory.count;
-}
-
-// commit.c: applies an atomic op to each lane's place, and gives its destinations what was there.
-void atomic_apply(ExecWarp *warp, const Op *op, AtomicOp *operation, const Places *places,
-                  LaneMask lanes, const char *operands);
-
 void log_clear(Log *log);

@@ -29,6 +29,7 @@ static AccessOp deed_of(const Op *op) {
 
 static Action *action_of(const Op *op, SimdLevel simd) {
     const AddressForm form = form_of(&op->memory);
+    if (op->kind == IR_LOAD && op->memory.matrices) return load_actions(simd)->matrices;
     switch (op->kind) {
         case IR_LOAD: return load_actions(simd)->loads[op->moves_word][form];
         case IR_STORE: return store_actions(simd)->stores[op->moves_word][form];

@@ -74,6 +74,8 @@ PLACES_INLINE void places_move(const Places *places, LaneMask lanes, char *row, 
                                bool stores) {
     if (LIKELY(width == 4)) {
         places_move_width(*places, lanes, row, 4, stores);
+    } else if (places->pattern == PATTERN_CONTIGUOUS && lanes == ALL_LANES) {
+        move_bytes(row, (char *)places->base, (size_t)WARP_LANES * width, stores);
     } else if (places->interleaved && width > 4) {
         FOR_EACH_BIT (lane, lanes) {
             for (size_t word = 0; word < width / 4; word++)

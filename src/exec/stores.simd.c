@@ -1,5 +1,6 @@
 // Stores and atomics, in every space.
 #include "exec/actions.h"
+#include "exec/atomics.h"
 #include "exec/locate.h"
 #include "exec/paths.h"
 
@@ -100,29 +101,40 @@ static void apply_to_local(ExecWarp *warp, const Op *op, Target *target, const c
     target->access->policy = (CachePolicy){0};
 }
 
+LANES_INLINE void pack_operands(const ExecWarp *warp, const Op *op, unsigned rows, char *row) {
+    for (unsigned i = 0; i < rows; i++)
+        pack(warp, op, 1 + i * op->memory.count, row + (size_t)i * WARP_LANES * op->access.width);
+}
+
+LANES_INLINE void merge_lanes(const Op *op, Access *access) {
+    access->merges_lanes = op->memory.merges_lanes;
+    if (op->memory.merges_lanes && access->pattern == PATTERN_BROADCAST)
+        access->lanes &= -access->lanes;
+}
+
 LANES_INLINE bool update_target(ExecWarp *warp, const Op *op, Target *target) {
     _Alignas(64) char own_rows[2 * ROW_BYTES];
-    const unsigned count = op->memory.count, width = op->access.width;
     const unsigned rows = atomic_compares(op) ? 2 : 1;
-    char *row = is_logged(warp, target) ? logged_row(warp, op, ENTRY_ATOMIC, target, width, rows)
-                                        : own_rows;
-    if (UNLIKELY(!row)) return false;
-    for (unsigned i = 0; i < rows; i++)
-        pack(warp, op, 1 + i * count, row + (size_t)i * WARP_LANES * width);
-    if (UNLIKELY(target->space == PTX_LOCAL)) {
-        apply_to_local(warp, op, target, row);
-        return true;
-    }
-    if (row != own_rows)
+    if (is_logged(warp, target)) {
+        char *row = logged_row(warp, op, ENTRY_ATOMIC, target, op->access.width, rows);
+        if (UNLIKELY(!row)) return false;
+        pack_operands(warp, op, rows, row);
         warp->awaited |= op->written;
-    else
+    } else if (op->adds_word && target->space != PTX_LOCAL) {
+        atomic_add_words(warp, op, target->places, target->lanes, warp_words(warp, op, 1));
+    } else {
+        pack_operands(warp, op, rows, own_rows);
+        if (UNLIKELY(target->space == PTX_LOCAL)) {
+            apply_to_local(warp, op, target, own_rows);
+            return true;
+        }
+        const Places places = target->places;
         atomic_apply(
             warp, op,
             target->space == PTX_SHARED ? op->memory.shared_atomic : op->memory.global_atomic,
-            &target->places, target->lanes, row);
-    target->access->merges_lanes = op->memory.merges_lanes;
-    if (op->memory.merges_lanes && target->access->pattern == PATTERN_BROADCAST)
-        target->access->lanes &= -target->lanes;
+            &places, target->lanes, own_rows);
+    }
+    merge_lanes(op, target->access);
     return true;
 }
 
