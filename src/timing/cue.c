@@ -2,6 +2,8 @@
 
 #include "timing/port.h"
 
+_Static_assert(PIPE_COUNT * sizeof(Port) <= UINT8_MAX, "a pipe's offset is a byte");
+
 static bool has_sequel(const Step *step) {
     switch ((StepKind)step->kind) {
         case STEP_COMPUTE:
@@ -36,7 +38,7 @@ bool cues_of_steps(Cues *cues, const Gpu *gpu, const Step *steps, size_t count,
         Cue *cue = &cues->items[i];
         *cue = (Cue){.flags = (uint8_t)flags_of(step),
                      .issues = cost.issues,
-                     .pipe = cost.pipe,
+                     .pipe_offset = (uint8_t)(cost.pipe * sizeof(Port)),
                      .kind = step->kind,
                      .site = step->site,
                      .service = (uint32_t)(cost.units * ticks_of(gpu->pipes[cost.pipe].interval)),

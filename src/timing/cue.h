@@ -14,12 +14,14 @@ typedef enum CueFlag {
     CUE_USES_LSU = 8,     // And so no pipe.
     CUE_WRITES = 16,      // If it is not wide, it writes just the last of `registers`.
     CUE_HAS_SEQUEL = 32,  // Its kind makes the warp wait, or groups its copies.
+    CUE_IS_LOOSE = 64,    // It was made for one run, so the next in memory is not the next step's.
 } CueFlag;
 
 typedef struct Cue {
     // Any may be named twice. With none of its own it names one that nothing writes.
     uint16_t registers[CUE_REGISTERS];
-    uint8_t flags, issues, pipe, kind;
+    uint8_t flags, issues, kind;
+    uint8_t pipe_offset;  // In bytes, among a scheduler's ports.
     uint32_t site;
     uint32_t service;  // Ticks for which it holds its pipe.
     uint32_t latency;  // Of its results, unless it makes accesses.

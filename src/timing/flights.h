@@ -11,6 +11,9 @@ typedef struct Flights {
     // Those below `next_settled` are by `next_settled_at`, and all that are answered by
     // `last_done`.
     uint64_t settled, next_settled, next_settled_at, last_done;
+    // Those below this are settled, or have lost their places and so gave their credits back long
+    // ago.
+    uint64_t oldest_kept;
     uint32_t mask, credits;  // There are fewer credits than places in `done`.
 } Flights;
 
@@ -26,15 +29,21 @@ static inline void flights_answer(Flights *flights, uint64_t done) {
     flights->last_done = max_u64(flights->last_done, done);
 }
 
+// After any answers.
+static inline void flights_forget_old(Flights *flights) {
+    flights->oldest_kept =
+        max_u64(flights->settled + flights->mask, flights->answered) - flights->mask;
+}
+
 static inline void flights_begin_window(Flights *flights, uint64_t start) {
     if (flights->next_settled_at > start) return;
     flights->settled = flights->next_settled;
     flights->next_settled = flights->answered;
     flights->next_settled_at = flights->last_done;
+    flights_forget_old(flights);
 }
 
-// For a ticket that has been answered. One that has lost its place gave its credit back long ago.
+// For a ticket that has been answered.
 static inline uint64_t flights_done(const Flights *flights, uint64_t ticket) {
-    if (ticket < flights->settled || flights->answered - ticket > flights->mask) return 0;
-    return flights->done[ticket & flights->mask];
+    return ticket < flights->oldest_kept ? 0 : flights->done[ticket & flights->mask];
 }

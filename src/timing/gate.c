@@ -4,13 +4,6 @@
 
 #include "timing/sm.h"
 
-void gate_arm(Sm *sm) {
-    Gate *gate = &sm->gate;
-    if (gate->is_armed || !gate->waiting || gate->opens >= sm->horizon) return;
-    gate->is_armed = true;
-    wheel_push(&sm->worker->wheel, max_u64(gate->opens, sm->now) - sm->window_start, GATE_ID);
-}
-
 void gate_note_block(Sm *sm, unsigned slot) {
     Gate *gate = &sm->gate;
     const uint8_t first_warp = (uint8_t)(slot * sm->model->block_warps);
@@ -36,7 +29,7 @@ uint64_t gate_next_warps(const Sm *sm) {
     return warps;
 }
 
-static unsigned choose(Sm *sm) {
+unsigned gate_choose(Sm *sm) {
     const Model *model = sm->model;
     Gate *gate = &sm->gate;
     // Without this, old warps that poll could also shut out the one that they wait for.
@@ -46,26 +39,13 @@ static unsigned choose(Sm *sm) {
         return gate->last_fair = (uint8_t)lowest_bit(later ? later : gate->waiting);
     }
     uint64_t candidates = 0;
-    while (!candidates) {
-        if (++gate->scheduler == model->gpu->sm.schedulers) gate->scheduler = 0;
-        candidates = gate->waiting & model->first_scheduler_warps << gate->scheduler;
-    }
+    unsigned scheduler = gate->scheduler;
+    do {
+        if (++scheduler == model->gpu->sm.schedulers) scheduler = 0;
+        candidates = gate->waiting & model->first_scheduler_warps << scheduler;
+    } while (!candidates);
+    gate->scheduler = (uint8_t)scheduler;
     unsigned rank = 0;
     while (!(candidates & warps_of_age(sm, rank))) rank++;
     return lowest_bit(candidates & warps_of_age(sm, rank));
-}
-
-Warp *gate_admit(Sm *sm) {
-    Gate *gate = &sm->gate;
-    if (!gate->waiting || gate->opens > sm->now) {
-        gate->is_open = gate->is_armed = false;
-        gate_arm(sm);
-        return NULL;
-    }
-    Warp *warp = &sm->warps[choose(sm)];
-    gate->waiting &= ~(1ULL << warp->index);
-    gate->passed++;
-    sm->sites[warp->cue->site].stall_cycles += sm->now - warp->time;
-    warp->time = sm->now;
-    return warp;
 }

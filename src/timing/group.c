@@ -44,7 +44,7 @@ static Piece *list_flights(Piece *next, const Flights *flights) {
                       flights->departed);
 }
 
-static Piece *list_answers(Piece *next, const Sm *sm) {
+static OUT_OF_LINE Piece *list_answers(Piece *next, const Sm *sm) {
     if (ring_is_empty(&sm->requests)) return next;
     const uint64_t answers = sm->departed - sm->requests.at.head;
     next = LIST_RING(next, &sm->requests, MOST_REQUESTS);  // Those that have not left are next to.
@@ -66,7 +66,7 @@ static Piece *list_starting_blocks(Piece *next, const Sm *sm) {
     return next;
 }
 
-static Piece *list_expected(Piece *next, const Sm *sm) {
+static OUT_OF_LINE Piece *list_expected(Piece *next, const Sm *sm) {
     if (!sm->expected && !sm->starting) return next;
     next = pieces_add(next, sm->schedulers, sm->model->gpu->sm.schedulers * sizeof(Scheduler));
     next = list_warps(next, sm, sm->expected & ~sm->senders);
@@ -76,7 +76,7 @@ static Piece *list_expected(Piece *next, const Sm *sm) {
     return pieces_add(next, l1_set(&sm->l1, sm->l1.next_to_pay, sm->l1.ways).lines, PAYERS_BYTES);
 }
 
-static Piece *list_registers(Piece *next, const Sm *sm) {
+static OUT_OF_LINE Piece *list_registers(Piece *next, const Sm *sm) {
     Piece *(*const list_warp)(void *, Piece *) = sm->model->workload->ops->list_warp;
     FOR_EACH_BIT (index, list_warp ? sm->expected : 0) next = list_warp(sm->handles[index], next);
     return list_starting_blocks(next, sm);

@@ -29,16 +29,18 @@ typedef struct Walk {
 SPECIALISED bool book(Sm *sm, Walk *walk, bool uses_pipe) {
     const Cue *cue = walk->cue;
     const uint64_t ready = max_u64(walk->latest >> SITE_BITS, walk->time);
-    if (UNLIKELY(ready > sm->now + RUN_AHEAD_CYCLES)) return false;
-    sm->sites[walk->latest % MAX_SITES].stall_cycles += ready - walk->time;
-    sm->sites[cue->site].instructions += cue->issues;
-    walk->time = max_u64(ready, walk->scheduler->free);
-    walk->scheduler->free += cue->issues;
+    if (UNLIKELY(ready > sm->run_ahead_limit)) return false;
+    SiteTally *sites = sm->sites;
+    const uint64_t issues = cue->issues, free = walk->scheduler->free;
+    sites[walk->latest % MAX_SITES].stall_cycles += ready - walk->time;
+    sites[cue->site].instructions += issues;
+    walk->time = max_u64(ready, free);
+    walk->scheduler->free = free + issues;
     if (UNLIKELY((uintptr_t)cue >= sm->unfetched))
         walk->time = max_u64(walk->time, fetch_code(sm, cue));
-    if (uses_pipe)
-        walk->time = max_u64(walk->time,
-                             port_take(&walk->scheduler->pipes[cue->pipe], sm->now, cue->service));
+    if (!uses_pipe) return true;
+    Port *pipe = (Port *)((char *)walk->scheduler->pipes + cue->pipe_offset);
+    walk->time = max_u64(walk->time, port_take_at(pipe, sm->now_ticks, cue->service));
     return true;
 }
 
@@ -101,7 +103,8 @@ SPECIALISED bool walk_run(Sm *sm, Warp *warp) {
 SPECIALISED void finish_without_access(Sm *sm, Warp *warp, const Cue *cue, uint64_t issued) {
     uint64_t ready = issued + cue->latency;
     if (cue->flags & CUE_USES_LSU && cue->issues) {
-        ready = port_take(&sm->l1_port, sm->now, TICKS_PER_CYCLE) + sm->model->gpu->shared.latency;
+        ready = port_take_at(&sm->l1_port, sm->now_ticks, TICKS_PER_CYCLE) +
+                sm->model->gpu->shared.latency;
         gate_update(sm);
     }
     mark_results(cue, warp->scoreboard, ready_at(ready, cue->site));
@@ -110,13 +113,25 @@ SPECIALISED void finish_without_access(Sm *sm, Warp *warp, const Cue *cue, uint6
 static OUT_OF_LINE void fail_or_retry(Sm *sm, Warp *warp, const Effect *effect) {
     if (effect->outcome == OUTCOME_FAULT) {
         sm->faulted = warp;
-        sm->group->has_fault = sm->is_halted = true;
+        sm->group->has_fault = true;
+        sm_halt(sm);
         return;
     }
     warp->waiting_step = warp->cue->step;
     warp->has_issued = effect->next == warp->waiting_step;
-    sm_point_warp(sm, warp, effect->next);
-    sm_resume(sm, warp, sm->model->window_end);
+    if (sm_point_warp(sm, warp, effect->next)) sm_resume(sm, warp, sm->model->window_end);
+}
+
+// For a step after which the warp does not simply go on to the next.
+static OUT_OF_LINE bool leave_step(Sm *sm, Warp *warp, const Effect *effect, uint64_t issued) {
+    const Gpu *gpu = sm->model->gpu;
+    const Cue *cue = warp->cue;
+    if (UNLIKELY(effect->sleep)) warp->time += (uint64_t)gpu_cycles_of_ns(gpu, effect->sleep);
+    if (cue->kind == STEP_CONTROL && effect->next != cue->step + 1)
+        warp->time = max_u64(warp->time, issued + gpu->pipes[PIPE_BRANCH].latency);
+    if (effect->outcome | effect->wake | (cue->flags & CUE_HAS_SEQUEL))
+        return waits_follow_step(sm, warp, effect, issued);
+    return sm_point_warp(sm, warp, effect->next);
 }
 
 // Executes the run. Returns whether the warp can go straight on.
@@ -124,9 +139,9 @@ SPECIALISED bool finish_run(Sm *sm, Warp *warp) {
     const Cue *cue = warp->cue;
     const uint64_t issued = warp->time;
     Effect effect;
-    sm->advance(sm->handles[warp->index], issued, &effect);
-    warp->has_issued = false;
     warp->time = issued + cue->issues;
+    warp->has_issued = false;
+    sm->advance(sm->handles[warp->index], issued, &effect);
     if (UNLIKELY(effect.outcome >= OUTCOME_RETRY)) {
         fail_or_retry(sm, warp, &effect);
         return false;
@@ -134,26 +149,37 @@ SPECIALISED bool finish_run(Sm *sm, Warp *warp) {
 
     if (effect.access_count)
         lsu_issue(sm, warp, &effect);
-    else
+    else if (cue->flags & (CUE_USES_LSU | CUE_WRITES))
         finish_without_access(sm, warp, cue, issued);
-    const Gpu *gpu = sm->model->gpu;
-    if (UNLIKELY(effect.sleep)) warp->time += (uint64_t)gpu_cycles_of_ns(gpu, effect.sleep);
-    if (cue->kind == STEP_CONTROL && effect.next != cue->step + 1)
-        warp->time = max_u64(warp->time, issued + gpu->pipes[PIPE_BRANCH].latency);
-    if (UNLIKELY(effect.outcome | effect.wake | (cue->flags & CUE_HAS_SEQUEL)))
-        return waits_follow_step(sm, warp, &effect, issued) && !sm->is_halted;
-    return sm_point_warp(sm, warp, effect.next);
+    if (effect.next != cue->step + 1 || effect.outcome || (effect.wake | effect.sleep) ||
+        cue->flags & (CUE_HAS_SEQUEL | CUE_IS_LOOSE))
+        return leave_step(sm, warp, &effect, issued);
+    warp->cue = cue + 1;
+    return true;
 }
 
-// Only a branch may be taken ahead of the clock, since no other warp can tell.
-SPECIALISED bool may_go_ahead(const Sm *sm, const Warp *warp) {
-    return warp->time <= sm->now || (warp->cue->kind == STEP_CONTROL && warp->time < sm->horizon);
-}
-
-SPECIALISED bool waits_at_gate(Sm *sm, const Warp *warp) {
-    Gate *gate = &sm->gate;
-    if (!(warp->cue->flags & CUE_USES_LSU) || (!gate->waiting && gate->opens <= sm->now))
+// Whether the warp must wait for the clock to reach its step, or at the gate. Only a branch may be
+// taken ahead of the clock, since no other warp can tell.
+SPECIALISED bool waits_its_turn(Sm *sm, Warp *warp) {
+    const Gate *gate = &sm->gate;
+    const Cue *cue = warp->cue;
+    if (warp->time <= sm->now || (cue->kind == STEP_CONTROL && warp->time < sm->horizon))
         return false;
+    warp->has_issued = true;
+    // A gate with a queue only ever opens later than it says, so the warp may as well join it now.
+    if (gate->waiting && cue->flags & CUE_USES_LSU &&
+        warp->time < min_u64(gate->opens, sm->horizon))
+        sm->gate.waiting |= 1ULL << warp->index;
+    else
+        sm_schedule(sm, warp, warp->time);
+    return true;
+}
+
+SPECIALISED bool waits_at_gate(Sm *sm, Warp *warp) {
+    Gate *gate = &sm->gate;
+    if ((!gate->waiting && gate->opens <= sm->now) || !(warp->cue->flags & CUE_USES_LSU))
+        return false;
+    warp->has_issued = true;
     gate->waiting |= 1ULL << warp->index;
     gate_arm(sm);
     return true;
@@ -161,43 +187,43 @@ SPECIALISED bool waits_at_gate(Sm *sm, const Warp *warp) {
 
 // Goes on for as long as the warp can. One that `is_admitted` has come through the gate.
 SPECIALISED void issue(Sm *sm, Warp *warp, bool is_admitted) {
-    do {
-        if (!warp->has_issued) {
-            if (!walk_run(sm, warp)) return;
-            warp->has_issued = true;
-            if (!may_go_ahead(sm, warp)) {
-                sm_schedule(sm, warp, warp->time);
-                return;
-            }
-        }
-        if (!is_admitted && waits_at_gate(sm, warp)) return;
-        is_admitted = false;
-    } while (finish_run(sm, warp));
+    if (!is_admitted) {
+        if (!warp->has_issued && (!walk_run(sm, warp) || waits_its_turn(sm, warp))) return;
+        if (waits_at_gate(sm, warp)) return;
+    }
+    while (finish_run(sm, warp) && walk_run(sm, warp))
+        if (waits_its_turn(sm, warp) || waits_at_gate(sm, warp)) return;
 }
 
-// The next warp to run, or NULL at the end of the window.
-SPECIALISED Warp *next_warp(Sm *sm, Worker *worker) {
-    while (LIKELY(!sm->is_halted)) {
-        if (sm->gate.is_open) {
-            Warp *admitted = gate_admit(sm);
-            if (admitted) return admitted;
-        }
-        size_t offset = sm->now - sm->window_start;
-        unsigned id = 0;
-        if (!wheel_pop(&worker->wheel, &offset, &id)) return NULL;
-        sm->events++;
-        lookahead_step(&worker->lookahead);
+static OUT_OF_LINE void open_gate(Sm *sm) {
+    Gate *gate = &sm->gate;
+    while (gate->waiting && gate->opens <= sm->now) {
+        const unsigned index = gate_choose(sm);
+        Warp *warp = &sm->warps[index];
+        gate->waiting ^= 1ULL << index;
+        gate->passed++;
+        sm->sites[warp->cue->site].stall_cycles += sm->now - warp->time;
+        warp->time = sm->now;
+        issue(sm, warp, true);
+    }
+    gate->is_armed = false;
+    gate_arm(sm);
+}
+
+OUT_OF_LINE unsigned sm_turn_wheel(Sm *sm) {
+    Worker *worker = sm->worker;
+    unsigned events = 0, id = 0;
+    for (size_t offset = 0; wheel_pop(&worker->wheel, &offset, &id); events++) {
         sm->now = sm->window_start + offset;
-        if (LIKELY(id < FIRST_BLOCK_ID)) return &sm->warps[id];
-        if (id == GATE_ID)
-            sm->gate.is_open = true;
+        sm->now_ticks = sm->now * TICKS_PER_CYCLE;
+        sm->run_ahead_limit = sm->now + RUN_AHEAD_CYCLES;
+        lookahead_step(&worker->lookahead);
+        if (LIKELY(id < FIRST_BLOCK_ID))
+            issue(sm, &sm->warps[id], false);
+        else if (id == GATE_ID)
+            open_gate(sm);
         else
             sm_start_block(sm, id - FIRST_BLOCK_ID);
     }
-    wheel_init(&worker->wheel);
-    return NULL;
-}
-
-OUT_OF_LINE void sm_turn_wheel(Sm *sm) {
-    for (Warp *warp; (warp = next_warp(sm, sm->worker));) issue(sm, warp, sm->gate.is_open);
+    return events;
 }

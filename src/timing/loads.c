@@ -62,13 +62,26 @@ COLD static void tell_complete(const Sm *sm, const Load *load) {
     model_tell(sm->model, &event);
 }
 
-static void complete(Sm *sm, Load *load, uint64_t position) {
-    for (unsigned i = 0; i < load->ticket_count; i++) {
-        const uint64_t ticket = *ring_item(&sm->tickets, sm->tickets.at.head++);
-        load->ready = max_u64(load->ready, flights_done(&sm->reads, ticket));
+// When the last of the reads that it waits for is done.
+static inline uint64_t filled_at(Sm *sm, const Load *load) {
+    const Flights *reads = &sm->reads;
+    const uint64_t *done = reads->done, mask = reads->mask, oldest = reads->oldest_kept;
+    const uint64_t end = load->first_ticket + load->read_count;
+    uint64_t filled = load->ready;
+    for (uint64_t ticket = max_u64(load->first_ticket, oldest); ticket < end; ticket++)
+        filled = max_u64(filled, done[ticket & mask]);
+    const uint64_t first = sm->tickets.at.head, last = first + load->ticket_count;
+    for (uint64_t position = first; position < last; position++) {
+        const uint64_t ticket = *ring_item(&sm->tickets, position);
+        filled = max_u64(filled, ticket < oldest ? 0 : done[ticket & mask]);
     }
+    sm->tickets.at.head = last;
+    return filled;
+}
+
+static void complete(Sm *sm, Load *load, uint64_t position) {
     Warp *warp = &sm->warps[load->warp];
-    load->ready = loads_read_out(warp, load->ready, load->wavefronts);
+    load->ready = loads_read_out(warp, filled_at(sm, load), load->wavefronts);
     mark_written(load->step, warp->scoreboard, ready_at(load->ready, load->step->site));
     warp->loads--;
     if (UNLIKELY(sm->model->observers)) tell_complete(sm, load);
@@ -80,7 +93,7 @@ static void complete(Sm *sm, Load *load, uint64_t position) {
     }
 }
 
-void loads_complete(Sm *sm) {
+OUT_OF_LINE void loads_complete(Sm *sm) {
     for (; !ring_is_empty(&sm->loads); sm->loads.at.head++) {
         Load *load = ring_item(&sm->loads, sm->loads.at.head);
         if (load->newest_ticket >= sm->reads.answered) return;

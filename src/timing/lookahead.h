@@ -10,7 +10,8 @@ enum { LOOKAHEAD_PIECES = 64 * (MOST_WARP_PIECES + 32) + 1024 };
 typedef struct Lookahead {
     const Piece *next;
     Piece *end;
-    int credit, rate;  // In pieces. Each event earns the rate.
+    unsigned bursts, period;  // So many at a time, every so many events.
+    unsigned countdown;
     Piece pieces[LOOKAHEAD_PIECES + LOOKAHEAD_BURST];
 } Lookahead;
 
@@ -20,9 +21,10 @@ static inline void lookahead_start(Lookahead *ahead, Piece *end, unsigned events
     for (unsigned i = 0; i < LOOKAHEAD_BURST; i++) end[i] = (Piece)end;
     ahead->next = ahead->pieces;
     ahead->end = end;
-    ahead->credit = 0;
-    ahead->rate =
-        (int)min_u32(count / (events - events / 4 + 1) + 1, MOST_BURSTS_AT_ONCE * LOOKAHEAD_BURST);
+    const unsigned bursts = count / LOOKAHEAD_BURST + 1, turns = events - events / 4 + 1;
+    ahead->bursts = min_u32((bursts + turns - 1) / turns, MOST_BURSTS_AT_ONCE);
+    ahead->period = max_u32(turns / bursts, 1);
+    ahead->countdown = 1;
 }
 
 SPECIALISED void lookahead_burst(Lookahead *ahead) {
@@ -32,11 +34,9 @@ SPECIALISED void lookahead_burst(Lookahead *ahead) {
 }
 
 SPECIALISED void lookahead_step(Lookahead *ahead) {
-    if (ahead->next >= ahead->end) return;
-    for (ahead->credit += ahead->rate; ahead->credit > 0; ahead->credit -= LOOKAHEAD_BURST) {
-        lookahead_burst(ahead);
-        if (ahead->next >= ahead->end) return;
-    }
+    if (--ahead->countdown) return;
+    for (unsigned i = 0; i < ahead->bursts && ahead->next < ahead->end; i++) lookahead_burst(ahead);
+    ahead->countdown = ahead->next < ahead->end ? ahead->period : UINT32_MAX;
 }
 
 static inline void lookahead_finish(Lookahead *ahead) {

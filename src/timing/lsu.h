@@ -16,10 +16,10 @@ typedef struct Issue {
     uint64_t *counts;
     uint64_t id;  // For observers.
     uint64_t start;
-    uint64_t leaves;  // When its requests are ready to, once one has been made.
-    uint64_t ready;   // Of the parts whose time is known already.
-    uint64_t newest_ticket;
-    uint32_t ticket_count, wavefronts;
+    uint64_t leaves;         // When its requests are ready to, once one has been made.
+    uint64_t ready;          // Of the parts whose time is known already.
+    uint64_t newest_ticket;  // Of the `ticket_count` earlier reads that it waits for.
+    uint32_t ticket_count, read_count, wavefronts;
     bool missed;  // It waits for a read that has been answered.
 } Issue;
 
@@ -36,7 +36,7 @@ SPECIALISED void lsu_take_access(Issue *issue, const Access *access) {
 
 // Returns the cycle of the last wavefront.
 SPECIALISED uint64_t lsu_take_l1(Issue *issue, Ticks service) {
-    issue->start = port_take(&issue->sm->l1_port, issue->sm->now, service);
+    issue->start = port_take_at(&issue->sm->l1_port, issue->sm->now_ticks, service);
     return max_u64(issue->start + 1, port_free_cycle(&issue->sm->l1_port)) - 1;
 }
 
@@ -44,7 +44,7 @@ SPECIALISED uint64_t lsu_take_l1(Issue *issue, Ticks service) {
 SPECIALISED void lsu_pace(const Issue *issue, AccessOp op) {
     Warp *warp = issue->warp;
     const Model *model = issue->sm->model;
-    const Ticks start = max_u64(warp->next_access, issue->sm->now * TICKS_PER_CYCLE);
+    const Ticks start = max_u64(warp->next_access, issue->sm->now_ticks);
     warp->next_access = start + (carries_data(op) ? model->store_interval : model->load_interval);
     warp->time = max_u64(warp->time, start / TICKS_PER_CYCLE + 1);
 }
@@ -53,7 +53,7 @@ SPECIALISED void lsu_pace(const Issue *issue, AccessOp op) {
 SPECIALISED Load *lsu_await_result(Issue *issue) {
     Sm *sm = issue->sm;
     Warp *warp = issue->warp;
-    if (!issue->ticket_count) {
+    if (!(issue->ticket_count | issue->read_count)) {
         if (issue->missed) issue->ready = loads_read_out(warp, issue->ready, issue->wavefronts);
         mark_results(issue->cue, warp->scoreboard, ready_at(issue->ready, issue->cue->site));
         return NULL;
@@ -64,7 +64,9 @@ SPECIALISED Load *lsu_await_result(Issue *issue) {
     warp->loads++;
     load->step = issue->cue->step;
     load->ready = issue->ready;
-    load->newest_ticket = issue->newest_ticket;
+    load->first_ticket = sm->reads.issued - issue->read_count;
+    load->newest_ticket = issue->read_count ? sm->reads.issued - 1 : issue->newest_ticket;
+    load->read_count = issue->read_count;
     load->ticket_count = issue->ticket_count;
     load->wavefronts = (uint16_t)issue->wavefronts;
     load->warp = warp->index;

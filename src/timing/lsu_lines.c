@@ -73,7 +73,7 @@ COLD static void tell_l1(const Issue *issue, Visit visit, L1Result result, uint6
     model_tell(issue->sm->model, &event);
 }
 
-// Makes the instruction wait for a read that has not been answered. A prefetch waits for nothing.
+// Makes the instruction wait for an earlier read that has no answer. A prefetch waits for nothing.
 SPECIALISED void await_answer(Issue *issue, uint64_t ticket, Manner manner) {
     if (op_of(issue, manner) == ACCESS_PREFETCH) return;
     *ring_item(&issue->sm->tickets, issue->sm->tickets.at.tail++) = ticket;
@@ -122,7 +122,8 @@ SPECIALISED void fetch(Issue *issue, Visit visit, L1Result result, Manner manner
     }
     if (manner != ANY_MANNER || result.way != L1_NO_WAY)
         l1_set_tickets(visit.set)[result.way] = (uint32_t)sm->reads.issued;
-    await_answer(issue, sm->reads.issued++, manner);
+    sm->reads.issued++;
+    issue->read_count += op_of(issue, manner) != ACCESS_PREFETCH;
 
     const unsigned line_pair_sectors = 2 * LINE_SECTORS;
     if (LIKELY(l1_policy_of(issue, manner).l2_prefetch_sectors < line_pair_sectors)) return;
@@ -193,9 +194,9 @@ static OUT_OF_LINE void prefetch_neighbours(const Sm *sm, uint64_t address, unsi
 
 SPECIALISED void look_around(const Issue *issue, uint64_t address) {
     const unsigned lines = min_u32(NEIGHBOUR_LINES, 2U * issue->access->width);
-    uint64_t *last = &issue->sm->sites[issue->cue->site].last_line;
-    if (LIKELY((address ^ *last) < lines * LINE_BYTES)) return;
-    *last = address;
+    uint32_t *last = &issue->sm->sites[issue->cue->site].last_line;
+    if (LIKELY(((uint32_t)address ^ *last) < lines * LINE_BYTES)) return;
+    *last = (uint32_t)address;
     prefetch_neighbours(issue->sm, address, lines);
 }
 

@@ -30,6 +30,7 @@ typedef struct Model {
     uint32_t launch_id, block_warps;
     uint64_t first_block_warps;  // Of an SM, a bit each.
     uint64_t window_start, window_end;
+    Ticks first_exit, exit_end;  // The same window, as the SMs' exit ports have it.
     uint64_t local_frame_bytes;  // Of one warp.
 
     // A description's latencies are from end to end. These are the legs that add up to them.

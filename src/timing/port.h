@@ -20,11 +20,15 @@ typedef struct Port {
 static inline uint64_t port_free_cycle(const Port *port) { return port->free / TICKS_PER_CYCLE; }
 
 // Returns the cycle at which service starts.
-static inline uint64_t port_take(Port *port, uint64_t cycle, Ticks service) {
-    const Ticks start = max_u64(port->free, cycle * TICKS_PER_CYCLE);
+static inline uint64_t port_take_at(Port *port, Ticks arrival, Ticks service) {
+    const Ticks start = max_u64(port->free, arrival);
     port->free = start + service;
     port->busy += service;
     return start / TICKS_PER_CYCLE;
+}
+
+static inline uint64_t port_take(Port *port, uint64_t cycle, Ticks service) {
+    return port_take_at(port, cycle * TICKS_PER_CYCLE, service);
 }
 
 // Holds the port up without counting that as work.

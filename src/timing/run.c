@@ -212,6 +212,8 @@ bool run_windows(Run *run, uint64_t first_cycle) {
     for (uint64_t due; (due = next_due(run)) != NEVER;) {
         model->window_start = due;
         model->window_end = due + model->window_cycles;
+        model->first_exit = (model->window_start + model->l1_out) * TICKS_PER_CYCLE;
+        model->exit_end = (model->window_end + model->l1_out) * TICKS_PER_CYCLE;
         run_sms(run);
         run_memory(run);
         if (!check_faults(run) || !refill_slots(run) || !take_stock(run)) return false;

@@ -91,6 +91,7 @@ bool sm_cue_run(Sm *sm, Warp *warp, const Step *step) {
     Cues *cues = &sm->runs[warp->index];
     const bool made =
         cues_of_steps(cues, sm->model->gpu, step, count, sm->scoreboard_registers - 1);
+    if (made) vec_last(cues).flags |= CUE_IS_LOOSE;
     warp->cue = cues->items;
     return sm_check(sm, made);
 }
@@ -104,7 +105,7 @@ void sm_start_block(Sm *sm, unsigned slot) {
     gate_note_block(sm, slot);
     for (unsigned i = 0; i < model->block_warps; i++) {
         Warp *warp = &sm->warps[slot * model->block_warps + i];
-        sm_point_warp(sm, warp, first_steps[i]);
+        if (!sm_point_warp(sm, warp, first_steps[i])) return;
         warp->started = warp->time = port_take(&sm->launch_port, sm->now, model->warp_interval);
         sm_wake(sm, warp, warp->time);
     }
@@ -121,6 +122,11 @@ void sm_retire(Sm *sm, Warp *warp) {
     sm->last_cycle = max_u64(sm->last_cycle, cycle);
     block->time = max_u64(block->time, cycle);
     if (--block->live_warps == 0) sm->ending |= 1U << warp->block;
+}
+
+void sm_halt(Sm *sm) {
+    wheel_init(&sm->worker->wheel);
+    sm->gate.waiting = sm->horizon = 0;
 }
 
 void sm_invalidate_l1(Sm *sm, uint64_t cycle) {
@@ -191,8 +197,7 @@ uint64_t sm_run(Sm *sm) {
     load_wheel(sm, &sm->worker->wheel);
     sm->gate.passed = 0;
     gate_arm(sm);
-    sm->events = 0;
-    sm_turn_wheel(sm);
+    sm->events = sm_turn_wheel(sm);
     sm->worker->work += sm->events;
     sm->horizon = 0;
     const uint64_t warps_due = min_u64(sm->first_wake, sm->gate.waiting ? sm->gate.opens : NEVER);
@@ -239,5 +244,4 @@ void sm_collect(Sm *sm, LaunchCounts *counts) {
     sm->warp_cycles = sm->read_cycles = sm->sleeping = sm->senders = 0;
     sm->departed = sm->starting = sm->ending = 0;
     sm->faulted = NULL;
-    sm->is_halted = false;
 }

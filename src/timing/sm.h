@@ -71,10 +71,12 @@ typedef struct Tokens {
 
 // An instruction that waits for reads that have not been answered yet.
 typedef struct Load {
-    const Step *step;
+    alignas(HOST_CACHE_LINE) const Step *step;
     uint64_t ready, id;
-    uint64_t newest_ticket;
-    uint32_t ticket_count, allocation, tokens;
+    // It waits for the reads that it made, and for `ticket_count` earlier ones in the SM's list.
+    uint64_t first_ticket, newest_ticket;
+    uint32_t read_count, ticket_count;
+    uint32_t allocation, tokens;
     uint16_t wavefronts;  // That it takes to read its data out of L1.
     uint8_t warp, op, group;
 } Load;
@@ -84,8 +86,7 @@ typedef struct Gate {
     uint64_t opens;
     uint32_t turn;    // Warps let through since the last fair turn.
     uint32_t passed;  // And since the window began.
-    bool is_armed;    // It is on the wheel, or open.
-    bool is_open;
+    bool is_armed;    // It is on the wheel, or letting warps through.
     uint8_t scheduler, last_fair;
     uint8_t slot_count, first_warps[MAX_SM_BLOCKS];  // Of the blocks, the oldest first.
 } Gate;
@@ -112,6 +113,8 @@ typedef struct Sm {
     Worker *worker;    // Whichever runs it in this window.
     SiteTally *sites;  // That worker's.
     uint64_t window_start, now;
+    Ticks now_ticks;  // These two follow `now` while the SM is running.
+    uint64_t run_ahead_limit;
     uint64_t horizon;  // Warps that wake before this go on the wheel. 0 unless the SM is running.
     uint32_t index, cluster, side;  // The last is its half of a split L2.
     uint32_t usual_accesses;        // 1, or 0 if no step can be issued in a usual manner.
@@ -123,7 +126,6 @@ typedef struct Sm {
     uint32_t starting, ending;  // Blocks that wait for their `time` to do so.
     uint64_t accesses, warp_cycles, read_cycles, last_cycle;
     const Warp *faulted;
-    bool is_halted;                 // By that, or for lack of memory.
     uintptr_t unfetched;            // The address of the first cue that no warp has reached.
     uint32_t scoreboard_registers;  // More than the workload's. Nothing writes the last.
     uint64_t *scoreboards;
@@ -140,7 +142,7 @@ typedef struct Sm {
     bool is_exit_shut;  // No more can leave in this window.
     Flights reads, writes;
     RING(Load) loads;
-    RING(uint64_t) tickets;  // Of the reads that those loads wait for.
+    RING(uint64_t) tickets;  // Of the earlier reads that those loads wait for.
     Gate gate;
 
     alignas(HOST_CACHE_LINE) uint64_t wakes[MAX_SM_WARPS];
@@ -158,9 +160,11 @@ typedef struct Sm {
 // Ids on the wheel: warps, blocks that start, and the gate.
 enum { FIRST_BLOCK_ID = MAX_SM_WARPS, GATE_ID = FIRST_BLOCK_ID + MAX_SM_BLOCKS };
 
-// An SM that runs out of memory stops, and the launch fails at the end of the window.
+// Ends the SM's window at once, and the launch after it.
+COLD void sm_halt(Sm *sm);
+
 static inline bool sm_check(Sm *sm, bool allocated) {
-    if (UNLIKELY(!allocated)) sm->is_halted = true;
+    if (UNLIKELY(!allocated)) sm_halt(sm);
     return worker_check(sm->worker, allocated);
 }
 
@@ -188,15 +192,19 @@ static inline void sm_resume(Sm *sm, Warp *warp, uint64_t cycle) {
 }
 
 static inline uint64_t latest_named(const Step *step, const uint64_t *scoreboard) {
+    const uint16_t *end = step->registers + step->read_count + step->write_count;
     uint64_t latest = 0;
-    for (unsigned i = 0; i < (unsigned)step->read_count + step->write_count; i++)
-        latest = max_u64(latest, scoreboard[step->registers[i]]);
+    for (const uint16_t *at = step->registers; at < end; at++)
+        latest = max_u64(latest, scoreboard[*at]);
     return latest;
 }
 
 static inline void mark_written(const Step *step, uint64_t *scoreboard, uint64_t entry) {
     const uint16_t *written = step->registers + step->read_count;
-    for (unsigned i = 0; i < step->write_count; i++) scoreboard[written[i]] = entry;
+    if (LIKELY(step->write_count == 1))
+        scoreboard[*written] = entry;
+    else
+        for (size_t i = 0; i < step->write_count; i++) scoreboard[written[i]] = entry;
 }
 
 static inline void mark_results(const Cue *cue, uint64_t *scoreboard, uint64_t entry) {
@@ -237,8 +245,8 @@ void sm_collect(Sm *sm, LaunchCounts *counts);
 // group.c: runs one window of the `chosen` groups, a bit each. The arrays are the whole chip's.
 void groups_run(Group *groups, uint64_t chosen, Sm *sms, Worker *worker);
 
-// issue.c: runs what is on the wheel.
-void sm_turn_wheel(Sm *sm);
+// issue.c: runs what is on the wheel, and returns how many events that was.
+unsigned sm_turn_wheel(Sm *sm);
 
 // waits.c: what the step that ends a run does to time, apart from its accesses. Returns whether
 // the warp can go straight on.
@@ -248,10 +256,8 @@ void sm_recheck(Sm *sm, Warp *warp);
 
 // gate.c
 void gate_note_block(Sm *sm, unsigned slot);
-// Puts it on the wheel, if it opens in this window and a warp waits.
-void gate_arm(Sm *sm);
-// While it is open: the next warp that it lets through, or NULL as it closes.
-Warp *gate_admit(Sm *sm);
+// The waiting warp whose turn it is.
+unsigned gate_choose(Sm *sm);
 // A guess at the warps that it lets through in this window.
 uint64_t gate_next_warps(const Sm *sm);
 
@@ -263,6 +269,14 @@ static inline void gate_update(Sm *sm) {
         max_u64(max_u64(l1_free, port_free_cycle(&sm->exit_port)), EXIT_CYCLES);
     sm->gate.opens =
         sm->requests.at.tail - sm->departed > EXIT_REQUESTS ? NEVER : backlog - EXIT_CYCLES;
+}
+
+// Puts it on the wheel, if it opens in this window and a warp waits.
+static inline void gate_arm(Sm *sm) {
+    Gate *gate = &sm->gate;
+    if (gate->is_armed || !gate->waiting || gate->opens >= sm->horizon) return;
+    gate->is_armed = true;
+    wheel_push(&sm->worker->wheel, max_u64(gate->opens, sm->now) - sm->window_start, GATE_ID);
 }
 
 // lsu.c: takes the accesses of the memory step that the warp issues now.

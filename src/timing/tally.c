@@ -23,17 +23,27 @@ void tally_free(Tally *tally) {
     map_free(&tally->write_back_of);
 }
 
+static bool add_row(Tally *tally, uint32_t site, uint32_t allocation) {
+    const size_t capacity = tally->rows.capacity;
+    if (!vec_push(&tally->rows, (CountRow){site, allocation, {0}})) return false;
+    if (tally->rows.capacity == capacity) return true;
+    // The rows may have moved.
+    VEC_FOR_EACH (row, &tally->rows) {
+        SiteTally *user = &tally->sites.items[row->site];
+        if (user->key == row->allocation + 1ULL) user->counts = row->counts;
+    }
+    return true;
+}
+
 uint64_t *tally_find_row(Tally *tally, uint32_t site, uint32_t allocation) {
     uint64_t *row = map_insert(&tally->row_of, (uint64_t)site << 32 | allocation);
-    if (row && *row == 0 && vec_push(&tally->rows, (CountRow){site, allocation, {0}}))
-        *row = tally->rows.count;
+    if (row && *row == 0 && add_row(tally, site, allocation)) *row = tally->rows.count;
     if (!row || *row == 0) {
         tally->out_of_memory = true;
         return tally->lost;
     }
-    tally->sites.items[site].allocation = allocation;
-    tally->sites.items[site].row = (uint32_t)*row;
-    return tally->rows.items[*row - 1].counts;
+    tally->sites.items[site].key = allocation + 1;
+    return tally->sites.items[site].counts = tally->rows.items[*row - 1].counts;
 }
 
 uint64_t *tally_find_writer(Tally *tally, uint64_t writer) {
@@ -89,14 +99,12 @@ static int compare_write_backs(const void *left, const void *right) {
 static void add_site_counts(Tally *tally) {
     VEC_FOR_EACH (row, &tally->rows) {
         SiteTally *site = &tally->sites.items[row->site];
-        if (site->allocation != row->allocation)
-            *site =
-                (SiteTally){.instructions = site->instructions, .stall_cycles = site->stall_cycles};
+        if (site->key != row->allocation + 1) site->key = 0;
     }
     for (uint32_t i = 0; i < tally->sites.count; i++) {
         const SiteTally site = tally->sites.items[i];
         if (!site.instructions && !site.stall_cycles) continue;
-        uint64_t *counts = tally_find_row(tally, i, site.allocation);
+        uint64_t *counts = tally_find_row(tally, i, site.key ? site.key - 1 : NO_ALLOCATION);
         counts[COUNT_INSTRUCTIONS] += site.instructions;
         counts[COUNT_STALL_CYCLES] += site.stall_cycles;
     }

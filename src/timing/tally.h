@@ -8,8 +8,9 @@
 
 typedef struct SiteTally {
     uint64_t instructions, stall_cycles;
-    uint64_t last_line;        // That it touched. Only a hint for prefetching.
-    uint32_t allocation, row;  // One more than the row that it last used, or 0.
+    uint64_t *counts;    // The row that it last used, or NULL.
+    uint32_t key;        // One more than that row's allocation, or 0.
+    uint32_t last_line;  // The low bits of the one that it touched. Only a hint for prefetching.
 } SiteTally;
 
 enum { RECENT_WRITERS = 64 };
@@ -32,8 +33,7 @@ uint64_t *tally_find_row(Tally *tally, uint32_t site, uint32_t allocation);
 // The counters, until the next call.
 static inline uint64_t *tally_row(Tally *tally, uint32_t site, uint32_t allocation) {
     const SiteTally *last = &tally->sites.items[site];
-    if (LIKELY(last->row && last->allocation == allocation))
-        return tally->rows.items[last->row - 1].counts;
+    if (LIKELY(last->key == allocation + 1ULL)) return last->counts;
     return tally_find_row(tally, site, allocation);
 }
 

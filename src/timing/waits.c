@@ -89,7 +89,7 @@ bool waits_follow_step(Sm *sm, Warp *warp, const Effect *effect, uint64_t issued
         warp->time = max_u64(warp->time, wake_from_barrier(sm, warp, effect->wake, issued));
     if (effect->outcome != OUTCOME_CONTINUE)
         warp->wait = effect->outcome == OUTCOME_BLOCKED ? WAIT_BARRIER : WAIT_RETIRE;
-    if (effect->outcome != OUTCOME_EXITED) sm_point_warp(sm, warp, effect->next);
+    if (effect->outcome != OUTCOME_EXITED && !sm_point_warp(sm, warp, effect->next)) return false;
     if (warp->wait == WAIT_NONE) return true;
     sm_recheck(sm, warp);
     return false;
