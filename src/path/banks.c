@@ -43,31 +43,39 @@ static bool is_one_wavefront(const Access *access, LaneMask lanes) {
 }
 
 // The rest give the most rows that any one bank must serve. Aligned lanes that meet in one bank
-// meet in their first. Random addresses make branches costly, so the usual ways have none.
+// meet in their first. Random addresses make branches costly, so the usual ways have none. Lanes
+// from `count` on repeat the first, so that loops can have one length.
 static unsigned most_lanes_in_a_bank(const uint32_t *words, unsigned count) {
-    uint8_t depth[BANKS] = {0};
-    unsigned deepest = 0;
-    for (unsigned i = 0; i < count; i++) deepest = max_u32(deepest, ++depth[words[i] % BANKS]);
+    uint8_t depth[BANKS] = {0}, deepest = 0;
+#pragma GCC unroll 32
+    for (unsigned i = 0; i < WARP_LANES; i++) depth[words[i] % BANKS]++;
+    depth[words[0] % BANKS] -= WARP_LANES - count;
+    for (unsigned bank = 0; bank < BANKS; bank++)
+        deepest = depth[bank] > deepest ? depth[bank] : deepest;
     return deepest;
 }
 
 // Whether words that differ still do so modulo SET_WORDS.
-static bool fit_one_set(const uint32_t *words, unsigned count) {
-    uint32_t differences = 0;
-    for (unsigned i = 0; i < count; i++) differences |= words[i] ^ words[0];
-    if (differences < SET_WORDS) return true;
+static bool fit_one_set(const uint32_t *words) {
+    uint32_t differences = 0, least = UINT32_MAX, most = 0;
+    for (unsigned i = 0; i < WARP_LANES; i++) {
+        least = min_u32(least, words[i]);
+        most = max_u32(most, words[i]);
+    }
+    if (most - least < SET_WORDS) return true;
     uint32_t holders[SET_WORDS];
-    differences = 0;
-    for (unsigned i = 0; i < count; i++) holders[words[i] % SET_WORDS] = words[i];
-    for (unsigned i = 0; i < count; i++) differences |= holders[words[i] % SET_WORDS] ^ words[i];
+    for (unsigned i = 0; i < WARP_LANES; i++) holders[words[i] % SET_WORDS] = words[i];
+    for (unsigned i = 0; i < WARP_LANES; i++)
+        differences |= holders[words[i] % SET_WORDS] ^ words[i];
     return differences == 0;
 }
 
 static unsigned most_words_in_a_bank(uint32_t *words, unsigned count) {
-    if (fit_one_set(words, count)) {
+    if (fit_one_set(words)) {
         uint64_t rows[BANKS] = {0};
         unsigned deepest = 0;
-        for (unsigned i = 0; i < count; i++)
+#pragma GCC unroll 8
+        for (unsigned i = 0; i < WARP_LANES; i++)
             deepest = max_u32(
                 deepest, bit_count(rows[words[i] % BANKS] |= 1ULL << words[i] / BANKS % SET_ROWS));
         return deepest;
@@ -79,6 +87,7 @@ static unsigned most_words_in_a_bank(uint32_t *words, unsigned count) {
         words[distinct] = words[i];
         distinct += !seen;
     }
+    for (unsigned i = distinct; i < WARP_LANES; i++) words[i] = words[0];
     return most_lanes_in_a_bank(words, distinct);
 }
 
@@ -90,11 +99,15 @@ static unsigned deepest_bank(const Access *access, LaneMask lanes) {
         return 1;
     uint32_t words[WARP_LANES];
     unsigned count = 0;
-    if (access->pattern == PATTERN_SCATTERED)
-        FOR_EACH_BIT (lane, lanes) words[count++] = (uint32_t)access->addresses[lane] / WORD_BYTES;
-    else
+    if (access->pattern == PATTERN_SCATTERED && lanes == ALL_LANES) {
+        for (; count < WARP_LANES; count++)
+            words[count] = (uint32_t)access->addresses[count] / WORD_BYTES;
+    } else {
+        const uint32_t first = (uint32_t)access_address(access, lowest_bit(lanes)) / WORD_BYTES;
+        for (unsigned i = 0; i < WARP_LANES; i++) words[i] = first;
         FOR_EACH_BIT (lane, lanes)
             words[count++] = (uint32_t)access_address(access, (unsigned)lane) / WORD_BYTES;
+    }
     return may_share ? most_words_in_a_bank(words, count) : most_lanes_in_a_bank(words, count);
 }
 

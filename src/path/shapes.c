@@ -1,34 +1,39 @@
 #include "path/shapes.h"
 
+void shapes_init(Shapes *shapes, unsigned lines_per_cycle, SimdLevel simd) {
+    const ScatteredCoalescer coalescers[] = {SIMD_VARIANTS(scattered_coalescer)};
+    shapes->coalesce_scattered = coalescers[simd];
+    shapes->lines_per_cycle = lines_per_cycle;
+}
+
 // A line's worth of registers moves in a cycle, and lanes that are idle take no room.
 static unsigned register_passes(const Access *access) {
     if (access->space != SPACE_GLOBAL || access->width <= WORD_BYTES) return 1;
     return (unsigned)divide_up((uint64_t)bit_count(access->lanes) * access->width, LINE_BYTES);
 }
 
-static unsigned wavefronts_of(const Shapes *shapes, const Access *access, const Shape *shape) {
-    const unsigned lookups = (unsigned)divide_up(shape->line_count, shapes->lines_per_cycle);
-    const unsigned passes = max_u32(register_passes(access), lookups);
-    const bool is_whole_row = access->pattern == PATTERN_CONTIGUOUS &&
-                              access->space == SPACE_GLOBAL && access->lanes == ALL_LANES;
-    return is_whole_row ? passes : max_u32(passes, banks_of_lines(shape->lines, shape->line_count));
-}
-
-static void count_lines(const Access *access, Shape *shape) {
-    const LineRequest *lines = shape->lines, *end = lines + shape->line_count;
+// As a ScatteredCoalescer does, for any access.
+static void coalesce_and_count(const Access *access, LaneMask lanes, Shape *shape) {
+    Access part = *access;
+    part.lanes = lanes;
+    LineRequest *lines = shape->lines;
+    const unsigned count =
+        access->space == SPACE_LOCAL ? coalesce_local(&part, lines) : coalesce(&part, lines);
     unsigned sectors = 0, bytes = 0, whole = 0;
-    for (const LineRequest *line = lines; line < end; line++) {
+    for (const LineRequest *line = lines; line < lines + count; line++) {
         uint64_t halves[2];
         memcpy(halves, line->bytes, sizeof halves);
         sectors += bit_count(line->sectors);
         bytes += bit_count(halves[0]) + bit_count(halves[1]);
-    }
-    for (const LineRequest *line = lines; access->op == ACCESS_STORE && line < end; line++)
         whole += bit_count(whole_sectors(line->bytes));
+    }
+    const bool is_whole_row = access->pattern == PATTERN_CONTIGUOUS &&
+                              access->space == SPACE_GLOBAL && access->lanes == ALL_LANES;
+    shape->line_count = count;
     shape->sectors = sectors;
+    shape->partial_sectors = sectors - whole;
     shape->bytes = bytes;
-    shape->ideal_sectors = (uint32_t)divide_up(bytes, SECTOR_BYTES);
-    shape->partial_sectors = access->op == ACCESS_STORE ? sectors - whole : 0;
+    shape->wavefronts.count = is_whole_row ? 1 : banks_of_lines(lines, count);
 }
 
 static const Shape *work_out(const Shapes *shapes, const Access *access, LaneMask lanes,
@@ -37,13 +42,16 @@ static const Shape *work_out(const Shapes *shapes, const Access *access, LaneMas
         shape->wavefronts = banks_shared(access);
         return shape;
     }
-    Access part = *access;
-    part.lanes = lanes;
     shape->lines = lines;
-    shape->line_count =
-        access->space == SPACE_LOCAL ? coalesce_local(&part, lines) : coalesce(&part, lines);
-    shape->wavefronts.count = wavefronts_of(shapes, access, shape);
-    count_lines(access, shape);
+    if (access->pattern != PATTERN_SCATTERED || !shapes->coalesce_scattered ||
+        !shapes->coalesce_scattered(access, lanes, shape))
+        coalesce_and_count(access, lanes, shape);
+    const unsigned lookups =
+        (shape->line_count + shapes->lines_per_cycle - 1) / shapes->lines_per_cycle;
+    shape->wavefronts.count =
+        max_u32(shape->wavefronts.count, max_u32(register_passes(access), lookups));
+    shape->ideal_sectors = (uint32_t)divide_up(shape->bytes, SECTOR_BYTES);
+    if (access->op != ACCESS_STORE) shape->partial_sectors = 0;
     return shape;
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/prefetch.h"
+#include "base/simd.h"
 #include "path/banks.h"
 #include "path/coalescer.h"
 
@@ -28,8 +29,13 @@ typedef struct KeptShape {
     LineRequest lines[WARP_LANES];
 } KeptShape;
 
-// All zeros but for `lines_per_cycle` is an empty one.
+// scatter.simd.c: fills in the lines of some lanes of a scattered access, their counts but for
+// `ideal_sectors`, and the banks' wavefronts. False if it cannot. A back end may have none.
+typedef bool (*ScatteredCoalescer)(const Access *access, LaneMask lanes, Shape *shape);
+extern const ScatteredCoalescer SIMD_VARIANTS(scattered_coalescer);
+
 typedef struct Shapes {
+    ScatteredCoalescer coalesce_scattered;
     unsigned lines_per_cycle;  // That L1 looks up.
     Shape latest;              // Of those that are not kept.
     LineRequest lines[MAX_ACCESS_LINES];
@@ -37,6 +43,9 @@ typedef struct Shapes {
     uint32_t sighted[1 << SHAPE_SLOT_BITS];
     KeptShape kept[1 << SHAPE_SLOT_BITS];
 } Shapes;
+
+// `shapes` is all zeros.
+void shapes_init(Shapes *shapes, unsigned lines_per_cycle, SimdLevel simd);
 
 // Works it out afresh for some of the lanes, and keeps it only until the next call. Local
 // memory's lines are counted from the start of the warp's frame.

@@ -2,6 +2,7 @@
 # saves a tenth of the run. The objects keep their machine code too, so that tests link quickly.
 file(GLOB hot_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c
      ${CMAKE_CURRENT_LIST_DIR}/../path/*.c ${CMAKE_CURRENT_LIST_DIR}/../gpu/ad*.c)
+list(FILTER hot_sources EXCLUDE REGEX "\\.simd\\.c$")
 list(TRANSFORM hot_sources REPLACE "/timing/\\.\\./" "/")
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT WAYSTATION_SANITIZE)
   set_source_files_properties(${hot_sources} PROPERTIES

@@ -29,7 +29,7 @@ static bool build(Engine *engine, const Gpu *gpu, Error *error) {
     _Static_assert((int)MAX_GROUPS <= MAX_THREADS, "there are no more threads than groups");
     for (unsigned i = 0; i < engine->threads; i++) {
         engine->workers[i].index = i;
-        engine->workers[i].shapes.lines_per_cycle = gpu->l1.lines_per_cycle;
+        shapes_init(&engine->workers[i].shapes, gpu->l1.lines_per_cycle, simd_choose());
         wheel_init(&engine->workers[i].wheel);
     }
     for (unsigned i = 0; i < gpu->sm.count; i++)

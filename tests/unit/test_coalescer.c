@@ -136,7 +136,9 @@ static void assert_same_shape(const Access *access, const Shape *got, uint64_t m
 
 // Each access comes back several times: moved by lines, moved by less, or with one lane astray.
 TEST(a_remembered_shape_is_the_one_worked_out_afresh) {
-    static Shapes remembering = {.lines_per_cycle = 4}, fresh = {.lines_per_cycle = 4};
+    static Shapes remembering, fresh;
+    shapes_init(&remembering, 4, simd_choose());
+    shapes_init(&fresh, 4, SIMD_BASELINE);
     uint64_t seed = 2, addresses[WARP_LANES], remembered = 0;
     for (int round = 0; round < 4000; round++) {
         Access access = random_access(&seed, addresses);
@@ -157,6 +159,25 @@ TEST(a_remembered_shape_is_the_one_worked_out_afresh) {
     assert_true(remembered > 10000);
 }
 
+TEST(every_back_end_coalesces_scattered_lanes_alike) {
+    static Shapes vectors, scalars;
+    shapes_init(&scalars, 4, SIMD_BASELINE);
+    uint64_t seed = 3, addresses[WARP_LANES];
+    for (int round = 0; round < 20000; round++) {
+        const SimdLevel level = (SimdLevel)(round % SIMD_LEVEL_COUNT);
+        if (!simd_supported(level)) continue;
+        shapes_init(&vectors, 4, level);
+        Access access = random_access(&seed, addresses);
+        access.pattern = PATTERN_SCATTERED;
+        access.space = random_next(&seed) % 2 ? SPACE_GLOBAL : SPACE_LOCAL;
+        access.op = (uint8_t)(random_next(&seed) % 2);
+        // A lane gigabytes away may look like a near one in its low bits.
+        addresses[random_next(&seed) % WARP_LANES] += random_next(&seed) % 3 * 2 * GIB;
+        assert_same_shape(&access, shapes_work_out(&vectors, &access, access.lanes), 0,
+                          shapes_work_out(&scalars, &access, access.lanes));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_pattern_agrees_with_a_walk_over_bytes),
@@ -164,6 +185,7 @@ int main(void) {
         cmocka_unit_test(local_memory_interleaves_threads_by_word),
         cmocka_unit_test(lanes_with_one_address_take_a_pass_each),
         cmocka_unit_test(a_remembered_shape_is_the_one_worked_out_afresh),
+        cmocka_unit_test(every_back_end_coalesces_scattered_lanes_alike),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
