@@ -13,12 +13,16 @@ static CachePolicy policy_of(const Gpu *gpu, CopySpan span) {
 
 // Each block of a memset runs on either side of a split L2. The host goes straight to the home.
 static void route(Engine *engine, Request *request, bool by_host) {
+    const bool by_sms = !by_host && request->op != ACCESS_LOAD;
     const uint64_t block = request->physical / BLOCK_BYTES + engine->cycle;
-    model_route(&engine->model, request, mix_bits(block) % engine->model.gpu->fabric.partitions);
-    if (by_host || request->op == ACCESS_LOAD) request->slice = request->home;
+    model_route(&engine->model, request,
+                by_sms ? mix_bits(block) & engine->model.map.last_partition : 0);
+    if (!by_sms) request->slice = request->home;
 }
 
 static void apply(Engine *engine, CopySpan span) {
+    const Request common = {
+        .cycle = engine->cycle, .op = span.op, .policy = policy_of(engine->model.gpu, span)};
     while (span.bytes > 0) {
         const uint64_t batch_bytes = BATCH_LINES * LINE_BYTES - span.physical % LINE_BYTES;
         const Access range = {.pattern = PATTERN_RANGE,
@@ -28,11 +32,9 @@ static void apply(Engine *engine, CopySpan span) {
         Request requests[BATCH_LINES];
         const unsigned count = coalesce(&range, lines);
         for (unsigned i = 0; i < count; i++) {
-            requests[i] = (Request){.cycle = engine->cycle,
-                                    .physical = lines[i].address,
-                                    .op = span.op,
-                                    .policy = policy_of(engine->model.gpu, span),
-                                    .sectors = lines[i].sectors};
+            requests[i] = common;
+            requests[i].physical = lines[i].address;
+            requests[i].sectors = lines[i].sectors;
             memcpy(requests[i].bytes, lines[i].bytes, sizeof requests[i].bytes);
             route(engine, &requests[i], span.by_host);
         }

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-enum { SORT_CYCLES = 4, FEW_REQUESTS = 6 };
+#include "timing/mail_sort.h"
+#include "timing/sm.h"
 
 static void choose_code(Partition *partition) {
     const SliceBackEnd back_ends[] = {SIMD_VARIANTS(slice_back_end)};
@@ -68,77 +69,64 @@ static uint64_t serve_from_host(Partition *partition, Worker *worker, const Requ
     return done;
 }
 
-// Requests that are within SORT_CYCLES of each other count as equals, and stay in order.
-static unsigned turn_of(const Mail *mail) { return mail->offset / SORT_CYCLES; }
-
-static void sort_few(Request **sorted, Mailbox *const *mailboxes, unsigned count) {
-    unsigned turns[FEW_REQUESTS], total = 0;
-    for (unsigned i = 0; i < count; i++) {
-        VEC_FOR_EACH (mail, mailboxes[i]) {
-            __builtin_prefetch(mail->request, 1);
-            unsigned place = total++;
-            for (; place > 0 && turns[place - 1] > turn_of(mail); place--) {
-                turns[place] = turns[place - 1];
-                sorted[place] = sorted[place - 1];
-            }
-            turns[place] = turn_of(mail);
-            sorted[place] = mail->request;
-        }
-    }
-}
-
-static void sort_many(Request **sorted, Mailbox *const *mailboxes, unsigned count, unsigned turns) {
-    uint32_t places[MAX_WINDOW_CYCLES / SORT_CYCLES];
-    memset(places, 0, turns * sizeof *places);
-    for (unsigned i = 0; i < count; i++) {
-        const Mail *mail = mailboxes[i]->items, *end = mail + mailboxes[i]->count;
-        for (; mail < end; mail++) {
-            __builtin_prefetch(mail->request, 1);
-            places[turn_of(mail)]++;
-        }
-    }
-    uint32_t earlier = 0;
-#pragma GCC unroll 4
-    for (unsigned turn = 0; turn < turns; turn++) {
-        earlier += places[turn];
-        places[turn] = earlier - places[turn];
-    }
-    for (unsigned i = 0; i < count; i++) {
-        const Mail *mail = mailboxes[i]->items, *end = mail + mailboxes[i]->count;
-        for (; mail < end; mail++) sorted[places[turn_of(mail)]++] = mail->request;
-    }
-}
-
-// Moves the mail to worker->arrivals.
-static bool sort_by_arrival(const Model *model, Worker *worker, Mailbox *const *mailboxes,
-                            unsigned count) {
+// Adds the partition's mail to the worker's arrivals.
+static bool take_mail(Partition *partition, unsigned index, Group *groups, uint64_t senders,
+                      Worker *worker) {
+    Mailbox *mailboxes[MAX_GROUPS];
+    unsigned count = 0;
     size_t total = 0;
-    for (unsigned i = 0; i < count; i++) {
-        total += mailboxes[i]->count;
-        prefetch_bytes(mailboxes[i]->items, mailboxes[i]->count * sizeof(Mail));
+    FOR_EACH_BIT (sender, senders) {
+        mailboxes[count] = &groups[sender].outbox[index];
+        total += mailboxes[count++]->count;
     }
-    if (!vec_reserve(&worker->arrivals, total)) return false;
-    worker->arrivals.count = total;
-    if (total <= FEW_REQUESTS)
-        sort_few(worker->arrivals.items, mailboxes, count);
-    else
-        sort_many(worker->arrivals.items, mailboxes, count,
-                  (unsigned)divide_up(model->window_cycles, SORT_CYCLES));
-    for (unsigned i = 0; i < count; i++) mailboxes[i]->count = 0;
+    if (!vec_reserve(&worker->arrivals, worker->arrivals.count + total + ARRIVALS_AHEAD))
+        return false;
+    prefetch_bytes(partition->slices, partition->slice_count * sizeof(Slice));
+    mail_sort(worker->arrivals.items + worker->arrivals.count, mailboxes, count, total,
+              partition->model->window_cycles);
+    worker->arrivals.count += total;
+    worker->work += total;
+    partition->arrival_count = (uint32_t)total;
     return true;
 }
 
-void partition_run(Partition *partition, Worker *worker, Mailbox *const *mailboxes,
-                   unsigned count) {
-    if (!worker_check(worker, sort_by_arrival(partition->model, worker, mailboxes, count))) return;
-    worker->work += worker->arrivals.count;
-    if (partition->slice_count > 0) {
-        partition_code(partition)->serve(partition, worker);
-        return;
+static void prefetch_mail(const Partition *partitions, unsigned index, const Group *groups,
+                          uint64_t senders) {
+    prefetch_bytes(&partitions[index], sizeof *partitions);
+    FOR_EACH_BIT (sender, senders) {
+        const Mailbox *mailbox = &groups[sender].outbox[index];
+        prefetch_bytes(mailbox->items, mailbox->count * sizeof(Mail));
     }
+}
+
+static bool gather_arrivals(Partition *partitions, uint64_t which, Group *groups,
+                            const uint64_t *senders, Worker *worker) {
+    worker->arrivals.count = 0;
+    prefetch_mail(partitions, lowest_bit(which), groups, senders[lowest_bit(which)]);
+    FOR_EACH_BIT (index, which) {
+        const uint64_t later = which & ~low_mask((unsigned)index + 1);
+        if (later) prefetch_mail(partitions, lowest_bit(later), groups, senders[lowest_bit(later)]);
+        if (!take_mail(&partitions[index], (unsigned)index, groups, senders[index], worker))
+            return worker_check(worker, false);
+    }
+    Request **end = worker->arrivals.items + worker->arrivals.count;
+    for (unsigned i = 0; i < ARRIVALS_AHEAD; i++) end[i] = end[-1];
+    return true;
+}
+
+// All the slices' requests go in one list, so that the host's prefetches run on from one partition
+// into the next.
+void partitions_run(Partition *partitions, uint64_t which, Group *groups, const uint64_t *senders,
+                    Worker *worker) {
+    const Model *model = partitions->model;
+    const uint64_t host = which & 1ULL << model->partition_count, device = which ^ host;
+    if (device && gather_arrivals(partitions, device, groups, senders, worker))
+        partition_code(partitions)->serve(partitions, device, worker);
+    if (!host || !gather_arrivals(partitions, host, groups, senders, worker)) return;
     VEC_FOR_EACH (request, &worker->arrivals)
         (*request)->answered =
-            serve_from_host(partition, worker, *request) + partition->model->gpu->crossbar.latency;
+            serve_from_host(&partitions[model->partition_count], worker, *request) +
+            model->crossbar_latency;
 }
 
 void partition_collect(Partition *partition, LaunchCounts *counts) {

@@ -6,6 +6,8 @@
 #include "timing/slice.h"
 
 enum { MERGED_READ_BITS = 10 };
+// Arrivals are followed by this many repeats of the last, so that looking ahead needs no test.
+enum { ARRIVALS_AHEAD = 20 };
 
 // A read that later ones from the same cluster of SMs may still join.
 typedef struct MergedRead {
@@ -18,8 +20,8 @@ struct Partition;
 
 // The slices' work, specialised for one shape of L2.
 typedef struct SliceCode {
-    // Answers the worker's arrivals.
-    void (*serve)(struct Partition *partition, Worker *worker);
+    // Answers the worker's arrivals, which are those of the partitions in `which`, in turn.
+    void (*serve)(struct Partition *partitions, uint64_t which, Worker *worker);
     // Leaves the mark of a copy's lines, which takes no time. `partitions` are all of them.
     void (*copy)(struct Partition *partitions, const Request *requests, unsigned count);
 } SliceCode;
@@ -35,6 +37,7 @@ extern const SliceBackEnd SIMD_VARIANTS(slice_back_end);
 typedef struct Partition {
     alignas(HOST_CACHE_LINE) const Model *model;
     unsigned slice_count;
+    uint32_t arrival_count;  // In this window.
     Slice *slices;
     const SliceCode *unobserved, *observed;
     Controller controllers[2];
@@ -50,7 +53,15 @@ static inline const SliceCode *partition_code(const Partition *partition) {
     return partition->model->observers ? partition->observed : partition->unobserved;
 }
 
-// Answers this window's requests, and empties the mailboxes, which are in the order of their SMs.
-void partition_run(Partition *partition, Worker *worker, Mailbox *const *mailboxes, unsigned count);
+static inline MergedRead *merged_read_for(const Partition *partition, const Request *request) {
+    const uint64_t hash = (request->physical + request->cluster) * 0x9e3779b97f4a7c15ULL;
+    return &partition->merged_reads[hash >> (64 - MERGED_READ_BITS)];
+}
+
+// Answers this window's requests to the partitions in `which`, and empties their mailboxes.
+// `senders` has, for each partition, a bit for each group that sent it any.
+struct Group;
+void partitions_run(Partition *partitions, uint64_t which, struct Group *groups,
+                    const uint64_t *senders, Worker *worker);
 // Ends the launch: hands over the busy times.
 void partition_collect(Partition *partition, LaunchCounts *counts);

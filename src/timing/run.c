@@ -32,21 +32,9 @@ static void run_memory_task(void *context, unsigned task, unsigned member) {
         commit(run);
         return;
     }
-    const unsigned index = task - 1;
-    Partition *partition = &run->engine->partitions[index];
-    Worker *worker = &run->engine->workers[member];
-    Mailbox *mailboxes[MAX_GROUPS];
-    unsigned count = 0;
-    FOR_EACH_BIT (sender, run->senders[index])
-        mailboxes[count++] = &run->engine->groups[sender].outbox[index];
-    partition_run(partition, worker, mailboxes, count);
-}
-
-static void run_tasks(Run *run, CrewTask *task, uint64_t tasks) {
-    if (run->is_sharing)
-        crew_run(run->crew, task, tasks);
-    else
-        FOR_EACH_BIT (index, tasks) task(run, (unsigned)index, 0);
+    Engine *engine = run->engine;
+    partitions_run(engine->partitions, 1ULL << (task - 1), engine->groups, run->senders,
+                   &engine->workers[member]);
 }
 
 static void run_sms(Run *run) {
@@ -67,7 +55,13 @@ static void run_memory(Run *run) {
         FOR_EACH_BIT (receiver, receivers) run->senders[receiver] |= 1ULL << group;
         active |= receivers;
     }
-    run_tasks(run, run_memory_task, active << 1 | 1 << COMMIT_TASK);
+    if (run->is_sharing) {
+        crew_run(run->crew, run_memory_task, active << 1 | 1 << COMMIT_TASK);
+    } else {
+        commit(run);
+        partitions_run(run->engine->partitions, active, run->engine->groups, run->senders,
+                       run->engine->workers);
+    }
     FOR_EACH_BIT (receiver, active) run->senders[receiver] = 0;
 }
 

@@ -1,16 +1,11 @@
 // A partition's slices at work on a window's requests. The usual requests get code of their own for
 // each policy, and all others share one general version.
 #include "l2_policy_code.h"
-#include "timing/partition.h"
+#include "timing/look_ahead.h"
 #include "timing/serve.h"
 
-// How many requests ahead the host is asked for a set, and then for a line's partial bytes.
-enum { SET_DISTANCE = 10, BYTES_DISTANCE = 4, REQUESTS_WORTH_ALL_BANKS = 48 };
-
-SPECIALISED MergedRead *merged_read_for(const Partition *partition, const Request *request) {
-    const uint64_t hash = (request->physical + request->cluster) * 0x9e3779b97f4a7c15ULL;
-    return &partition->merged_reads[hash >> (64 - MERGED_READ_BITS)];
-}
+// How many requests ahead the host is asked for a request, its sets, and a line's partial bytes.
+enum { REQUEST_DISTANCE = ARRIVALS_AHEAD, SET_DISTANCE = 10, BYTES_DISTANCE = 4 };
 
 // Serves a load with the answer to an earlier one, if that is still on its way and has room.
 SPECIALISED uint64_t serve_or_merge(Journey *journey, const Partition *partition, Slice *slice) {
@@ -71,94 +66,41 @@ static inline uint64_t detour(const Model *model, const Slice *slice, unsigned c
     return hash * model->detour_cycles >> 32;
 }
 
-SPECIALISED void prefetch_lines(const void *start, size_t bytes) {
-#pragma GCC unroll 8
-    for (size_t offset = 0; offset < bytes; offset += HOST_CACHE_LINE)
-        prefetch_line((const char *)start + offset);
-}
-
-// The writers come last, and only dirty lines have them.
-SPECIALISED void prefetch_set(L2Ways ways, bool with_writers) {
-    const size_t bytes = l2_set_bytes(ways.groups), writer_bytes = sizeof ways.set->groups->writers;
-    prefetch_lines(ways.set, with_writers ? bytes : bytes - writer_bytes);
-}
-
-// Whether a request enters at its home is a toss-up, so this does not branch on it.
-SPECIALISED void prefetch_sets(const Partition *partition, unsigned groups,
-                               const Request *request) {
-    const Slice *near = &partition->slices[request->slice],
-                *home = &partition->slices[request->home];
-    const L2Ways at_near = l2_ways_in(&near->cache, groups, request->set),
-                 at_home = l2_ways_in(&home->cache, groups, request->set);
-    if (request->op != ACCESS_LOAD) {
-        prefetch_set(at_near, true);
-        prefetch_set(at_home, true);
-        if (!home->twin) return;
-        const L2Ways copies = l2_ways_in(&home->twin->cache, groups, request->set);
-        prefetch_line(copies.set);
-        prefetch_line(copies.set->groups->tags);
-        return;
-    }
-    if (partition->merged_reads) prefetch_line(merged_read_for(partition, request));
-    if (home->cache.dirty_sectors) {
-        prefetch_set(at_near, true);
-        prefetch_set(at_home, true);
-    } else {
-        prefetch_set(at_near, false);
-        prefetch_set(at_home, false);
-    }
-}
-
-// The bytes that a line's partial sectors hold. The set itself should be cached by now.
-SPECIALISED void prefetch_partial(const L2 *l2, unsigned groups, const Request *request) {
-    const L2Ways ways = l2_ways_in(l2, groups, request->set);
-    WayMask likely = l2_find(ways, request->physical);
-    if (!likely) likely = l2->all_ways & ~ways.set->present;
-    const unsigned way = likely ? lowest_bit(likely) : l2_oldest(ways, ORDER_USE, l2->all_ways);
-    prefetch_line(l2_partial_bytes(l2, groups, request->set, way));
-}
-
-SPECIALISED void prefetch_bytes_written(const Partition *partition, unsigned groups,
-                                        const Request *request) {
-    if (request->op != ACCESS_STORE && !carries_data(request->op)) return;
-    if (whole_sectors(request->bytes) == request->sectors) return;
-    prefetch_partial(&partition->slices[request->home].cache, groups, request);
-    if (!is_home(request))
-        prefetch_partial(&partition->slices[request->slice].cache, groups, request);
-}
-
-static void prefetch_state(Partition *partition, size_t requests) {
-    prefetch_bytes(partition->slices, partition->slice_count * sizeof(Slice));
-    if (requests < REQUESTS_WORTH_ALL_BANKS) return;
-    for (unsigned i = 0; i < partition->slice_count; i++) {
-        const Slice *slice = &partition->slices[i];
-        for (unsigned ahead = 0; ahead < 32; ahead += HOST_CACHE_LINE / sizeof *slice->fetches) {
-            prefetch_line(slice_fetch(slice, slice->oldest_fetch + ahead));
-            prefetch_line(slice_fetch(slice, slice->next_fetch + ahead));
-        }
-    }
-    for (unsigned side = 0; side < partition->model->gpu->fabric.partitions; side++)
-        controller_prefetch(&partition->controllers[side]);
-}
-
-SPECIALISED void serve_arrivals(Partition *partition, Worker *worker, L2Shape shape,
-                                bool is_general) {
+// Serves the partition's arrivals, from `next` on.
+SPECIALISED void serve_partition(const Partition *partitions, const Partition *partition,
+                                 Request *const *next, Scratch *scratch, L2Shape shape,
+                                 bool is_general) {
     const Model *model = partition->model;
-    Request *const *next = worker->arrivals.items, *const *end = next + worker->arrivals.count;
+    for (Request *const *end = next + partition->arrival_count; next < end; next++) {
+        __builtin_prefetch(next[REQUEST_DISTANCE], 1);
+        prefetch_sets(partitions, shape.groups, next[SET_DISTANCE]);
+        prefetch_bytes_written(partitions, shape.groups, next[BYTES_DISTANCE]);
+        Request *request = *next;
+        const uint64_t way_back =
+            model->crossbar_latency +
+            detour(model, &partition->slices[request->slice], request->cluster);
+        request->answered =
+            way_back + (is_general ? serve_any(partition, scratch, request)
+                                   : serve_usual(partition, scratch, shape, request));
+    }
+}
+
+SPECIALISED void serve_arrivals(Partition *partitions, uint64_t which, Worker *worker,
+                                L2Shape shape, bool is_general) {
+    Request *const *next = worker->arrivals.items;
     Scratch scratch;
     scratch.tally = &worker->tally;
-    prefetch_state(partition, worker->arrivals.count);
+    for (size_t i = 0; i < min_u64(worker->arrivals.count, REQUEST_DISTANCE); i++)
+        __builtin_prefetch(next[i], 1);
+    prefetch_queues(&partitions[lowest_bit(which)]);
     for (size_t i = 0; i < min_u64(worker->arrivals.count, SET_DISTANCE); i++)
-        prefetch_sets(partition, shape.groups, next[i]);
-    for (; next < end; next++) {
-        if (end - next > SET_DISTANCE) prefetch_sets(partition, shape.groups, next[SET_DISTANCE]);
-        if (end - next > BYTES_DISTANCE)
-            prefetch_bytes_written(partition, shape.groups, next[BYTES_DISTANCE]);
-        Request *request = *next;
-        const uint64_t ready = is_general ? serve_any(partition, &scratch, request)
-                                          : serve_usual(partition, &scratch, shape, request);
-        request->answered = ready + model->crossbar_latency +
-                            detour(model, &partition->slices[request->slice], request->cluster);
+        prefetch_sets(partitions, shape.groups, next[i]);
+    while (which) {
+        const Partition *partition = &partitions[lowest_bit(which)];
+        which &= which - 1;
+        if (which) prefetch_queues(&partitions[lowest_bit(which)]);
+        serve_partition(partitions, partition, next, &scratch, shape, is_general);
+        next += partition->arrival_count;
     }
 }
 
@@ -179,8 +121,8 @@ SPECIALISED void copy_lines(Partition *partitions, Journey *journey, const Reque
     }
 }
 
-static void serve_general(Partition *partition, Worker *worker) {
-    serve_arrivals(partition, worker, partition->slices->cache.shape, true);
+static void serve_general(Partition *partitions, uint64_t which, Worker *worker) {
+    serve_arrivals(partitions, which, worker, partitions->slices->cache.shape, true);
 }
 
 static void copy_general(Partition *partitions, const Request *requests, unsigned count) {
@@ -189,15 +131,15 @@ static void copy_general(Partition *partitions, const Request *requests, unsigne
     copy_lines(partitions, &journey, requests, count);
 }
 
-#define DEFINE_CODE(name)                                                                   \
-    static void serve_##name##_sets(Partition *partition, Worker *worker) {                 \
-        serve_arrivals(partition, worker, (L2Shape){1, &l2_policy_##name}, false);          \
-    }                                                                                       \
-    static void copy_##name##_sets(Partition *partitions, const Request *requests,          \
-                                   unsigned count) {                                        \
-        Scratch scratch;                                                                    \
-        Journey journey = {partitions->model, {1, &l2_policy_##name}, .scratch = &scratch}; \
-        copy_lines(partitions, &journey, requests, count);                                  \
+#define DEFINE_CODE(name)                                                                    \
+    static void serve_##name##_sets(Partition *partitions, uint64_t which, Worker *worker) { \
+        serve_arrivals(partitions, which, worker, (L2Shape){1, &l2_policy_##name}, false);   \
+    }                                                                                        \
+    static void copy_##name##_sets(Partition *partitions, const Request *requests,           \
+                                   unsigned count) {                                         \
+        Scratch scratch;                                                                     \
+        Journey journey = {partitions->model, {1, &l2_policy_##name}, .scratch = &scratch};  \
+        copy_lines(partitions, &journey, requests, count);                                   \
     }
 L2_POLICIES(DEFINE_CODE)
 
