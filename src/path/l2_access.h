@@ -90,9 +90,9 @@ SPECIALISED void l2_enforce_dirty_limit(L2Visit *visit, WayMask found) {
         l2_write_back(visit, l2_oldest(ways, ORDER_STORE, dirty), WRITE_BACK_DIRTY_LIMIT);
 }
 
-SPECIALISED void l2_enforce_partial_limit(L2Visit *visit) {
+// `partial` is the dirty ways that have a partial sector.
+SPECIALISED void l2_enforce_partial_limit(L2Visit *visit, WayMask partial) {
     const L2Ways ways = visit->ways;
-    const WayMask partial = l2_dirty_and_partial(ways);
     if (bit_count(partial) > visit->l2->partial_limit)
         l2_write_back(visit, l2_oldest(ways, ORDER_STORE, partial), WRITE_BACK_PARTIAL_LIMIT);
 }
@@ -106,12 +106,15 @@ SPECIALISED L2Result l2_store_in(L2Visit *visit, unsigned way, L2Sectors line,
         valid |= l2_gather_bytes(l2_partial_bytes(visit->l2, visit->ways.groups, visit->index, way),
                                  line.partial, request->bytes);
     const unsigned partial = (line.partial | sectors) & ~valid;
+    // Before the way changes, since the host is slow to load a vector with a byte just stored.
+    const WayMask partial_ways =
+        partial && !request->stays_clean ? l2_dirty_and_partial(visit->ways) | 1U << way : 0;
     L2_WAY(visit->ways, filled, way) = l2_pair(valid, line.pending);
     L2_WAY(visit->ways, written, way) =
         l2_pair(line.dirty | (request->stays_clean ? 0 : sectors), partial);
     if (!request->stays_clean) {
         l2_make_dirty(visit, way, sectors & ~line.dirty, request->writer);
-        if (partial) l2_enforce_partial_limit(visit);
+        if (partial) l2_enforce_partial_limit(visit, partial_ways);
     }
     return (L2Result){.way = way,
                       .hit = sectors & (line.valid | line.partial | line.pending),

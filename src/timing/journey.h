@@ -175,6 +175,11 @@ SPECIALISED uint64_t load_line(const Journey *journey, SliceAccess *access) {
     return access->result.had_pending ? *slice_fetch(slice, access->result.pending_ticket) : 0;
 }
 
+SPECIALISED uint64_t fetch_from_dram(const Journey *journey, const SliceAccess *access) {
+    return read_dram(journey, access->slice, access->request.physical, access->result.fetch,
+                     looked_up(journey, access));
+}
+
 // These three return when the sectors asked for are all there.
 SPECIALISED uint64_t without_fetch(const Journey *journey, const SliceAccess *access,
                                    uint64_t earlier) {
@@ -190,9 +195,7 @@ SPECIALISED uint64_t with_fetch(const SliceAccess *access, uint64_t earlier, uin
 SPECIALISED uint64_t read_at_home(const Journey *journey, SliceAccess *access) {
     const uint64_t earlier = load_line(journey, access);
     if (!access->result.fetch) return without_fetch(journey, access, earlier);
-    return with_fetch(access, earlier,
-                      read_dram(journey, access->slice, access->request.physical,
-                                access->result.fetch, looked_up(journey, access)));
+    return with_fetch(access, earlier, fetch_from_dram(journey, access));
 }
 
 // Under ECC a store takes at least two cycles if it must read first: the rest of a sector that it

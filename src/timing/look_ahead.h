@@ -9,13 +9,21 @@ SPECIALISED void prefetch_lines(const void *start, size_t bytes) {
         prefetch_line((const char *)start + offset);
 }
 
-// The writers come last, and only dirty lines have them.
-SPECIALISED void prefetch_set(L2Ways ways, bool with_writers) {
-    const size_t bytes = l2_set_bytes(ways.groups), writer_bytes = sizeof ways.set->groups->writers;
-    prefetch_lines(ways.set, with_writers ? bytes : bytes - writer_bytes);
+// A set's last writers have lines to themselves, which only dirty ways need.
+enum { WRITER_BYTES = L2_GROUP_WAYS * sizeof(uint64_t) };
+
+SPECIALISED void prefetch_set(L2Ways ways) {
+    prefetch_lines(ways.set, l2_set_bytes(ways.groups) - WRITER_BYTES);
 }
 
-// Whether a request enters at its home is a toss-up, so this does not branch on it.
+// `wanted` is all ones or zero.
+SPECIALISED void prefetch_writers(L2Ways ways, uintptr_t wanted) {
+    prefetch_lines((const char *)ways.set + ((l2_set_bytes(ways.groups) - WRITER_BYTES) & wanted),
+                   WRITER_BYTES);
+}
+
+// Whether a request is a load, and whether it enters at its home, are often toss-ups. So this
+// branches on neither, and where a line is not wanted it asks again for one that is.
 SPECIALISED void prefetch_sets(const Partition *partitions, unsigned groups,
                                const Request *request) {
     const Partition *partition = &partitions[request->partition];
@@ -23,23 +31,23 @@ SPECIALISED void prefetch_sets(const Partition *partitions, unsigned groups,
                 *home = &partition->slices[request->home];
     const L2Ways at_near = l2_ways_in(&near->cache, groups, request->set),
                  at_home = l2_ways_in(&home->cache, groups, request->set);
-    if (request->op != ACCESS_LOAD) {
-        prefetch_set(at_near, true);
-        prefetch_set(at_home, true);
-        if (!home->twin) return;
-        const L2Ways copies = l2_ways_in(&home->twin->cache, groups, request->set);
-        prefetch_line(copies.set);
-        prefetch_line(copies.set->groups->tags);
-        return;
-    }
-    if (partition->merged_reads) prefetch_line(merged_read_for(partition, request));
-    if (home->cache.dirty_sectors) {
-        prefetch_set(at_near, true);
-        prefetch_set(at_home, true);
+    const uintptr_t if_store = -(uintptr_t)(request->op != ACCESS_LOAD);
+    prefetch_set(at_near);
+    prefetch_set(at_home);
+    if (partition->is_writing_back) {
+        prefetch_writers(at_near, UINTPTR_MAX);
+        prefetch_writers(at_home, UINTPTR_MAX);
     } else {
-        prefetch_set(at_near, false);
-        prefetch_set(at_home, false);
+        prefetch_writers(at_home, if_store);
     }
+    const uintptr_t copies =
+        (uintptr_t)(home->twin ? l2_ways_in(&home->twin->cache, groups, request->set) : at_home)
+            .set;
+    const uintptr_t read =
+        partition->merged_reads ? (uintptr_t)merged_read_for(partition, request) : copies;
+    const char *last = (const char *)(read ^ ((read ^ copies) & if_store));
+    prefetch_line(last);
+    prefetch_line(last + (HOST_CACHE_LINE & if_store));
 }
 
 // The bytes that a line's partial sectors hold. The set itself should be cached by now.
@@ -53,16 +61,19 @@ SPECIALISED void prefetch_partial(const L2 *l2, unsigned groups, const Request *
 
 SPECIALISED void prefetch_bytes_written(const Partition *partitions, unsigned groups,
                                         const Request *request) {
-    const Partition *partition = &partitions[request->partition];
-    if (!carries_data(request->op)) return;
-    if (whole_sectors(request->bytes) == request->sectors) return;
-    prefetch_partial(&partition->slices[request->home].cache, groups, request);
-    if (request->slice != request->home)
-        prefetch_partial(&partition->slices[request->slice].cache, groups, request);
+    if (!((whole_sectors(request->bytes) ^ request->sectors) &
+          -(unsigned)carries_data(request->op)))
+        return;
+    const Slice *slices = partitions[request->partition].slices;
+    prefetch_partial(&slices[request->home].cache, groups, request);
+    if (slices->twin) prefetch_partial(&slices[request->slice].cache, groups, request);
 }
 
 static inline void prefetch_queues(Partition *partition) {
     enum { REQUESTS_WORTH_ALL_BANKS = 48 };
+    const Ticks written = partition->controllers[0].writes.busy;
+    partition->is_writing_back = written != partition->written_before;
+    partition->written_before = written;
     if (partition->arrival_count < REQUESTS_WORTH_ALL_BANKS) return;
     for (unsigned i = 0; i < partition->slice_count; i++) {
         const Slice *slice = &partition->slices[i];

@@ -39,10 +39,13 @@ typedef struct Partition {
     unsigned slice_count;
     uint32_t arrival_count;  // In this window.
     Slice *slices;
+    MergedRead *merged_reads;
+    // Only hints for prefetching: whether it wrote anything back in its last window.
+    bool is_writing_back;
+    Ticks written_before;
     const SliceCode *unobserved, *observed;
     Controller controllers[2];
     Port links[2];  // The fabric out of each half, or the host link to the GPU and from it.
-    MergedRead *merged_reads;
 } Partition;
 
 // `storage` is for the slices' caches, by their numbers.

@@ -39,12 +39,16 @@ SPECIALISED uint64_t fetch_from_home(const Journey *journey, Slice *near, unsign
     return ready + journey->model->fabric_latency;
 }
 
-SPECIALISED uint64_t read_copy(const Journey *journey, SliceAccess *access) {
-    access->request.eviction = eviction_of_copy(journey->eviction);
+// A hit does not need to know whether the slice is the line's home.
+SPECIALISED uint64_t read_at_entry(const Journey *journey, SliceAccess *access) {
+    const bool at_home = is_home(journey->request);
+    if (!at_home) access->request.eviction = eviction_of_copy(journey->eviction);
     const uint64_t earlier = load_line(journey, access);
-    if (!access->result.fetch) return without_fetch(journey, access, earlier);
+    const unsigned fetch = access->result.fetch;
+    if (!fetch) return without_fetch(journey, access, earlier);
     return with_fetch(access, earlier,
-                      fetch_from_home(journey, access->slice, access->result.fetch, access->start));
+                      at_home ? fetch_from_dram(journey, access)
+                              : fetch_from_home(journey, access->slice, fetch, access->start));
 }
 
 SPECIALISED uint64_t serve_read(const Journey *journey, Slice *slice, bool is_prefetch) {
@@ -55,8 +59,7 @@ SPECIALISED uint64_t serve_read(const Journey *journey, Slice *slice, bool is_pr
     SliceAccess access = access_at(journey, slice, sectors, request->cycle);
     begin(journey, &access, journey->entered, journey->model->slice_array[count]);
     access.request.sectors = l2_widen_sectors(sectors, journey->prefetch_sectors);
-    const uint64_t ready =
-        is_home(request) ? read_at_home(journey, &access) : read_copy(journey, &access);
+    const uint64_t ready = read_at_entry(journey, &access);
     journey->scratch->counts[COUNT_L2_READ_HITS] +=
         bit_count((access.result.hit | access.result.pending) & sectors);
     return is_prefetch ? looked_up(journey, &access) : ready;

@@ -108,11 +108,11 @@ SPECIALISED void copy_lines(Partition *partitions, Journey *journey, const Reque
                             unsigned count) {
     for (const Request *request = requests; request < requests + count; request++) {
         const Slice *home = &partitions[request->partition].slices[request->home];
-        prefetch_set(l2_ways_in(&home->cache, journey->shape.groups, request->set),
-                     home->cache.dirty_sectors);
+        const L2Ways ways = l2_ways_in(&home->cache, journey->shape.groups, request->set);
+        prefetch_set(ways);
+        if (home->cache.dirty_sectors) prefetch_writers(ways, UINTPTR_MAX);
         if (home->twin)
-            prefetch_set(l2_ways_in(&home->twin->cache, journey->shape.groups, request->set),
-                         false);
+            prefetch_set(l2_ways_in(&home->twin->cache, journey->shape.groups, request->set));
     }
     for (journey->request = requests; journey->request < requests + count; journey->request++) {
         take_hints(journey);
