@@ -9,7 +9,9 @@ Action action_nothing, action_jump, action_branch, action_switch, action_exit, a
 // calls.c
 Action action_call, action_resume, action_enter, action_return;
 // collective.c
-Action action_collective, action_barrier, action_whole_barrier, action_barrier_result;
+Action action_collective, action_barrier, action_barrier_result;
+// Gives the op a faster action if there is one.
+void barrier_bind(Op *op, const IrInstruction *barrier);
 // mbarrier.c
 Action action_mbarrier_init, action_mbarrier_update, action_mbarrier_test;
 // bulk_copy.c
@@ -48,4 +50,6 @@ extern const StoreActions SIMD_VARIANTS(store_actions);
 
 // memory_op.c: completes the op of a load, store, atomic, prefetch or cp.async.
 void memory_op_bind(Op *op, SimdLevel simd, Error *error);
+// Lets the ops that only feed a guarded one be skipped with it.
+void memory_op_share_guard(const Op *ops, Op *access);
 const LoadActions *load_actions(SimdLevel simd);

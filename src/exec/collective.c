@@ -162,7 +162,7 @@ bool action_barrier(ExecWarp *warp, const Op *op, LaneMask lanes) {
 }
 
 // Its index is its `offset`.
-bool action_whole_barrier(ExecWarp *warp, const Op *op, LaneMask lanes) {
+static bool action_whole_barrier(ExecWarp *warp, const Op *op, LaneMask lanes) {
     if (UNLIKELY(lanes != warp->live)) return action_barrier(warp, op, lanes);
     ExecBlock *block = warp_block(warp);
     Barrier *barrier = &block->barriers[op->offset];
@@ -179,4 +179,19 @@ bool action_whole_barrier(ExecWarp *warp, const Op *op, LaneMask lanes) {
     release(warp, barrier);
     warp->sm->effect->wake &= ~own;
     return true;
+}
+
+// As __syncthreads() is: it has a fixed index, waits for every warp and takes no vote.
+static bool is_whole_barrier(const IrInstruction *barrier) {
+    for (unsigned i = 0; i < barrier->source_count; i++)
+        if (!ir_is_immediate(barrier->sources[i]) ||
+            barrier->sources[i]->bits >= (i == BARRIER_INDEX ? NAMED_BARRIERS : 1))
+            return false;
+    return barrier->mode == 0;
+}
+
+void barrier_bind(Op *op, const IrInstruction *barrier) {
+    if (!is_whole_barrier(barrier)) return;
+    op->action = action_whole_barrier;
+    op->offset = (int64_t)barrier->sources[BARRIER_INDEX]->bits;
 }

@@ -1,4 +1,6 @@
 // Works out once all that can be known of a memory op before it runs.
+#include <string.h>
+
 #include "exec/actions.h"
 #include "exec/target.h"
 
@@ -52,4 +54,18 @@ void memory_op_bind(Op *op, SimdLevel simd, Error *error) {
     op->adds_word = op->kind == IR_ATOMIC && memory->count == 1 &&
                     memory->global_atomic == op_bind_atomic("add.u32", false, error);
     op->action = action_of(op, simd);
+}
+
+// Transient values that are set just before a guarded access serve nothing else.
+void memory_op_share_guard(const Op *ops, Op *access) {
+    Op *first = access;
+    while (first > ops && access - first < UINT8_MAX - 1 && first[-1].is_plain &&
+           first[-1].spare_lanes &&
+           memcmp(first[-1].operands, &access->guard, sizeof(Operand)) != 0)
+        first--;
+    first->is_plain = false;
+    first->guarded = true;
+    first->guard = access->guard;
+    first->flip = access->flip;
+    first->guarded_ops = (uint8_t)(access - first + 1);
 }

@@ -2,8 +2,6 @@
 // hoisted one only takes time, and one that the machine does not need is only executed.
 #include "exec/program.h"
 
-#include <string.h>
-
 #include "base/bits.h"
 #include "exec/actions.h"
 #include "exec/banks.h"
@@ -120,17 +118,6 @@ static LaneMask spare_lanes_of(const IrInstruction *instruction) {
     return is_spare ? ALL_LANES : 0;
 }
 
-static bool is_access(const Op *op) { return op->kind >= IR_LOAD && op->kind <= IR_COPY; }
-
-// As __syncthreads() is: it has a fixed index, waits for every warp and takes no vote.
-static bool is_whole_barrier(const IrInstruction *barrier) {
-    for (unsigned i = 0; i < barrier->source_count; i++)
-        if (!ir_is_immediate(barrier->sources[i]) ||
-            barrier->sources[i]->bits >= (i == 0 ? NAMED_BARRIERS : 1))
-            return false;
-    return barrier->mode == 0;
-}
-
 static Operand uniform_of(Builder *builder, const IrInstruction *access) {
     IrValue zero = {.kind = IR_IMMEDIATE, .width = IR_64};
     return banks_operand(&builder->banks, access->uniform ? access->uniform : &zero);
@@ -160,16 +147,13 @@ static Op op_of(Builder *builder, const IrInstruction *instruction) {
     for (unsigned i = 0; i < (unsigned)op.destination_count + op.source_count; i++)
         op.touched |= register_bit(op.operands[i]);
     op.touched |= register_bit(op.guard);
-    if (is_access(&op)) {
+    if (op_is_access(&op)) {
         op.uniform = uniform_of(builder, instruction);
         memory_op_bind(&op, builder->simd, builder->context->error);
     }
     op.is_plain = !op.action && !op.guarded;
-    op.guarded_ops = !op.action || is_access(&op);
-    if (op.kind == IR_BARRIER && is_whole_barrier(instruction)) {
-        op.action = action_whole_barrier;
-        op.offset = (int64_t)instruction->sources[0]->bits;
-    }
+    op.guarded_ops = !op.action || op_is_access(&op);
+    if (op.kind == IR_BARRIER) barrier_bind(&op, instruction);
     // These three hand the registers on to other code.
     if (op.kind == IR_CALL || op.kind == IR_RETURN || op.kind == IR_EXIT) op.touched = UINT64_MAX;
     if (op.action == action_collective) op.list = widths_of(builder, instruction);
@@ -297,20 +281,6 @@ static Op *finish_ops(Builder *builder) {
     return ops;
 }
 
-// Transient values that are set just before a guarded access serve nothing else.
-static void share_guard(const Op *ops, Op *access) {
-    Op *first = access;
-    while (first > ops && access - first < UINT8_MAX - 1 && first[-1].is_plain &&
-           first[-1].spare_lanes &&
-           memcmp(first[-1].operands, &access->guard, sizeof(Operand)) != 0)
-        first--;
-    first->is_plain = false;
-    first->guarded = true;
-    first->guard = access->guard;
-    first->flip = access->flip;
-    first->guarded_ops = (uint8_t)(access - first + 1);
-}
-
 static void build(void *argument) {
     Builder *builder = argument;
     Program *program = builder->program;
@@ -326,7 +296,7 @@ static void build(void *argument) {
     program->op_count = (uint32_t)builder->drafts.count;
     program->step_count = (uint32_t)builder->steps.count;
     for (Op *op = ops; op < ops + program->op_count; op++)
-        if (is_access(op) && op->guarded && op->ends_run) share_guard(ops, op);
+        if (op_is_access(op) && op->guarded && op->ends_run) memory_op_share_guard(ops, op);
     program_find_footprints(program, ops);
     for (unsigned level = 0; level < LEVEL_VARYING; level++)
         program->preambles[level] =

@@ -68,6 +68,8 @@ struct Op {
     const Error *message;
 };
 
+static inline bool op_is_access(const Op *op) { return op->kind >= IR_LOAD && op->kind <= IR_COPY; }
+
 // A value that is in a shared bank before any op has run.
 typedef struct Input {
     Operand operand;
