@@ -3,8 +3,9 @@
 // stage.
 #include "timing/sm.h"
 
-enum { HANDLE_BYTES = 128, MOST_SCOREBOARD_BYTES = 1024, MOST_REQUESTS = 128 };
-enum { MOST_L1_BYTES = 64 * 1024, LOOKUPS_WORTH_ALL_OF_L1 = 96, PAYERS_BYTES = 512 };
+enum { HANDLE_BYTES = 128, MOST_SCOREBOARD_BYTES = 1024, MOST_RING_BYTES = 8192 };
+enum { MOST_L1_BYTES = 64 * 1024, PAYERS_BYTES = 512, RECENT_READS = 384 };
+enum { LOOKUPS_WORTH_RECENT_READS = 24, LOOKUPS_WORTH_ALL_OF_L1 = 48 };
 
 // How many places before its run an SM has each part of it asked for.
 enum { AHEAD_REGISTERS = 1, AHEAD_WARPS, AHEAD_ANSWERS, AHEAD_HEADER };
@@ -19,11 +20,11 @@ static Piece *list_warps(Piece *next, const Sm *sm, uint64_t warps) {
     return next;
 }
 
-// Of a ring with `mask`, the items from `first` up to `end`, or the first MOST_REQUESTS of them.
+// Of a ring with `mask`, the items from `first` up to `end`.
 SPECIALISED Piece *list_items(Piece *next, const void *items, size_t item_bytes, uint64_t mask,
                               uint64_t first, uint64_t end) {
-    for (uint64_t at = first; at < min_u64(end, first + MOST_REQUESTS);
-         at += PIECE_BYTES / item_bytes)
+    end = min_u64(end, first + MOST_RING_BYTES / item_bytes);
+    for (uint64_t at = first; at < end; at += PIECE_BYTES / item_bytes)
         *next++ = (Piece)items + (at & mask) * item_bytes;
     return next;
 }
@@ -47,7 +48,7 @@ static Piece *list_flights(Piece *next, const Flights *flights) {
 static OUT_OF_LINE Piece *list_answers(Piece *next, const Sm *sm) {
     if (ring_is_empty(&sm->requests)) return next;
     const uint64_t answers = sm->departed - sm->requests.at.head;
-    next = LIST_RING(next, &sm->requests, MOST_REQUESTS);  // Those that have not left are next to.
+    next = LIST_RING(next, &sm->requests, sm->requests.at.capacity);  // The rest leave next.
     next = LIST_RING(next, &sm->loads, answers);
     next = LIST_RING(next, &sm->tickets, 2 * answers);
     next = list_flights(list_flights(next, &sm->reads), &sm->writes);
@@ -82,11 +83,18 @@ static OUT_OF_LINE Piece *list_registers(Piece *next, const Sm *sm) {
     return list_starting_blocks(next, sm);
 }
 
+// A lookup that finds a line pending goes on to see when its read is done.
 static Piece *list_l1(Piece *next, Sm *sm) {
+    const Flights *reads = &sm->reads;
     const size_t bytes = (size_t)L1_WAY_BYTES * sm->l1.sets * sm->l1.ways;
-    const bool is_busy = sm->expected && sm->l1.uses - sm->l1_uses_seen >= LOOKUPS_WORTH_ALL_OF_L1;
+    const uint32_t lookups = sm->expected ? sm->l1.uses - sm->l1_uses_seen : 0;
     sm->l1_uses_seen = sm->l1.uses;
-    return is_busy && bytes <= MOST_L1_BYTES ? pieces_add(next, sm->l1.lines, bytes) : next;
+    if (lookups < LOOKUPS_WORTH_RECENT_READS) return next;
+    next = list_items(next, reads->done, sizeof *reads->done, reads->mask,
+                      max_u64(reads->oldest_kept + RECENT_READS, reads->answered) - RECENT_READS,
+                      reads->answered);
+    if (lookups < LOOKUPS_WORTH_ALL_OF_L1 || bytes > MOST_L1_BYTES) return next;
+    return pieces_add(next, sm->l1.lines, bytes);
 }
 
 // `at` is the place of the SM that runs now. Places before and after the line are NULL.

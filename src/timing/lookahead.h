@@ -5,7 +5,7 @@
 
 enum { LOOKAHEAD_BURST = 8, MOST_BURSTS_AT_ONCE = 3 };
 // For each of an SM's warps the workload's and timing's, and then the SM's own.
-enum { LOOKAHEAD_PIECES = 64 * (MOST_WARP_PIECES + 32) + 1024 };
+enum { LOOKAHEAD_PIECES = 64 * (MOST_WARP_PIECES + 32) + 1536 };
 
 typedef struct Lookahead {
     const Piece *next;
