@@ -8,16 +8,16 @@ _Static_assert(L1_WAY_BYTES == LINE_SECTORS * sizeof(uint32_t),
 static size_t tag_bytes(unsigned sets, unsigned ways) { return (size_t)sets * ways * L1_WAY_BYTES; }
 
 size_t l1_storage_bytes(unsigned sets, unsigned ways) {
-    return round_up(2 * tag_bytes(sets, ways), HOST_CACHE_LINE);
+    return round_up(tag_bytes(sets, ways), HOST_CACHE_LINE);
 }
 
-void l1_init(L1 *l1, unsigned sets, unsigned ways, void *storage) {
+void l1_init(L1 *l1, unsigned sets, unsigned ways, void *storage, void *partial_storage) {
     *l1 = (L1){.sets = sets,
                .ways = ways,
                .capacity = sets * ways,
                .uses = L1_USED_FIRST,
                .lines = storage,
-               .partial_offset = tag_bytes(sets, ways)};
+               .partial_offset = (uintptr_t)partial_storage - (uintptr_t)storage};
 }
 
 void l1_invalidate(L1 *l1) {

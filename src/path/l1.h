@@ -14,7 +14,7 @@ typedef struct L1 {
     unsigned next_to_pay;
     uint32_t uses;
     L1Line *lines;
-    size_t partial_offset;  // From a set to the bytes that its partial sectors hold.
+    uintptr_t partial_offset;  // From a set to the bytes that its partial sectors hold.
 } L1;
 
 #define L1_NO_WAY UINT32_MAX
@@ -29,9 +29,10 @@ typedef struct L1Result {
 // Lines that are to be evicted first all count as used before any other.
 enum { L1_USED_FIRST = 1 };
 
-// The cache lives in l1_storage_bytes of zeroed memory, aligned to 64, which the caller owns.
+// The cache lives in two pieces of l1_storage_bytes, zeroed and aligned to 64, which the caller
+// owns. Only stores that leave a sector partly written touch the second.
 size_t l1_storage_bytes(unsigned sets, unsigned ways);
-void l1_init(L1 *l1, unsigned sets, unsigned ways, void *storage);
+void l1_init(L1 *l1, unsigned sets, unsigned ways, void *storage, void *partial_storage);
 void l1_invalidate(L1 *l1);
 // Keeps the count of uses from running over, if it is called between any billion accesses.
 void l1_bound_uses(L1 *l1);
@@ -42,7 +43,7 @@ SPECIALISED L1Set l1_set(const L1 *l1, size_t index, unsigned ways) {
 }
 
 SPECIALISED uint32_t *l1_partial_bytes(const L1 *l1, L1Set set, unsigned way) {
-    return (uint32_t *)((char *)set.lines + l1->partial_offset) + (size_t)way * LINE_SECTORS;
+    return (uint32_t *)((uintptr_t)set.lines + l1->partial_offset) + (size_t)way * LINE_SECTORS;
 }
 
 // Returns the line that had to go, or 0.

@@ -43,15 +43,29 @@ static void relax(unsigned spins) {
 #endif
 }
 
-static void work(const Member *member) {
+static bool claim(const Member *member, unsigned *task) {
     Crew *crew = member->crew;
     for (uint64_t open; (open = atomic_load(&crew->unclaimed));) {
         const uint64_t own = open & member->own_tasks;
-        const unsigned task = own ? lowest_bit(own) : highest_bit(open);
-        if (!(atomic_fetch_and(&crew->unclaimed, ~(1ULL << task)) >> task & 1)) continue;
+        *task = own ? lowest_bit(own) : highest_bit(open);
+        if (atomic_fetch_and(&crew->unclaimed, ~(1ULL << *task)) >> *task & 1) return true;
+    }
+    return false;
+}
+
+static void work(const Member *member) {
+    Crew *crew = member->crew;
+    for (unsigned task = 0; claim(member, &task);) {
         crew->task(crew->context, task, member->number);
         atomic_fetch_sub(&crew->unfinished, 1);
     }
+}
+
+// The task in hand keeps the round open.
+bool crew_adopt(Crew *crew, unsigned member, unsigned *task) {
+    if (!claim(&crew->members[member], task)) return false;
+    atomic_fetch_sub(&crew->unfinished, 1);
+    return true;
 }
 
 static bool is_idle(Crew *crew) {

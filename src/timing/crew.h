@@ -2,6 +2,7 @@
 // whatever the others have not begun, so a busy machine costs speed and never stops progress.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct Crew Crew;
@@ -12,4 +13,7 @@ unsigned crew_available_cores(void);
 Crew *crew_start(unsigned members, void *context);
 // Runs `task` for each set bit, and returns when all are done.
 void crew_run(Crew *crew, CrewTask *task, uint64_t tasks);
+// From within a task: takes another of the round, to finish before it returns. False if none is
+// left.
+bool crew_adopt(Crew *crew, unsigned member, unsigned *task);
 void crew_stop(Crew *crew);

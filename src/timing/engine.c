@@ -17,7 +17,7 @@ static bool build(Engine *engine, const Gpu *gpu, Error *error) {
     const size_t group_bytes = engine->group_count * sizeof(Group),
                  partition_bytes = (model->partition_count + 1) * sizeof(Partition);
     engine->memory_bytes = worker_bytes + sm_bytes + group_bytes + partition_bytes +
-                           gpu->sm.count * sm_storage_bytes(gpu) +
+                           gpu->sm.count * (sm_storage_bytes(gpu) + sm_spare_bytes(gpu)) +
                            gpu->l2.slices * l2_storage_bytes(gpu);
     char *next = engine->memory = host_pages_allocate(engine->memory_bytes);
     if (!next) return error_no_memory(error);
@@ -32,9 +32,11 @@ static bool build(Engine *engine, const Gpu *gpu, Error *error) {
         shapes_init(&engine->workers[i].shapes, gpu->l1.lines_per_cycle, simd_choose());
         wheel_init(&engine->workers[i].wheel);
     }
+    char *spare =
+        (char *)engine->memory + engine->memory_bytes - gpu->sm.count * sm_spare_bytes(gpu);
     for (unsigned i = 0; i < gpu->sm.count; i++)
         sm_init(&engine->sms[i], model, &engine->groups[i / GROUP_SMS], i,
-                carve(&next, sm_storage_bytes(gpu)));
+                carve(&next, sm_storage_bytes(gpu)), carve(&spare, sm_spare_bytes(gpu)));
     for (unsigned i = 0; i <= model->partition_count; i++)
         if (!partition_init(&engine->partitions[i], model, i, next)) return error_no_memory(error);
     return true;

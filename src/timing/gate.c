@@ -23,9 +23,16 @@ static uint64_t warps_of_age(const Sm *sm, unsigned rank) {
 uint64_t gate_next_warps(const Sm *sm) {
     const Gate *gate = &sm->gate;
     if (!gate->waiting || gate->opens >= sm->model->window_end) return 0;
-    uint64_t warps = 0;
-    for (unsigned rank = 0; rank < gate->slot_count && bit_count(warps) <= gate->passed; rank++)
+    uint64_t warps = 0, later = gate->waiting & ~low_mask(gate->last_fair + 1U);
+    const unsigned fair = gate->passed / sm->model->gpu->sm.fair_turn + 1;
+    for (unsigned rank = 0; rank < gate->slot_count && bit_count(warps) + fair <= gate->passed + 1;
+         rank++)
         warps |= gate->waiting & warps_of_age(sm, rank);
+    for (unsigned turn = 0; turn < min_u32(fair, bit_count(gate->waiting)); turn++) {
+        if (!later) later = gate->waiting;
+        warps |= later & -later;
+        later &= later - 1;
+    }
     return warps;
 }
 

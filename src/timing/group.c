@@ -108,42 +108,48 @@ static void look_ahead(Sm *const *at, Worker *worker) {
     lookahead_start(&worker->lookahead, next, at[0] ? at[0]->events : 0);
 }
 
-static void run_line(Sm *const *at, Sm *const *end, Workload *workload, Worker *worker) {
-    for (; at < end; at++) {
-        if (at[AHEAD_WARPS]) {
-            if (workload->ops->enter)
-                workload->ops->enter(workload, at[AHEAD_WARPS]->index, worker->index);
-            sm_begin_window(at[AHEAD_WARPS], worker);
-        }
-        look_ahead(at, worker);
-        Sm *sm = at[0];
-        if (sm) {
-            const uint64_t due = sm->group->sm_due[sm->index % GROUP_SMS] = sm_run(sm);
-            sm->group->due = min_u64(sm->group->due, due);
-        }
-        lookahead_finish(&worker->lookahead);
+static void run_stage(Sm *const *at, Workload *workload, Worker *worker) {
+    if (at[AHEAD_WARPS]) {
+        if (workload->ops->enter)
+            workload->ops->enter(workload, at[AHEAD_WARPS]->index, worker->index);
+        sm_begin_window(at[AHEAD_WARPS], worker);
     }
+    look_ahead(at, worker);
+    Sm *sm = at[0];
+    if (sm) {
+        const uint64_t due = sm->group->sm_due[sm->index % GROUP_SMS] = sm_run(sm);
+        sm->group->due = min_u64(sm->group->due, due);
+    }
+    lookahead_finish(&worker->lookahead);
 }
 
-void groups_run(Group *groups, uint64_t chosen, Sm *sms, Worker *worker) {
-    const uint64_t end = sms->model->window_end;
-    Sm *line[AHEAD_HEADER + MAX_GROUPS * GROUP_SMS + AHEAD_HEADER];
-    size_t count = 0;
-    while (count < AHEAD_HEADER) line[count++] = NULL;
-    FOR_EACH_BIT (index, chosen) {
-        Group *group = &groups[index];
-        group->active_sms = 0;
-        group->receivers = 0;
-        group->due = NEVER;
-        for (unsigned i = 0; i < GROUP_SMS; i++) {
-            if (group->sm_due[i] >= end) {
-                group->due = min_u64(group->due, group->sm_due[i]);
-                continue;
-            }
-            group->active_sms |= 1U << i;
-            line[count++] = &sms[index * GROUP_SMS + i];
+// Adds those of the group's SMs that are due to the line, and returns its new end.
+static Sm **join_line(Sm **end, Group *group, Sm *sms, uint64_t window_end) {
+    group->active_sms = 0;
+    group->receivers = 0;
+    group->due = NEVER;
+    for (unsigned i = 0; i < GROUP_SMS; i++) {
+        if (group->sm_due[i] >= window_end) {
+            group->due = min_u64(group->due, group->sm_due[i]);
+            continue;
         }
+        group->active_sms |= 1U << i;
+        *end++ = &sms[i];
     }
-    for (size_t i = 0; i < AHEAD_HEADER; i++) line[count + i] = NULL;
-    run_line(line, line + count, sms->model->workload, worker);
+    for (unsigned i = 0; i < AHEAD_HEADER; i++) end[i] = NULL;
+    return end;
+}
+
+void groups_run(Group *groups, uint64_t chosen, Sm *sms, Worker *worker, Crew *crew) {
+    const Model *model = sms->model;
+    Sm *line[AHEAD_HEADER + MAX_GROUPS * GROUP_SMS + AHEAD_HEADER], **end = line;
+    while (end < line + AHEAD_HEADER) *end++ = NULL;
+    FOR_EACH_BIT (index, chosen)
+        end = join_line(end, &groups[index], &sms[index * GROUP_SMS], model->window_end);
+    for (Sm **at = line; chosen && at < end; at++) {
+        unsigned index = 0;
+        if (crew && at + AHEAD_HEADER == end && crew_adopt(crew, worker->index, &index))
+            end = join_line(end, &groups[index], &sms[index * GROUP_SMS], model->window_end);
+        run_stage(at, model->workload, worker);
+    }
 }

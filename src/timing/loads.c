@@ -5,11 +5,11 @@
 static void join_token(Sm *sm, Load *load, unsigned token) {
     if (load->tokens >> token & 1) return;
     load->tokens |= 1U << token;
-    sm->tokens[sm->warps[load->warp].block].unanswered[token]++;
+    sm->extras->tokens[sm->warps[load->warp].block].unanswered[token]++;
 }
 
 void loads_add_copy(Sm *sm, Load *load, unsigned token) {
-    CopyGroups *groups = &sm->copy_groups[load->warp];
+    CopyGroups *groups = &sm->extras->copy_groups[load->warp];
     load->group = groups->open % ASYNC_GROUPS;
     load->tokens = 0;
     groups->unanswered[load->group]++;
@@ -17,9 +17,9 @@ void loads_add_copy(Sm *sm, Load *load, unsigned token) {
 }
 
 void loads_attach_token(Sm *sm, const Warp *warp, unsigned token) {
-    uint64_t *ready = &sm->tokens[warp->block].ready[token];
+    uint64_t *ready = &sm->extras->tokens[warp->block].ready[token];
     for (unsigned group = 0; group < ASYNC_GROUPS; group++)
-        *ready = max_u64(*ready, sm->copy_groups[warp->index].ready[group]);
+        *ready = max_u64(*ready, sm->extras->copy_groups[warp->index].ready[group]);
     for (uint64_t position = sm->loads.at.head; position < sm->loads.at.tail; position++) {
         Load *load = ring_item(&sm->loads, position);
         if (load->warp == warp->index && load->step->kind == STEP_ASYNC_COPY)
@@ -29,20 +29,21 @@ void loads_attach_token(Sm *sm, const Warp *warp, unsigned token) {
 
 // Makes a warp's group, and the block's tokens in `tokens`, wait until a copy's data is there.
 static void await_copy(Sm *sm, const Warp *warp, unsigned group, uint32_t tokens, uint64_t cycle) {
-    uint64_t *group_ready = &sm->copy_groups[warp->index].ready[group];
-    uint64_t *token_ready = sm->tokens[warp->block].ready;
+    uint64_t *group_ready = &sm->extras->copy_groups[warp->index].ready[group];
+    uint64_t *token_ready = sm->extras->tokens[warp->block].ready;
     *group_ready = max_u64(*group_ready, cycle);
     FOR_EACH_BIT (token, tokens) token_ready[token] = max_u64(token_ready[token], cycle);
 }
 
 void loads_add_known_copy(Sm *sm, const Warp *warp, uint64_t ready, unsigned token) {
-    await_copy(sm, warp, sm->copy_groups[warp->index].open % ASYNC_GROUPS, 1U << token, ready);
+    await_copy(sm, warp, sm->extras->copy_groups[warp->index].open % ASYNC_GROUPS, 1U << token,
+               ready);
 }
 
 static void finish_async_copy(Sm *sm, const Warp *warp, const Load *load) {
     await_copy(sm, warp, load->group, load->tokens, load->ready);
-    sm->copy_groups[warp->index].unanswered[load->group]--;
-    FOR_EACH_BIT (token, load->tokens) sm->tokens[warp->block].unanswered[token]--;
+    sm->extras->copy_groups[warp->index].unanswered[load->group]--;
+    FOR_EACH_BIT (token, load->tokens) sm->extras->tokens[warp->block].unanswered[token]--;
     Warp *block_warps = &sm->warps[warp->block * sm->model->block_warps];
     for (unsigned i = 0; load->tokens && i < sm->model->block_warps; i++)
         if (block_warps[i].wait == WAIT_TOKEN) sm_recheck(sm, &block_warps[i]);

@@ -11,7 +11,7 @@ enum { EVENTS_WORTH_SHARING = 600, EVENTS_BETWEEN_REPORTS = 20000, COMMIT_TASK =
 static void run_group(void *context, unsigned index, unsigned member) {
     const Run *run = context;
     Engine *engine = run->engine;
-    groups_run(engine->groups, 1ULL << index, engine->sms, &engine->workers[member]);
+    groups_run(engine->groups, 1ULL << index, engine->sms, &engine->workers[member], run->crew);
 }
 
 static void commit(Run *run) {
@@ -45,7 +45,7 @@ static void run_sms(Run *run) {
     if (run->is_sharing)
         crew_run(run->crew, run_group, run->active_groups);
     else
-        groups_run(engine->groups, run->active_groups, engine->sms, engine->workers);
+        groups_run(engine->groups, run->active_groups, engine->sms, engine->workers, NULL);
 }
 
 static void run_memory(Run *run) {

@@ -21,14 +21,19 @@ size_t sm_storage_bytes(const Gpu *gpu) {
            round_up(words * sizeof(uint64_t), HOST_CACHE_LINE);
 }
 
-void sm_init(Sm *sm, const Model *model, Group *group, uint32_t index, char *storage) {
+size_t sm_spare_bytes(const Gpu *gpu) {
+    return sizeof(SmExtras) + l1_storage_bytes(gpu->l1.sets, gpu->l1.ways);
+}
+
+void sm_init(Sm *sm, const Model *model, Group *group, uint32_t index, char *storage, char *spare) {
     const Gpu *gpu = model->gpu;
     sm->model = model;
     sm->group = group;
     sm->index = index;
     sm->cluster = model_cluster_of_sm(model, index);
     sm->side = sm->cluster & (gpu->fabric.partitions - 1);
-    l1_init(&sm->l1, gpu->l1.sets, gpu->l1.ways, storage);
+    sm->extras = (SmExtras *)spare;
+    l1_init(&sm->l1, gpu->l1.sets, gpu->l1.ways, storage, sm->extras + 1);
     uint64_t *words = (uint64_t *)(storage + l1_storage_bytes(gpu->l1.sets, gpu->l1.ways));
     sm->tlb = (Tlb){.capacity = gpu->tlb.entries, .pages = words};
     sm->reads = (Flights){.done = words + gpu->tlb.entries, .mask = read_places(gpu) - 1};
@@ -56,8 +61,6 @@ bool sm_prepare(Sm *sm, unsigned slots, unsigned l1_lines, Error *error) {
     sm->scoreboards =
         (uint64_t *)round_up((uintptr_t)sm->scoreboard_storage.items, HOST_CACHE_LINE);
     memset(sm->scoreboards, 0, bytes);
-    memset(sm->tokens, 0, slots * sizeof *sm->tokens);
-    memset(sm->copy_groups, 0, warp_count * sizeof *sm->copy_groups);
     for (unsigned i = 0; i < warp_count; i++) {
         sm->warps[i] = (Warp){.index = (uint8_t)i,
                               .block = (uint8_t)(i / model->block_warps),
@@ -236,6 +239,8 @@ void sm_collect(Sm *sm, LaunchCounts *counts) {
     counts->read_cycles += sm->read_cycles;
 
     sm_invalidate_l1(sm, counts->start_cycle + counts->cycles);
+    // Otherwise they hold only times that have passed.
+    if (!ring_is_empty(&sm->loads)) *sm->extras = (SmExtras){0};
     ring_rewind(&sm->requests);
     ring_rewind(&sm->loads);
     ring_rewind(&sm->tickets);

@@ -4,6 +4,7 @@
 
 #include "path/l1.h"
 #include "path/tlb.h"
+#include "timing/crew.h"
 #include "timing/flights.h"
 #include "timing/model.h"
 #include "timing/ring.h"
@@ -106,6 +107,12 @@ typedef struct Group {
     Mailbox outbox[MAX_PARTITIONS];
 } Group;
 
+// What few kernels need. It lies apart, so that the host need not provide its pages for the rest.
+typedef struct SmExtras {
+    alignas(HOST_CACHE_LINE) CopyGroups copy_groups[MAX_SM_WARPS];
+    Tokens tokens[MAX_SM_BLOCKS];
+} SmExtras;
+
 typedef struct Sm {
     alignas(HOST_CACHE_LINE) const Model *model;
     void (*advance)(void *warp, uint64_t cycle, Effect *effect);  // The workload's.
@@ -144,6 +151,7 @@ typedef struct Sm {
     RING(Load) loads;
     RING(uint64_t) tickets;  // Of the earlier reads that those loads wait for.
     Gate gate;
+    SmExtras *extras;
 
     alignas(HOST_CACHE_LINE) uint64_t wakes[MAX_SM_WARPS];
     void *handles[MAX_SM_WARPS];
@@ -151,8 +159,6 @@ typedef struct Sm {
     Block blocks[MAX_SM_BLOCKS];
     Scheduler schedulers[MAX_SCHEDULERS];
     Warp warps[MAX_SM_WARPS];
-    CopyGroups copy_groups[MAX_SM_WARPS];
-    Tokens tokens[MAX_SM_BLOCKS];
     VEC(char) scoreboard_storage;
     Cues runs[MAX_SM_WARPS];  // Each warp's next, for a workload that makes its steps as it goes.
 } Sm;
@@ -225,9 +231,11 @@ static inline bool sm_point_warp(Sm *sm, Warp *warp, const Step *step) {
     return true;
 }
 
-// sm.c. An SM's caches live in sm_storage_bytes of zeroed memory, which the caller owns.
+// sm.c. An SM's caches live in two pieces of zeroed memory, which the caller owns. The second is
+// seldom touched.
 size_t sm_storage_bytes(const Gpu *gpu);
-void sm_init(Sm *sm, const Model *model, Group *group, uint32_t index, char *storage);
+size_t sm_spare_bytes(const Gpu *gpu);
+void sm_init(Sm *sm, const Model *model, Group *group, uint32_t index, char *storage, char *spare);
 void sm_free(Sm *sm);
 bool sm_prepare(Sm *sm, unsigned slots, unsigned l1_lines, Error *error);
 void sm_place_block(Sm *sm, unsigned slot, uint64_t block, uint64_t cycle);
@@ -243,7 +251,8 @@ void sm_invalidate_l1(Sm *sm, uint64_t cycle);
 void sm_collect(Sm *sm, LaunchCounts *counts);
 
 // group.c: runs one window of the `chosen` groups, a bit each. The arrays are the whole chip's.
-void groups_run(Group *groups, uint64_t chosen, Sm *sms, Worker *worker);
+// As a task of a crew it goes on to other groups of the round, to keep its pipeline full.
+void groups_run(Group *groups, uint64_t chosen, Sm *sms, Worker *worker, Crew *crew);
 
 // issue.c: runs what is on the wheel, and returns how many events that was.
 unsigned sm_turn_wheel(Sm *sm);

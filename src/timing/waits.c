@@ -21,7 +21,7 @@ static void check_fence(Sm *sm, Warp *warp) {
 }
 
 static void check_groups(Sm *sm, Warp *warp) {
-    const CopyGroups *groups = &sm->copy_groups[warp->index];
+    const CopyGroups *groups = &sm->extras->copy_groups[warp->index];
     uint64_t ready = 0;
     for (unsigned age = warp->waiting_step->argument + 1U; age < ASYNC_GROUPS; age++) {
         const unsigned group = (groups->open - age) % ASYNC_GROUPS;
@@ -39,7 +39,7 @@ static void check_acquire(Sm *sm, Warp *warp) {
 }
 
 void sm_recheck(Sm *sm, Warp *warp) {
-    const Tokens *tokens = &sm->tokens[warp->block];
+    const Tokens *tokens = &sm->extras->tokens[warp->block];
     switch ((Wait)warp->wait) {
         case WAIT_FENCE: check_fence(sm, warp); break;
         case WAIT_ACQUIRE: check_acquire(sm, warp); break;
@@ -71,7 +71,7 @@ static void follow_kind(Sm *sm, Warp *warp, const Effect *effect) {
     switch ((StepKind)warp->cue->kind) {
         case STEP_MEMORY: warp->wait = WAIT_ACQUIRE; break;
         case STEP_FENCE: warp->wait = WAIT_FENCE; break;
-        case STEP_ASYNC_COMMIT: sm->copy_groups[warp->index].open++; break;
+        case STEP_ASYNC_COMMIT: sm->extras->copy_groups[warp->index].open++; break;
         case STEP_ASYNC_WAIT: warp->wait = WAIT_ASYNC; break;
         case STEP_TOKEN_ARRIVE: loads_attach_token(sm, warp, effect->token); break;
         case STEP_TOKEN_WAIT:

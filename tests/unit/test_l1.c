@@ -27,9 +27,9 @@ static LineRequest request_for(unsigned line, unsigned sectors, uint32_t bytes) 
 
 static L1 new_l1(unsigned sets) {
     L1 l1;
-    void *storage = calloc(1, l1_storage_bytes(sets, 4));
+    char *storage = calloc(2, l1_storage_bytes(sets, 4));
     assert_non_null(storage);
-    l1_init(&l1, sets, 4, storage);
+    l1_init(&l1, sets, 4, storage, storage + l1_storage_bytes(sets, 4));
     return l1;
 }
 
