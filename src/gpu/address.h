@@ -37,28 +37,42 @@ typedef struct DramMap {
     GpuList wide_masks;  // The other row masks.
 } DramMap;
 
+// The hashes that place the low addresses in L2, which are those of most programs.
+enum { TABLED_UNITS = 1 << 19, TABLED_SLICE_GROUPS = 1 << 16, TABLED_SET_GROUPS = 1 << 12 };
+
+typedef struct L2Tables {
+    uint16_t set_starts[TABLED_SET_GROUPS], slice_starts[TABLED_SLICE_GROUPS];
+    uint32_t homes[TABLED_UNITS / 32];  // A bit each.
+} L2Tables;
+
 typedef struct AddressMap {
     const Gpu *gpu;
     uint32_t partition_slices, sets;
-    uint32_t last_partition;
     unsigned home_shift, interleave_shift;
     uint32_t piece_lines;  // In the unit of interleaving.
     uint64_t kept_bits;    // Those of an address that stay in place within a partition.
-    bool is_hashed;        // In both slice and set.
+    uint64_t tabled_bytes;
     DramMap dram;
     L1Hash l1;
     Ad102 ad102;
+    L2Tables tables;
 } AddressMap;
 
 // `gpu` must outlive the map.
 void address_map_init(AddressMap *map, const Gpu *gpu);
 
+static inline uint32_t address_group_start(uint32_t group, uint32_t places) {
+    return (uint32_t)((mix_bits(group) >> 32) * places >> 32);
+}
+
+static inline uint32_t address_wrap(uint32_t place, uint32_t places) {
+    return min_u32(place, place - places);
+}
+
 // Gives `places` consecutive values of `index` one place each, and starts every such group at a
 // place of its own, so that no stride piles up and a contiguous range fills all places evenly.
 static inline uint32_t address_spread(uint32_t index, uint32_t places) {
-    const uint32_t start = (uint32_t)((mix_bits(index / places) >> 32) * places >> 32);
-    const uint32_t place = index % places + start;
-    return place < places ? place : place - places;
+    return address_wrap(index % places + address_group_start(index / places, places), places);
 }
 
 static inline unsigned address_l1_set(const AddressMap *map, uint64_t address) {
@@ -73,24 +87,36 @@ typedef struct L2Place {
     uint32_t set;
 } L2Place;
 
+// An address as the hashed functions see it.
+typedef struct L2Indices {
+    uint64_t unit;  // Of those with one home.
+    uint32_t piece, line_in_slice;
+} L2Indices;
+
 // In a split L2, two neighbouring units have opposite homes and the same sets, so each set gets as
 // many lines of its own as copies.
-static inline L2Place address_l2_hashed(const AddressMap *map, uint64_t physical) {
-    const uint64_t unit = physical >> map->home_shift;
+static inline L2Indices address_l2_indices(const AddressMap *map, uint64_t physical) {
     const uint64_t local = physical >> 1 ^ ((physical >> 1 ^ physical) & map->kept_bits);
     const uint32_t piece = (uint32_t)(local >> map->interleave_shift);
-    const uint32_t line_in_slice = piece / map->partition_slices * map->piece_lines |
-                                   ((uint32_t)(local / LINE_BYTES) & (map->piece_lines - 1));
-    return (L2Place){.slice = (uint16_t)address_spread(piece, map->partition_slices),
-                     .home = (uint16_t)((unit ^ mix_bits(unit / 2)) & map->last_partition),
-                     .set = address_spread(line_in_slice, map->sets)};
+    return (L2Indices){physical >> map->home_shift, piece,
+                       piece / map->partition_slices * map->piece_lines |
+                           ((uint32_t)(local / LINE_BYTES) & (map->piece_lines - 1))};
 }
 
-// Where the slice, the set or both are the AD102's.
-L2Place address_l2_ad102(const AddressMap *map, uint64_t physical);
+// The same as address_l2, without its tables.
+OUT_OF_LINE L2Place address_l2_worked_out(const AddressMap *map, uint64_t physical);
 
 SPECIALISED L2Place address_l2(const AddressMap *map, uint64_t physical) {
-    return map->is_hashed ? address_l2_hashed(map, physical) : address_l2_ad102(map, physical);
+    if (physical >= map->tabled_bytes) return address_l2_worked_out(map, physical);
+    const L2Tables *tables = &map->tables;
+    const L2Indices at = address_l2_indices(map, physical);
+    const uint32_t slices = map->partition_slices, sets = map->sets;
+    return (L2Place){
+        .slice = (uint16_t)address_wrap(at.piece % slices + tables->slice_starts[at.piece / slices],
+                                        slices),
+        .home = tables->homes[at.unit / 32] >> at.unit % 32 & 1,
+        .set = address_wrap(at.line_in_slice % sets + tables->set_starts[at.line_in_slice / sets],
+                            sets)};
 }
 
 typedef struct DramPlace {

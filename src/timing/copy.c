@@ -16,7 +16,7 @@ static void route(Engine *engine, Request *request, bool by_host) {
     const bool by_sms = !by_host && request->op != ACCESS_LOAD;
     const uint64_t block = request->physical / BLOCK_BYTES + engine->cycle;
     model_route(&engine->model, request,
-                by_sms ? mix_bits(block) & engine->model.map.last_partition : 0);
+                by_sms ? mix_bits(block) & (engine->model.gpu->fabric.partitions - 1) : 0);
     if (!by_sms) request->slice = request->home;
 }
 

@@ -70,6 +70,27 @@ TEST(a_range_as_large_as_l2_fills_its_sets_evenly) {
     }
 }
 
+TEST(the_tables_agree_with_the_hashes_up_to_their_end) {
+    static const char *const changes[][2] = {{"l2.sets=320", "fabric.partitions=2"},
+                                             {"l2.sets=1", "l2.interleave_bytes=4096"},
+                                             {"l2.sets=7", "fabric.home_bytes=2MiB"},
+                                             {"l2.sets=20000", "fabric.home_bytes=128"},
+                                             {"l2.interleave_bytes=128", "fabric.partitions=1"}};
+    for (uint64_t i = 0, seed = 3; i < COUNT_OF(changes); i++) {
+        AddressMap *map = map_of(test_gpu("h100", changes[i][0], changes[i][1]));
+        assert_true(map->tabled_bytes >= MIB);
+        for (unsigned round = 0; round < 4000; round++) {
+            const uint64_t address =
+                random_next(&seed) % (round % 2 ? map->tabled_bytes : MIB / 16);
+            const uint64_t from_end = map->tabled_bytes - 1 - address;
+            const L2Place tabled = address_l2(map, from_end),
+                          hashed = address_l2_worked_out(map, from_end);
+            assert_memory_equal(&tabled, &hashed, sizeof tabled);
+        }
+        free_map(map);
+    }
+}
+
 TEST(a_row_address_is_the_least_in_the_span_of_any_masks) {
     AddressMap *map =
         map_of(test_gpu("rtx4090", "dram.row_masks=0x20 0x60 0x80 0x1a0 0x400 0x4480"));
@@ -136,6 +157,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_published_values_are_reproduced),
         cmocka_unit_test(a_range_as_large_as_l2_fills_its_sets_evenly),
+        cmocka_unit_test(the_tables_agree_with_the_hashes_up_to_their_end),
         cmocka_unit_test(a_row_address_is_the_least_in_the_span_of_any_masks),
         cmocka_unit_test(a_row_is_the_span_of_its_masks),
         cmocka_unit_test(occupancy_and_carveout),
