@@ -129,6 +129,12 @@ static inline uint32_t address_first_channel(const DramMap *map, unsigned slice)
     return slice * map->slice_channels % map->channels;
 }
 
+// Two is the usual number, and as a constant it spares the division and part of the hash.
+SPECIALISED uint32_t address_spread_channels(uint32_t row, uint32_t channels) {
+    return channels == 2 ? (row + address_group_start(row / 2, 2)) % 2
+                         : address_spread(row, channels);
+}
+
 // Where slices take turns evenly and a row lies within one, each slice has channels of its own,
 // and its rows take turns on them. Otherwise rows fall at random. `physical` is a sector's.
 SPECIALISED DramPlace address_dram_behind(const DramMap *map, uint64_t physical,
@@ -138,8 +144,9 @@ SPECIALISED DramPlace address_dram_behind(const DramMap *map, uint64_t physical,
     const uint64_t row_address = physical & map->row_bits, hash = mix_bits(row_address);
     const uint32_t row = (uint32_t)(row_address >> map->row_shift);
     return (DramPlace){
-        .channel = map->slice_channels ? first_channel + address_spread(row, map->slice_channels)
-                                       : (uint32_t)((hash >> 32) * map->channels >> 32),
+        .channel = map->slice_channels
+                       ? first_channel + address_spread_channels(row, map->slice_channels)
+                       : (uint32_t)((hash >> 32) * map->channels >> 32),
         .bank = (uint32_t)((hash & UINT32_MAX) * map->banks >> 32),
         .row_address = row_address,
     };

@@ -87,6 +87,10 @@ L2Room l2_make_room_by_fifo(L2 *l2, unsigned index, WriteBack *write_backs, unsi
 }
 
 unsigned l2_flush_next(L2 *l2, WriteBack write_backs[L2_MAX_WRITE_BACKS]) {
+    enum { SETS_AHEAD = 8 };
+    if (l2->used_set_count > SETS_AHEAD)
+        prefetch_bytes(l2_ways(l2, l2->used_sets[l2->used_set_count - SETS_AHEAD]).set,
+                       l2_set_bytes(l2->shape.groups));
     L2Visit visit = l2_visit(l2, l2->shape, l2->used_sets[--l2->used_set_count], write_backs);
     const L2Ways ways = visit.ways;
     while (ways.set->dirty)

@@ -44,12 +44,12 @@ SPECIALISED L2Result l2_load(L2Visit *visit, WayMask found, const L2Request *req
     }
     const unsigned way = lowest_bit(found);
     l2_reuse(visit, way, request->eviction, touch);
-    const L2Sectors line = l2_sectors(ways, way);
-    const unsigned absent = ~(line.valid | line.pending);
+    const unsigned filled = L2_WAY(ways, filled, way), pending = filled >> LINE_SECTORS;
+    const unsigned absent = ~(filled | pending);
     L2Result result = {.way = way,
-                       .hit = request->sectors & line.valid,
-                       .pending = request->sectors & line.pending & ~line.valid,
-                       .had_pending = line.pending != 0,
+                       .hit = request->sectors & filled,
+                       .pending = request->sectors & pending & ~filled,
+                       .had_pending = pending != 0,
                        .pending_ticket = L2_WAY(ways, tickets, way)};
     if (!(request->sectors & absent)) return result;
     result.fetch = visit->l2->widened[request->sectors & absent] & absent;
@@ -97,28 +97,32 @@ SPECIALISED void l2_enforce_partial_limit(L2Visit *visit, WayMask partial) {
         l2_write_back(visit, l2_oldest(ways, ORDER_STORE, partial), WRITE_BACK_PARTIAL_LIMIT);
 }
 
-// `line` is what the way holds so far.
-SPECIALISED L2Result l2_store_in(L2Visit *visit, unsigned way, L2Sectors line,
+// `filled` and `written` are what the way holds so far. They stay packed, as that is fewer steps.
+SPECIALISED L2Result l2_store_in(L2Visit *visit, unsigned way, unsigned filled, unsigned written,
                                  const L2Request *request) {
     const unsigned sectors = request->sectors, whole = whole_sectors(request->bytes);
-    unsigned valid = line.valid | whole;
-    if (sectors & ~valid)
-        valid |= l2_gather_bytes(l2_partial_bytes(visit->l2, visit->ways.groups, visit->index, way),
-                                 line.partial, request->bytes);
-    const unsigned partial = (line.partial | sectors) & ~valid;
-    // Before the way changes, since the host is slow to load a vector with a byte just stored.
-    const WayMask partial_ways =
-        partial && !request->stays_clean ? l2_dirty_and_partial(visit->ways) | 1U << way : 0;
-    L2_WAY(visit->ways, filled, way) = l2_pair(valid, line.pending);
-    L2_WAY(visit->ways, written, way) =
-        l2_pair(line.dirty | (request->stays_clean ? 0 : sectors), partial);
-    if (!request->stays_clean) {
-        l2_make_dirty(visit, way, sectors & ~line.dirty, request->writer);
-        if (partial) l2_enforce_partial_limit(visit, partial_ways);
+    const L2Result result = {.way = way,
+                             .hit = sectors & (filled | (filled | written) >> LINE_SECTORS),
+                             .merged = sectors & ~whole & filled};
+    filled |= whole;
+    if (sectors & ~filled)
+        filled |=
+            l2_gather_bytes(l2_partial_bytes(visit->l2, visit->ways.groups, visit->index, way),
+                            written >> LINE_SECTORS, request->bytes);
+    L2_WAY(visit->ways, filled, way) = (uint8_t)filled;
+    const uint8_t as_copy =
+        (uint8_t)((written | sectors << LINE_SECTORS) & ~(filled << LINE_SECTORS));
+    if (request->stays_clean) {
+        L2_WAY(visit->ways, written, way) = as_copy;
+        return result;
     }
-    return (L2Result){.way = way,
-                      .hit = sectors & (line.valid | line.partial | line.pending),
-                      .merged = sectors & ~whole & line.valid};
+    // Before the way changes, since the host is slow to load a vector with a byte just stored.
+    const WayMask partial =
+        as_copy > L2_ALL_SECTORS ? l2_dirty_and_partial(visit->ways) | 1U << way : 0;
+    L2_WAY(visit->ways, written, way) = (uint8_t)(as_copy | sectors);
+    l2_make_dirty(visit, way, sectors & ~written, request->writer);
+    if (partial) l2_enforce_partial_limit(visit, partial);
+    return result;
 }
 
 SPECIALISED L2Result l2_store(L2Visit *visit, WayMask found, const L2Request *request) {
@@ -127,12 +131,13 @@ SPECIALISED L2Result l2_store(L2Visit *visit, WayMask found, const L2Request *re
     if (!found) {
         const L2Touch touch = l2_touch_of(eviction, TOUCH_STORE, request->stays_clean);
         const unsigned way = l2_allocate(visit, request->physical, eviction, touch);
-        return l2_store_in(visit, way, (L2Sectors){0}, request);
+        return l2_store_in(visit, way, 0, 0, request);
     }
     const unsigned way = lowest_bit(found);
     const L2Touch usual = visit->l2->store_hit_promotes ? TOUCH_LOAD : TOUCH_STORE;
     l2_reuse(visit, way, eviction, l2_touch_of(eviction, usual, request->stays_clean));
-    return l2_store_in(visit, way, l2_sectors(visit->ways, way), request);
+    return l2_store_in(visit, way, L2_WAY(visit->ways, filled, way),
+                       L2_WAY(visit->ways, written, way), request);
 }
 
 // Writes the way back, if it is dirty.

@@ -23,9 +23,14 @@ void controller_free(Controller *controller) {
 uint64_t channel_after_refresh(const Model *model, Channel *channel, uint64_t cycle) {
     if (model->dram.refresh_by_bank) return cycle;
     const uint64_t period = model->dram.refresh_period;
-    if (channel->next_refresh - 1 - cycle >= period)
-        channel->next_refresh =
-            cycle + period - (cycle + period - channel->next_refresh % period) % period;
+    const uint64_t next = channel->next_refresh;
+    // A channel's two ports are often on either side of a refresh, and that needs no division.
+    if (cycle - next < period)
+        channel->next_refresh = next + period;
+    else if (next - period - 1 - cycle < period)
+        channel->next_refresh = next - period;
+    else if (next - 1 - cycle >= period)
+        channel->next_refresh = cycle + period - (cycle + period - next % period) % period;
     return max_u64(cycle + period, channel->next_refresh + model->dram.refresh) - period;
 }
 

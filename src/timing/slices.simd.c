@@ -23,6 +23,16 @@ SPECIALISED uint64_t serve_or_merge(Journey *journey, const Partition *partition
     return ready;
 }
 
+static inline bool has_hints(const Request *request) {
+    const union Bits {
+        CachePolicy policy;
+        uint16_t all;
+    } hints = {{.write_through = 1, .l2_prefetch_sectors = 0xf, .l2_eviction = 0xf}},
+      given = {request->policy};
+    _Static_assert(sizeof hints.policy == sizeof hints.all, "one test covers the policy");
+    return given.all & hints.all;
+}
+
 SPECIALISED void take_hints(Journey *journey) {
     const CachePolicy policy = journey->request->policy;
     journey->eviction = policy.l2_eviction;
@@ -51,8 +61,7 @@ SPECIALISED uint64_t serve_usual(const Partition *partition, Scratch *scratch, L
                                  const Request *request) {
     Journey journey = {partition->model, shape, .scratch = scratch, .request = request};
     Slice *slice = &partition->slices[request->slice];
-    const CachePolicy policy = request->policy;
-    if (LIKELY(!policy.l2_eviction && !policy.l2_prefetch_sectors && !policy.write_through)) {
+    if (LIKELY(!has_hints(request))) {
         if (request->op == ACCESS_LOAD) return serve_or_merge(&journey, partition, slice);
         if (request->op == ACCESS_STORE) return serve(&journey, slice, ACCESS_STORE);
         if (carries_data(request->op)) return serve(&journey, slice, ACCESS_ATOMIC);
