@@ -64,24 +64,17 @@ SPECIALISED L1Line l1_take_room(L1 *l1, unsigned ways) {
     }
 }
 
-// Finds or allocates the line, and puts it in its place in the LRU order. Gives its `line`, as it
-// was if it was there.
-SPECIALISED L1Result l1_claim(L1 *l1, L1Set set, uint64_t address, Eviction eviction,
-                              L1Line *line) {
-    L1Result result = {0};
-    *line = l1_line_at(address);
-    const bool is_there = l1_set_find(set, *line, &result.way);
-    if (is_there) {
-        *line = set.lines[result.way];
-    } else {
-        if (eviction == EVICT_NO_ALLOCATE) return (L1Result){.way = L1_NO_WAY};
-        result.way = l1_set_least_recent(set, false);
-        result.evicted = set.lines[result.way];
-        if (!result.evicted) result.evicted = l1_take_room(l1, set.ways);
-        l1_set_tickets(set)[result.way] = 0;
-    }
-    if (!is_there || eviction != EVICT_UNCHANGED)
-        l1_set_uses(set)[result.way] = eviction == EVICT_FIRST ? L1_USED_FIRST : ++l1->uses;
+// Puts a line in its place in the LRU order.
+SPECIALISED void l1_use(L1 *l1, L1Set set, unsigned way, Eviction eviction) {
+    l1_set_uses(set)[way] = eviction == EVICT_FIRST ? L1_USED_FIRST : ++l1->uses;
+}
+
+// Frees a way for a line that is not there. The caller puts the line in it.
+SPECIALISED L1Result l1_allocate(L1 *l1, L1Set set, Eviction eviction) {
+    L1Result result = {.way = l1_set_least_recent(set, false)};
+    result.evicted = set.lines[result.way];
+    if (!result.evicted) result.evicted = l1_take_room(l1, set.ways);
+    l1_use(l1, set, result.way, eviction);
     return result;
 }
 
@@ -90,9 +83,18 @@ SPECIALISED L1Result l1_claim(L1 *l1, L1Set set, uint64_t address, Eviction evic
 SPECIALISED L1Result l1_load(L1 *l1, L1Set set, uint64_t address, const LineRequest *request,
                              Eviction eviction) {
     const unsigned sectors = request->sectors;
-    L1Line line = 0;
-    L1Result result = l1_claim(l1, set, address, eviction, &line);
-    if (result.way == L1_NO_WAY) return (L1Result){.way = L1_NO_WAY, .fetch = sectors};
+    L1Result result = {0};
+    if (!l1_set_find(set, l1_line_at(address), &result.way)) {
+        if (eviction == EVICT_NO_ALLOCATE) return (L1Result){.way = L1_NO_WAY, .fetch = sectors};
+        result = l1_allocate(l1, set, eviction);
+        result.fetch = sectors;
+        set.lines[result.way] = l1_line_at(address) | sectors << L1_PENDING_SHIFT;
+        return result;
+    }
+    const L1Line line = set.lines[result.way];
+    if (eviction != EVICT_UNCHANGED) l1_use(l1, set, result.way, eviction);
+    if ((line & (sectors | 0xf << L1_PENDING_SHIFT)) == sectors)
+        return (L1Result){.way = result.way, .hit = sectors};
 
     result.hit = sectors & l1_valid(line);
     if (UNLIKELY(l1_partial(line))) {
@@ -111,9 +113,16 @@ SPECIALISED L1Result l1_load(L1 *l1, L1Set set, uint64_t address, const LineRequ
 SPECIALISED L1Result l1_store(L1 *l1, L1Set set, uint64_t address, const LineRequest *request,
                               Eviction eviction) {
     const unsigned sectors = request->sectors;
-    L1Line line = 0;
-    L1Result result = l1_claim(l1, set, address, eviction, &line);
-    if (result.way == L1_NO_WAY) return result;
+    L1Line line = l1_line_at(address);
+    L1Result result = {0};
+    if (l1_set_find(set, line, &result.way)) {
+        line = set.lines[result.way];
+        if (eviction != EVICT_UNCHANGED) l1_use(l1, set, result.way, eviction);
+    } else if (eviction == EVICT_NO_ALLOCATE) {
+        return (L1Result){.way = L1_NO_WAY};
+    } else {
+        result = l1_allocate(l1, set, eviction);
+    }
 
     result.hit = sectors & (l1_valid(line) | l1_partial(line) | l1_pending(line));
     unsigned valid = l1_valid(line) | whole_sectors(request->bytes);

@@ -41,7 +41,7 @@ SPECIALISED bool l1_set_find(L1Set set, L1Line empty, unsigned *way) {
         const __m128i tags = _mm_set1_epi64x((int64_t)tag_bits);
         const unsigned found = (unsigned)_mm_movemask_ps(_mm_castsi128_ps(_mm_packs_epi32(
             _mm_cmpeq_epi64(pairs[0] & tags, wanted), _mm_cmpeq_epi64(pairs[1] & tags, wanted))));
-        if (found) *way = lowest_bit(found) % L1_USUAL_WAYS;
+        if (found) *way = (unsigned)__builtin_ctz(found);
         return found;
     }
 #endif
@@ -59,7 +59,7 @@ SPECIALISED unsigned l1_set_least_recent(L1Set set, bool prefers_held) {
         const __m128i halves = _mm_min_epu32(ages, _mm_shuffle_epi32(ages, 0x4e));
         const __m128i least = _mm_min_epu32(halves, _mm_shuffle_epi32(halves, 0xb1));
         const int equals = _mm_movemask_ps(_mm_castsi128_ps(_mm_cmpeq_epi32(ages, least)));
-        return lowest_bit((unsigned)equals) % L1_USUAL_WAYS;
+        return (unsigned)__builtin_ctz((unsigned)equals);
     }
 #endif
     uint64_t least = UINT64_MAX;

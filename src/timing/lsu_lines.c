@@ -206,6 +206,10 @@ SPECIALISED unsigned visit_lines(Issue *issue, const Shape *shape, uint64_t move
     const LineRequest *lines = shape->lines;
     const size_t count = shape->line_count;
     const unsigned ways = manner == ANY_MANNER ? sm->l1.ways : L1_USUAL_WAYS;
+    if (manner != ANY_MANNER && count == 1) {
+        const uint64_t address = lines->address + moved;
+        return issue_line(issue, (Visit){lines, address, set_of(sm, address, manner)}, manner);
+    }
     L1Line **sets = sm->worker->l1_sets;
     for (size_t i = 0; i < count; i++) {
         const L1Set set = set_of(sm, lines[i].address + moved, manner);
