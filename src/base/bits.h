@@ -46,6 +46,16 @@ static inline uint64_t mix_bits(uint64_t x) {
     return x ^ (x >> 31);
 }
 
+static inline uint64_t hash_bytes(const char *bytes, size_t length) {
+    uint64_t hash = length, word = 0;
+    for (; length >= sizeof word; bytes += sizeof word, length -= sizeof word) {
+        __builtin_memcpy(&word, bytes, sizeof word);
+        hash = (hash ^ hash >> 32 ^ word) * 0x9e3779b97f4a7c15ULL;
+    }
+    for (word = 0; length > 0; length--) word = word << 8 | (uint8_t)bytes[length - 1];
+    return mix_bits(hash ^ hash >> 32 ^ word);
+}
+
 // The same sequence on every host. Any seed will do.
 static inline uint64_t random_next(uint64_t *state) {
     *state += 0x9e3779b97f4a7c15ULL;

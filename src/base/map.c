@@ -83,9 +83,7 @@ typedef struct NameEntry {
 } NameEntry;
 
 static NameEntry *entry_named(const NameMap *map, const char *name, size_t length) {
-    uint64_t hash = length;
-    for (size_t i = 0; i < length; i++) hash = hash * 131 + (unsigned char)name[i];
-    for (size_t at = mix_bits(hash);; at++) {
+    for (size_t at = hash_bytes(name, length);; at++) {
         NameEntry *entry = &map->entries[at & (map->capacity - 1)];
         if (!entry->name) return entry;
         if (entry->length == length && memcmp(entry->name, name, length) == 0) return entry;

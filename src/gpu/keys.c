@@ -157,7 +157,8 @@ const size_t gpu_key_count = COUNT_OF(gpu_keys);
 
 const GpuKey *gpu_key_find(const char *name, Error *error) {
     for (size_t i = 0; i < gpu_key_count; i++)
-        if (strcasecmp(name, gpu_keys[i].name) == 0) return &gpu_keys[i];
+        if ((name[0] | ' ') == gpu_keys[i].name[0] && strcasecmp(name, gpu_keys[i].name) == 0)
+            return &gpu_keys[i];
 
     Suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < gpu_key_count; i++) suggestion_consider(&suggestion, gpu_keys[i].name);

@@ -78,7 +78,7 @@ static char *next_line(char *buffer, int capacity, void *context) {
         reader->failed_line = reader->line;
         return NULL;
     }
-    snprintf(buffer, (size_t)capacity, "%.*s\n", (int)length, start);
+    memcpy(mempcpy(buffer, start, length), "\n", sizeof "\n");
     return buffer;
 }
 

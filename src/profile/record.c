@@ -2,19 +2,14 @@
 
 #include <string.h>
 
+#include "base/bits.h"
+
 enum { MAGIC = 0x4a5357f7, LONGEST_RECORD = 1 << 30, MORE_BYTES = 0x80, LONGEST_NUMBER = 10 };
 
 typedef struct Header {
     uint32_t magic, length;
     uint64_t checksum;
 } Header;
-
-// FNV-1a.
-static uint64_t checksum(const char *bytes, size_t length) {
-    uint64_t hash = 0xcbf29ce484222325ULL;
-    for (size_t i = 0; i < length; i++) hash = (hash ^ (uint8_t)bytes[i]) * 0x100000001b3ULL;
-    return hash;
-}
 
 static void put_bytes(Record *record, const void *bytes, size_t length) {
     const size_t needed = record->bytes.count + length;
@@ -56,7 +51,7 @@ void record_seal(Record *record) {
     if (record->failed) return;
     const size_t length = record->bytes.count - sizeof(Header);
     const Header header = {MAGIC, (uint32_t)length,
-                           checksum(record->bytes.items + sizeof(Header), length)};
+                           hash_bytes(record->bytes.items + sizeof(Header), length)};
     memcpy(record->bytes.items, &header, sizeof header);
 }
 
@@ -67,7 +62,7 @@ static bool load(Record *record, const Header *header, FILE *stream) {
     if (record->failed) return false;
     record->bytes.count = fread(record->bytes.items, 1, header->length, stream);
     return record->bytes.count == header->length &&
-           checksum(record->bytes.items, header->length) == header->checksum;
+           hash_bytes(record->bytes.items, header->length) == header->checksum;
 }
 
 bool record_next(Record *record, FILE *stream) {

@@ -25,9 +25,11 @@ static bool is_library(const char *path) {
 
 const SourcePlace *site_place(const Site *site) {
     const SourcePlace *innermost = NULL;
+    const char *library = NULL;  // Inlined calls mostly stay within one file.
     for (const SourcePlace *place = site->place; place; place = place->inlined_at) {
         if (place->line == 0) continue;
-        if (!is_library(place->file)) return place;
+        if (place->file != library && !is_library(place->file)) return place;
+        library = place->file;
         if (!innermost) innermost = place;
     }
     return innermost;
@@ -97,7 +99,7 @@ static void charge_sites(Summary *summary) {
 static uint64_t line_key(const SourcePlace *place, uint32_t site) {
     uint64_t key = place ? 1 : mix_bits(site + 1);
     for (; place; place = place->inlined_at) {
-        for (const char *at = place->file; *at; at++) key = key * 131 + (uint8_t)*at;
+        key = mix_bits(key) + hash_bytes(place->file, strlen(place->file));
         key = mix_bits(mix_bits(key) + place->line);
     }
     return key / 2;
