@@ -82,6 +82,19 @@ static char *next_line(char *buffer, int capacity, void *context) {
     return buffer;
 }
 
+// Word processors and web pages leave no-break spaces where a person typed plain ones.
+static const char *skip_blanks_and(const char *text, const char *others) {
+    static const char no_break_space[] = "\xc2\xa0";
+    for (;;) {
+        if (strncmp(text, no_break_space, strlen(no_break_space)) == 0)
+            text += strlen(no_break_space);
+        else if (*text && (*text == ' ' || *text == '\t' || strchr(others, *text)))
+            text++;
+        else
+            return text;
+    }
+}
+
 // A comment reads "published", "measured: how" or "assumed: why". No mark means assumed.
 static GpuSource source_of_line(const Reader *reader) {
     Arena *arena = &reader->gpu->arena;
@@ -89,7 +102,7 @@ static GpuSource source_of_line(const Reader *reader) {
                         .place = arena_format(arena, "%s:%u", reader->origin, reader->line)};
     const char *note = arena_substring(arena, reader->comment, reader->comment_length);
     if (!note) return source;
-    note += strspn(note, ";# \t");
+    note = skip_blanks_and(note, ";#");
     for (Provenance mark = PUBLISHED; mark <= ASSUMED; mark++) {
         const size_t length = strlen(provenance_names[mark]);
         if (strncasecmp(note, provenance_names[mark], length) != 0) continue;
@@ -97,7 +110,7 @@ static GpuSource source_of_line(const Reader *reader) {
         note += length;
         break;
     }
-    source.note = note + strspn(note, ":, \t");
+    source.note = skip_blanks_and(note, ":,");
     return source;
 }
 

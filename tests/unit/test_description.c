@@ -40,6 +40,7 @@ TEST(files_as_people_save_them_mean_the_same) {
         ("\xef\xbb\xbf# mine\r\nBASE=RTX4090\r\n\r\n[ L2 ]\r\n\tWays\t=\t8\t# Measured, "
          "twice\r\n[DRAM]\r\n  bytes: 12gib"),
         "base = rtx4090\rl2.ways = 0x8;measured twice\rdram.bytes = 12288MiB\r",
+        "base = rtx4090\nl2.ways = 8 ;\u00a0measured:\u00a0twice\ndram.bytes = 12 GiB\n",
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         Error error;
