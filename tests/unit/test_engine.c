@@ -1,3 +1,6 @@
+#include <stdlib.h>
+
+#include "base/simd.h"
 #include "gpus.h"
 #include "script.h"
 #include "unit.h"
@@ -245,6 +248,29 @@ TEST(threads_change_no_count) {
     }
 }
 
+static void see_nothing(Observer *observer, const Event *event) { (void)observer, (void)event; }
+
+// An observer makes the slices run their general code, in place of that for one shape of L2.
+TEST(slices_count_the_same_in_each_back_end_and_when_observed) {
+    static const char *const shapes[] = {"l2.policy=lru", "l2.policy=rrpv", "l2.ways=24"};
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        LaunchCounts first;
+        for (unsigned round = 0; round < 2 * SIMD_LEVEL_COUNT; round++) {
+            setenv("WAYSTATION_SIMD", simd_name(round / 2), true);
+            Rig rig = rig_of(
+                test_gpu("h100", "l2.sets=2", "sm.count=16", "host.context_bytes=0", shapes[i]), 1);
+            Observer observer = {.see = see_nothing};
+            if (round % 2) engine_add_observer(rig.engine, &observer);
+            engine_device_write(rig.engine, BASE, MIB / 8);
+            run(&rig, (Script){anything, .blocks = 100, .block_warps = 4, .turns = 5});
+            if (round == 0) first = rig.counts;
+            assert_memory_equal(&rig.counts, &first, offsetof(LaunchCounts, rows));
+            rig_free(&rig);
+        }
+    }
+    unsetenv("WAYSTATION_SIMD");
+}
+
 static Action one_warp_goes_wrong(const Script *script, uint64_t warp, unsigned turn) {
     return warp == 77 && turn == 3 ? script->pattern : anything(script, warp, turn);
 }
@@ -298,6 +324,7 @@ int main(void) {
         cmocka_unit_test(a_copy_reaches_only_the_home_and_a_memset_either_half),
         cmocka_unit_test(a_slice_takes_a_cycle_more_for_the_masks_of_a_partial_store),
         cmocka_unit_test(threads_change_no_count),
+        cmocka_unit_test(slices_count_the_same_in_each_back_end_and_when_observed),
         cmocka_unit_test(a_fault_or_a_deadlock_names_its_warp_and_leaves_the_engine_usable),
         cmocka_unit_test(the_engine_survives_failed_allocations),
     };
