@@ -12,7 +12,9 @@
 #define COLD __attribute__((cold, noinline))
 // For one that constant arguments turn into a simpler one, and for one whose registers would
 // crowd its caller's.
+#ifndef SPECIALISED
 #define SPECIALISED static inline __attribute__((always_inline))
+#endif
 #define OUT_OF_LINE __attribute__((noinline))
 
 #define KIB ((uint64_t)1 << 10)

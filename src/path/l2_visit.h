@@ -97,15 +97,13 @@ SPECIALISED unsigned l2_make_room(L2Visit *visit) {
     L2Set *set = visit->ways.set;
     if (set->present != visit->l2->all_ways) return l2_take_free_way(visit);
     unsigned victim = l2_choose_victim(visit);
-    if (victim == L2_NO_WAY || set->dirty >> victim & 1) {
-        if (visit->l2->fifo_fills) {
-            const L2Room room = l2_make_room_by_fifo(visit->l2, visit->index, visit->write_backs,
-                                                     visit->write_back_count, victim);
-            victim = room.way;
-            visit->write_back_count = room.write_back_count;
-        } else {
-            l2_write_back(visit, victim, WRITE_BACK_VICTIM);
-        }
+    if (victim == L2_NO_WAY || (set->dirty >> victim & 1 && visit->l2->fifo_fills)) {
+        const L2Room room = l2_make_room_by_fifo(visit->l2, visit->index, visit->write_backs,
+                                                 visit->write_back_count, victim);
+        victim = room.way;
+        visit->write_back_count = room.write_back_count;
+    } else if (set->dirty >> victim & 1) {
+        l2_write_back(visit, victim, WRITE_BACK_VICTIM);
     }
     l2_note_eviction(visit, victim);
     set->kept &= ~(1U << victim);

@@ -13,3 +13,9 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT WAYSTATION_SANITIZE)
   target_link_options(core INTERFACE
                       $<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,cuda>,-flto=auto,-fno-lto>)
 endif()
+
+# Instrumenting all that it inlines would take many minutes.
+if(WAYSTATION_SANITIZE)
+  set_source_files_properties(src/timing/slices.simd.c PROPERTIES
+                              COMPILE_DEFINITIONS "SPECIALISED=static inline")
+endif()

@@ -124,7 +124,7 @@ static inline Event event_of(EventKind kind, const Request *request, uint64_t ar
 typedef struct Worker {
     alignas(HOST_CACHE_LINE) Tally tally;
     Wheel wheel;
-    VEC(Request *) arrivals;  // A partition's requests, in order of time.
+    VEC(Request *) arrivals;  // Requests, by partition and then in order of time.
     unsigned index;
     uint64_t work;  // Events so far, to judge whether a window is worth sharing out.
     L1Line *l1_sets[MAX_ACCESS_LINES];  // Of the access in hand.

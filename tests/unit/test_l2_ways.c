@@ -32,7 +32,7 @@ static L2Ways random_ways(Storage *storage, uint64_t *seed) {
 
 TEST(each_line_is_found_in_its_way_alone) {
     for (uint64_t round = 0, seed = 1; round < ROUNDS; round++) {
-        Storage storage;
+        Storage storage = {0};
         const L2Ways ways = random_ways(&storage, &seed);
         const unsigned way = round % width(ways);
         assert_int_equal(l2_find(ways, l2_line_of(L2_WAY(ways, tags, way))), 1U << way);
@@ -42,7 +42,7 @@ TEST(each_line_is_found_in_its_way_alone) {
 
 TEST(the_oldest_has_the_lowest_stamp_before_and_after_restamping) {
     for (uint64_t round = 0, seed = 2; round < ROUNDS; round++) {
-        Storage storage;
+        Storage storage = {0};
         const L2Ways ways = random_ways(&storage, &seed);
         const WayMask among = random_mask(width(ways), &seed);
         const unsigned oldest = l2_oldest(ways, ORDER_USE, among);
@@ -60,7 +60,7 @@ TEST(the_oldest_has_the_lowest_stamp_before_and_after_restamping) {
 TEST(only_fetches_outside_the_range_of_tickets_end) {
     static const uint16_t counts[] = {0, 1, 20, 300, 32768};
     for (uint64_t round = 0, seed = 3; round < ROUNDS; round++) {
-        Storage storage;
+        Storage storage = {0};
         const L2Ways ways = random_ways(&storage, &seed);
         Storage copy = storage;
         const L2Ways before = {(L2Set *)&copy, ways.groups};
