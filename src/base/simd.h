@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef enum SimdLevel { SIMD_BASELINE, SIMD_AVX2, SIMD_AVX512, SIMD_LEVEL_COUNT } SimdLevel;
 
@@ -21,3 +22,10 @@ SimdLevel simd_choose(void);
 #else
 #define SIMD_VARIANTS(name) name##_baseline
 #endif
+
+// Every AVX-512 comparison's mask becomes a wider integer through this. GCC 12 can otherwise spill
+// the widened value with a 16-bit store, and read 32 bits back.
+static inline uint32_t simd_widen_mask(uint16_t mask) {
+    __asm__("" : "+r"(mask));
+    return mask;
+}

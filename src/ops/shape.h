@@ -42,7 +42,7 @@ INLINE LaneMask mask_of_flags(const S32 *flags) {
     LaneMask mask = 0;
 #if defined(__AVX512F__)
     for (unsigned i = 0; i < WARP_LANES; i += 16)
-        mask |= (U32)_mm512_movepi32_mask(_mm512_load_si512(flags + i)) << i;
+        mask |= simd_widen_mask(_mm512_movepi32_mask(_mm512_load_si512(flags + i))) << i;
 #elif defined(__AVX2__)
     for (unsigned i = 0; i < WARP_LANES; i += 8)
         mask |= (U32)_mm256_movemask_ps(_mm256_load_ps((const float *)flags + i)) << i;

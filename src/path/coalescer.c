@@ -21,9 +21,9 @@ static inline unsigned coalesce_span(uint64_t start, uint64_t end, LineRequest *
     unsigned count = 0;
     for (uint64_t line = start & ~(uint64_t)(LINE_BYTES - 1); line < end && count < WARP_LANES;
          start = line += LINE_BYTES) {
-        LineRequest request = {.address = line};
-        add_bytes(&request, (unsigned)(start - line), (unsigned)min_u64(end - line, LINE_BYTES));
-        lines[count++] = request;
+        lines[count] = (LineRequest){.address = line};
+        add_bytes(&lines[count++], (unsigned)(start - line),
+                  (unsigned)min_u64(end - line, LINE_BYTES));
     }
     return count;
 }

@@ -5,6 +5,7 @@
 #include <immintrin.h>
 #endif
 
+#include "base/simd.h"
 #include "base/warp.h"
 #include "path/l2_set.h"
 
@@ -16,17 +17,9 @@ static inline __m128i l2_vector(const void *array, unsigned index) {
 }
 #endif
 
-#if defined(__AVX512F__)
-// GCC 12 can spill the widened result of a comparison with a 16-bit store, and then read 32 bits.
-static inline WayMask l2_widen_mask(__mmask16 mask) {
-    __asm__("" : "+r"(mask));
-    return mask;
-}
-#endif
-
 SPECIALISED WayMask l2_group_find(const L2Group *group, uint32_t tag) {
 #if defined(__AVX512F__)
-    return l2_widen_mask(
+    return simd_widen_mask(
         _mm512_cmpeq_epi32_mask(_mm512_set1_epi32((int)tag), _mm512_loadu_si512(group->tags)));
 #elif defined(__AVX2__)
     const __m256i wanted = _mm256_set1_epi32((int)tag), *halves = (const __m256i *)group->tags;
@@ -88,7 +81,7 @@ SPECIALISED WayMask l2_group_fill(L2Group *group, WayMask pending, uint16_t firs
         _mm256_sub_epi16(*(const __m256i *)group->tickets, _mm256_set1_epi16((short)first)),
         _mm256_set1_epi16((short)count));
     const __m128i arrived = _mm_maskz_mov_epi8(has_ended, filled & high);
-    const WayMask ended = l2_widen_mask(has_ended);
+    const WayMask ended = simd_widen_mask(has_ended);
 #else
     const __m128i firsts = _mm_set1_epi16((short)first), counts = _mm_set1_epi16((short)count);
     const __m128i to_go = _mm_packs_epi16(

@@ -59,7 +59,7 @@ static inline LaneMask lanes_in_line(const Lanes *lanes, uint32_t line, __m128i 
             _mm512_cmpeq_epi32_mask((__m512i)lanes->line_vectors[i], _mm512_set1_epi32((int)line));
         touched = (Words)_mm512_mask_or_epi32((__m512i)touched, equal, (__m512i)touched,
                                               (__m512i)lanes->word_vectors[i]);
-        found |= (LaneMask)equal << i * VECTOR_LANES;
+        found |= simd_widen_mask(equal) << i * VECTOR_LANES;
 #else
         const Words equal = (Words)(lanes->line_vectors[i] == line);
         touched |= lanes->word_vectors[i] & equal;

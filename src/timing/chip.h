@@ -11,6 +11,7 @@ typedef struct CopySpan {
     uint32_t bytes;
     uint8_t op;  // AccessOp.
     bool by_host;
+    uint64_t cycle;  // When it was made. When it is applied must not matter.
 } CopySpan;
 
 struct Engine {

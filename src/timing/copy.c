@@ -14,25 +14,25 @@ static CachePolicy policy_of(const Gpu *gpu, CopySpan span) {
 // Each block of a memset runs on either side of a split L2. The host goes straight to the home.
 static void route(Engine *engine, Request *request, bool by_host) {
     const bool by_sms = !by_host && request->op != ACCESS_LOAD;
-    const uint64_t block = request->physical / BLOCK_BYTES + engine->cycle;
+    const uint64_t block = request->physical / BLOCK_BYTES + request->cycle;
     model_route(&engine->model, request,
                 by_sms ? mix_bits(block) & (engine->model.gpu->fabric.partitions - 1) : 0);
     if (!by_sms) request->slice = request->home;
 }
 
 static void apply(Engine *engine, CopySpan span) {
-    const Request common = {
-        .cycle = engine->cycle, .op = span.op, .policy = policy_of(engine->model.gpu, span)};
+    Request requests[BATCH_LINES];
+    for (unsigned i = 0; i < BATCH_LINES; i++)
+        requests[i] = (Request){
+            .cycle = span.cycle, .op = span.op, .policy = policy_of(engine->model.gpu, span)};
     while (span.bytes > 0) {
         const uint64_t batch_bytes = BATCH_LINES * LINE_BYTES - span.physical % LINE_BYTES;
         const Access range = {.pattern = PATTERN_RANGE,
                               .base = span.physical,
                               .range_bytes = (uint32_t)min_u64(span.bytes, batch_bytes)};
         LineRequest lines[WARP_LANES];
-        Request requests[BATCH_LINES];
         const unsigned count = coalesce(&range, lines);
         for (unsigned i = 0; i < count; i++) {
-            requests[i] = common;
             requests[i].physical = lines[i].address;
             requests[i].sectors = lines[i].sectors;
             memcpy(requests[i].bytes, lines[i].bytes, sizeof requests[i].bytes);
@@ -50,6 +50,7 @@ void engine_apply_copies(Engine *engine) {
 }
 
 static void queue(Engine *engine, CopySpan span) {
+    span.cycle = engine->cycle;
     if (!engine->model.observers && engine->copies.count < MOST_WAITING_SPANS &&
         vec_push(&engine->copies, span))
         return;

@@ -24,6 +24,16 @@ def test_passes_with_and_without_the_model(waystation, nvcc, name):
     assert timed.stdout == untimed.stdout == "PASS\n"
 
 
+# An observer sends every access and request through the general code, and not the specialised.
+@pytest.mark.parametrize("name", ["async_copy", "cub_sort", "gather", "scratch", "spmv"])
+def test_the_general_code_counts_the_same(waystation, nvcc, name):
+    program = nvcc(WORKLOADS / f"{name}.cu", arch="sm_90")
+    options = ["--gpu", "h100", "--with", "l2.sets=20", program, SCALE]
+    usual = waystation.metrics(*options)
+    assert usual == waystation.metrics("--analyze", *options)
+    assert all(launch[INSTRUCTIONS] > 0 for launch in usual)
+
+
 # Each of their warps does the same work at any scale.
 @pytest.mark.parametrize("name", ["vadd", "particles", "pipeline", "sgemm", "softmax", "transpose"])
 def test_instructions_are_near_an_h100s(waystation, nvcc, name):
