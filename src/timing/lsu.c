@@ -97,6 +97,7 @@ static OUT_OF_LINE void issue_any(Sm *sm, Warp *warp, const Effect *effect) {
     Issue issue = {.sm = sm,
                    .warp = warp,
                    .cue = warp->cue,
+                   .access = effect->accesses,
                    .id = ++sm->accesses * MAX_GROUPS * GROUP_SMS + sm->index};
     const Access *first = effect->accesses;
     for (unsigned i = 0; i < effect->access_count; i++) issue_access(&issue, first + i);
