@@ -17,7 +17,8 @@ REQUESTS = [
     *(f"l1tex__t_requests_pipe_lsu_mem_local_op_{op}.sum" for op in ["ld", "st"]),
     *(f"smsp__inst_executed_op_shared_{op}.sum" for op in ["ld", "st", "atom"]),
 ]
-METRICS = [INSTRUCTIONS, *REQUESTS, "sm__cycles_elapsed.max", "dram__bytes.sum"]
+DRAM_BYTES = "dram__bytes.sum"
+METRICS = [INSTRUCTIONS, *REQUESTS, "sm__cycles_elapsed.max", DRAM_BYTES]
 MB = 1 << 20
 
 Command = list[str | Path]
@@ -78,6 +79,11 @@ class Waystation:
             runs = [self.run_once(program, setup) for _ in range(self.repeats)]
             self.known[program, setup] = min(runs, key=lambda run: run.seconds)
         return self.known[program, setup]
+
+    def run_by_turns(self, program: Path, *setups: Setup) -> list[Run]:
+        """For runs that are compared: a shared machine's speed drifts within a minute."""
+        rounds = [[self.run_once(program, setup) for setup in setups] for _ in range(self.repeats)]
+        return [min(runs, key=lambda run: run.seconds) for runs in zip(*rounds, strict=True)]
 
     def run_once(self, program: Path, setup: Setup) -> Run:
         flags = ["--threads", str(setup.threads), "--log-file", "report.csv"]

@@ -9,7 +9,7 @@ from statistics import geometric_mean, median
 
 from peer import Peer, PeerError
 from programs import MEASUREMENTS, ROOT, build, measure, read_launches, sources, table, total
-from runs import INSTRUCTIONS, REQUESTS, Run, Setup, Waystation, build_timed
+from runs import DRAM_BYTES, INSTRUCTIONS, REQUESTS, Run, Setup, Waystation, build_timed
 
 NEGLIGIBLE_SCALE = 1e-9
 # Ten times every workload would take too long.
@@ -34,6 +34,9 @@ class Bench:
 
     def run(self, source: Path, setup: Setup) -> Run:
         return self.waystation.run(build_timed(source), setup)
+
+    def compare(self, source: Path, *setups: Setup) -> list[Run]:
+        return self.waystation.run_by_turns(build_timed(source), *setups)
 
     def millions(self, source: Path) -> float:
         """Of warp instructions: by a real H100's count at scale 1, else by the model's."""
@@ -127,8 +130,8 @@ def threads(bench: Bench) -> None:
     """Two threads against one, for the whole process and within launches."""
 
     def row(source: Path) -> Figures:
-        one = bench.run(source, Setup(bench.scale))
-        two = same_counts(bench.run(source, Setup(bench.scale, threads=2)), one)
+        one, two = bench.compare(source, Setup(bench.scale), Setup(bench.scale, threads=2))
+        same_counts(two, one)
         return {"one, s": one.seconds, "two, s": two.seconds, **speed_ups(one, two)}
 
     if columns := bench.tabulate(explain(threads), row):
@@ -151,9 +154,10 @@ def growth(bench: Bench) -> None:
     """Ten times the work, on one thread."""
 
     def row(source: Path) -> Figures:
-        small, large = (bench.run(source, Setup(bench.scale * times)) for times in [1, 10])
+        small, large = bench.compare(source, Setup(bench.scale), Setup(bench.scale * 10))
         return {
             "work ratio": large.count(INSTRUCTIONS) / small.count(INSTRUCTIONS),
+            "DRAM ratio": large.count(DRAM_BYTES) / max(small.count(DRAM_BYTES), 1),
             **speed_ups(large, small),
             "extra MB": small.extra_mb,
             "then": large.extra_mb,
@@ -186,14 +190,14 @@ def latency(bench: Bench) -> None:
 def back_ends(bench: Bench) -> None:
     """Millions of warp instructions a second with each back end, on one thread."""
     flags = Path("/proc/cpuinfo").read_text().split()
-    widest, *others = (name for flag, name in BACK_ENDS.items() if flag in flags)
+    names = [name for flag, name in BACK_ENDS.items() if flag in flags]
 
     def row(source: Path) -> Figures:
-        runs = {widest: bench.run(source, Setup(bench.scale))}
-        for name in others:
-            run = bench.run(source, Setup(bench.scale, back_end=name))
-            runs[name] = same_counts(run, runs[widest])
-        return {name: bench.millions(source) / run.seconds for name, run in runs.items()}
+        runs = bench.compare(source, *(Setup(bench.scale, back_end=name) for name in names))
+        return {
+            name: bench.millions(source) / same_counts(run, runs[0]).seconds
+            for name, run in zip(names, runs, strict=True)
+        }
 
     for name, rates in bench.tabulate(explain(back_ends), row).items():
         bench.note(f"Warp instructions with {name}, geometric mean", geometric_mean(rates), " M/s")
