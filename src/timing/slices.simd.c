@@ -1,8 +1,8 @@
 // A partition's slices at work on a window's requests. The usual requests get code of their own for
 // each policy, and all others share one general version.
 #include "l2_policy_code.h"
-#include "timing/look_ahead.h"
 #include "timing/serve.h"
+#include "timing/slice_prefetch.h"
 
 // How many requests ahead the host is asked for a request, its sets, and a line's partial bytes.
 enum { REQUEST_DISTANCE = ARRIVALS_AHEAD, SET_DISTANCE = 10, BYTES_DISTANCE = 4 };
