@@ -2,12 +2,12 @@
 #include "cli/sweep.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/bits.h"
+#include "base/cores.h"
 #include "base/output.h"
 #include "cli/cli.h"
 #include "cli/scratch.h"
@@ -96,10 +96,7 @@ static int run_sweep(Sweep *sweep, SweepOptions *options) {
         (options->log_file && !output_check(options->log_file, &error)) ||
         !sweep_plan(sweep, &error) || !open_folder(sweep, options->resume, &error))
         return cli_fail(&error);
-    cpu_set_t cores;
-    if (!options->jobs)
-        options->jobs =
-            sched_getaffinity(0, sizeof cores, &cores) == 0 ? (uint64_t)CPU_COUNT(&cores) : 1;
+    if (!options->jobs) options->jobs = cores_available();
     if (!sweep->options.settings.threads && min_u64(options->jobs, sweep->points.count) > 1)
         sweep->options.settings.threads = 1;
 

@@ -31,11 +31,6 @@ struct Crew {
     Member members[];
 };
 
-unsigned crew_available_cores(void) {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
-}
-
 static void relax(unsigned spins) {
     if (spins >= SPINS_BEFORE_YIELDING) sched_yield();
 #if defined(__x86_64__)

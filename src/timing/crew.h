@@ -8,7 +8,6 @@
 typedef struct Crew Crew;
 typedef void CrewTask(void *context, unsigned task, unsigned member);
 
-unsigned crew_available_cores(void);
 // Members are numbered from the caller's 0. NULL if not even one more thread could be started.
 Crew *crew_start(unsigned members, void *context);
 // Runs `task` for each set bit, and returns when all are done.

@@ -1,4 +1,5 @@
 // The engine between launches: making it, mapping pages, and flushing.
+#include "base/cores.h"
 #include "base/host_pages.h"
 #include "timing/chip.h"
 #include "timing/crew.h"
@@ -49,7 +50,7 @@ Engine *engine_create(const Gpu *gpu, unsigned threads, Error *error) {
         return NULL;
     }
     engine->group_count = (unsigned)divide_up(gpu->sm.count, GROUP_SMS);
-    engine->threads = min_u32(threads ? threads : crew_available_cores(), engine->group_count);
+    engine->threads = min_u32(threads ? threads : cores_available(), engine->group_count);
     if (build(engine, gpu, error)) return engine;
     engine_destroy(engine);
     return NULL;
