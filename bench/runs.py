@@ -1,7 +1,11 @@
 """Timed runs of programs that have stopwatch.c linked in."""
 
 import json
+import os
+import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -64,6 +68,19 @@ def run_timed(command: Command, folder: Path, environment: dict[str, str]) -> Ru
     return Run(
         usage.seconds, readings["seconds"], readings["launches"], usage.peak_mb, own_mb, extra_mb
     )
+
+
+@contextmanager
+def busy_cores() -> Iterator[None]:
+    """Keeps another process spinning on each core."""
+    spin = ["sh", "-c", "while :; do :; done"]
+    spinners = [subprocess.Popen(spin) for _ in os.sched_getaffinity(0)]
+    try:
+        yield
+    finally:
+        for spinner in spinners:
+            spinner.kill()
+            spinner.wait()
 
 
 class Waystation:

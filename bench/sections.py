@@ -9,11 +9,13 @@ from statistics import geometric_mean, median
 
 from peer import Peer, PeerError
 from programs import MEASUREMENTS, ROOT, build, measure, read_launches, sources, table, total
-from runs import DRAM_BYTES, INSTRUCTIONS, REQUESTS, Run, Setup, Waystation, build_timed
+from runs import DRAM_BYTES, INSTRUCTIONS, REQUESTS, Run, Setup, Waystation, build_timed, busy_cores
 
 NEGLIGIBLE_SCALE = 1e-9
 # Ten times every workload would take too long.
 GROWN_WORKLOADS = ["cub_scan", "transpose", "vadd", "wmma_gemm"]
+CROWDED_WORKLOADS = ["cub_sort", "gemv", "reduce", "vadd"]
+CROWD_THREADS = 16
 ONE_WARP_RUNS = 9
 # GPGPU-Sim would need hours for the full sizes, so each workload is scaled to about so many.
 PEER_INSTRUCTIONS = 1e6
@@ -138,6 +140,28 @@ def threads(bench: Bench) -> None:
         judge_speed_ups(bench, "Two threads against one", columns, 1.5)
 
 
+def crowding(bench: Bench) -> None:
+    """Times as long as one thread takes on an idle machine: with more threads than cores, and
+    with another process spinning on each core.
+    """
+    setups = [Setup(bench.scale, threads=count) for count in (1, 2, CROWD_THREADS)]
+
+    def row(source: Path) -> Figures:
+        idle = bench.compare(source, *setups)
+        with busy_cores():
+            busy = bench.compare(source, *setups)
+        return {
+            f"{state}, {setup.threads}": same_counts(run, idle[0]).seconds / idle[0].seconds
+            for state, runs in [("idle", idle), ("busy", busy)]
+            for setup, run in zip(setups, runs, strict=True)
+        }
+
+    if columns := bench.tabulate(explain(crowding), row, CROWDED_WORKLOADS):
+        for state in ["idle", "busy"]:
+            slowdown = geometric_mean(columns[f"{state}, {CROWD_THREADS}"])
+            bench.note(f"Time with {CROWD_THREADS} threads, {state} machine", slowdown, "x")
+
+
 def speed_ups(slow: Run, fast: Run) -> Figures:
     return {
         "process ratio": slow.seconds / fast.seconds,
@@ -239,6 +263,7 @@ def explain(section: Callable[[Bench], None]) -> str:
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "workloads": workloads,
     "threads": threads,
+    "crowding": crowding,
     "growth": growth,
     "latency": latency,
     "back-ends": back_ends,
