@@ -49,11 +49,15 @@ void controller_tell(const Controller *controller, const Request *cause, Transfe
     model_tell(controller->model, &event);
 }
 
-void controller_prefetch(Controller *controller) {
+Piece *controller_list_banks(Controller *controller, Piece *next) {
+    enum { MOST_LISTED_BYTES = 16 << 10 };
     const Gpu *gpu = controller->model->gpu;
-    if (controller->sectors == controller->sectors_at_prefetch) return;
+    const size_t bytes = sizeof(Bank) * gpu->dram.channels * gpu->dram.banks;
+    if (controller->sectors == controller->sectors_at_prefetch || bytes > MOST_LISTED_BYTES)
+        return next;
     controller->sectors_at_prefetch = controller->sectors;
-    prefetch_bytes(controller->banks, sizeof(Bank) * gpu->dram.channels * gpu->dram.banks);
+    next = pieces_add(next, controller->channels, sizeof(Channel) * gpu->dram.channels);
+    return pieces_add(next, controller->banks, bytes);
 }
 
 void controller_collect(Controller *controller, LaunchCounts *counts) {

@@ -1,4 +1,5 @@
-// Memory that later SMs will want, which the host is asked for bit by bit while this one runs.
+// Memory that later SMs or partitions will want, which the host is asked for bit by bit while this
+// one runs.
 #pragma once
 
 #include "timing/workload.h"
@@ -37,6 +38,11 @@ SPECIALISED void lookahead_step(Lookahead *ahead) {
     if (--ahead->countdown) return;
     for (unsigned i = 0; i < ahead->bursts && ahead->next < ahead->end; i++) lookahead_burst(ahead);
     ahead->countdown = ahead->next < ahead->end ? ahead->period : UINT32_MAX;
+}
+
+// One piece, for a loop that asks for much of its own.
+SPECIALISED void lookahead_trickle(Lookahead *ahead) {
+    if (ahead->next < ahead->end) prefetch_piece(*ahead->next++);
 }
 
 static inline void lookahead_finish(Lookahead *ahead) {

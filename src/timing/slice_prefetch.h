@@ -69,19 +69,26 @@ SPECIALISED void prefetch_bytes_written(const Partition *partitions, unsigned gr
     if (slices->twin) prefetch_partial(&slices[request->slice].cache, groups, request);
 }
 
-static inline void prefetch_queues(Partition *partition) {
+static inline Piece *list_queues(Partition *partition, Piece *next) {
+    enum { MOST_SLICES = 32, FETCHES_AHEAD = 32 };
+    for (unsigned i = 0; i < min_u32(partition->slice_count, MOST_SLICES); i++) {
+        const Slice *slice = &partition->slices[i];
+        for (unsigned at = 0; at < FETCHES_AHEAD; at += PIECE_BYTES / sizeof *slice->fetches) {
+            *next++ = (Piece)slice_fetch(slice, slice->oldest_fetch + at);
+            *next++ = (Piece)slice_fetch(slice, slice->next_fetch + at);
+        }
+    }
+    for (unsigned side = 0; side < partition->model->gpu->fabric.partitions; side++)
+        next = controller_list_banks(&partition->controllers[side], next);
+    return next;
+}
+
+// For the partition that is served next.
+static inline void plan_queues(Partition *partition, Lookahead *ahead) {
     enum { REQUESTS_WORTH_ALL_BANKS = 48 };
     const Ticks written = partition->controllers[0].writes.busy;
     partition->is_writing_back = written != partition->written_before;
     partition->written_before = written;
-    if (partition->arrival_count < REQUESTS_WORTH_ALL_BANKS) return;
-    for (unsigned i = 0; i < partition->slice_count; i++) {
-        const Slice *slice = &partition->slices[i];
-        for (unsigned ahead = 0; ahead < 32; ahead += HOST_CACHE_LINE / sizeof *slice->fetches) {
-            prefetch_line(slice_fetch(slice, slice->oldest_fetch + ahead));
-            prefetch_line(slice_fetch(slice, slice->next_fetch + ahead));
-        }
-    }
-    for (unsigned side = 0; side < partition->model->gpu->fabric.partitions; side++)
-        controller_prefetch(&partition->controllers[side]);
+    if (partition->arrival_count >= REQUESTS_WORTH_ALL_BANKS)
+        lookahead_start(ahead, list_queues(partition, ahead->pieces), partition->arrival_count);
 }

@@ -77,10 +77,11 @@ static inline uint64_t detour(const Model *model, const Slice *slice, unsigned c
 
 // Serves the partition's arrivals, from `next` on.
 SPECIALISED void serve_partition(const Partition *partitions, const Partition *partition,
-                                 Request *const *next, Scratch *scratch, L2Shape shape,
-                                 bool is_general) {
+                                 Request *const *next, Scratch *scratch, Lookahead *ahead,
+                                 L2Shape shape, bool is_general) {
     const Model *model = partition->model;
     for (Request *const *end = next + partition->arrival_count; next < end; next++) {
+        lookahead_trickle(ahead);
         __builtin_prefetch(next[REQUEST_DISTANCE], 1);
         prefetch_sets(partitions, shape.groups, next[SET_DISTANCE]);
         prefetch_bytes_written(partitions, shape.groups, next[BYTES_DISTANCE]);
@@ -97,18 +98,20 @@ SPECIALISED void serve_partition(const Partition *partitions, const Partition *p
 SPECIALISED void serve_arrivals(Partition *partitions, uint64_t which, Worker *worker,
                                 L2Shape shape, bool is_general) {
     Request *const *next = worker->arrivals.items;
+    Lookahead *ahead = &worker->lookahead;
     Scratch scratch;
     scratch.tally = &worker->tally;
     for (size_t i = 0; i < min_u64(worker->arrivals.count, REQUEST_DISTANCE); i++)
         __builtin_prefetch(next[i], 1);
-    prefetch_queues(&partitions[lowest_bit(which)]);
+    plan_queues(&partitions[lowest_bit(which)], ahead);
     for (size_t i = 0; i < min_u64(worker->arrivals.count, SET_DISTANCE); i++)
         prefetch_sets(partitions, shape.groups, next[i]);
     while (which) {
         const Partition *partition = &partitions[lowest_bit(which)];
         which &= which - 1;
-        if (which) prefetch_queues(&partitions[lowest_bit(which)]);
-        serve_partition(partitions, partition, next, &scratch, shape, is_general);
+        lookahead_finish(ahead);
+        if (which) plan_queues(&partitions[lowest_bit(which)], ahead);
+        serve_partition(partitions, partition, next, &scratch, ahead, shape, is_general);
         next += partition->arrival_count;
     }
 }
