@@ -136,6 +136,13 @@ def test_the_processes_of_a_script_share_one_report(waystation, program):
     assert len(waystation.metrics("sh", "-c", '"$0" && "$0"', program)) == 8
 
 
+def test_the_users_tunables_have_the_last_word(waystation, program):
+    own = "glibc.malloc.hugetlb=0"
+    script = ["sh", "-c", '"$0" >/dev/null && echo "$GLIBC_TUNABLES"', program]
+    shown = waystation("run", *script, env={"GLIBC_TUNABLES": own}).stdout
+    assert shown == f"glibc.malloc.hugetlb=1:{own}\n"
+
+
 def test_a_crash_keeps_the_kernels_before_it(waystation, program):
     report = waystation(
         "run", "-o", "half.json", program, "abort", status=128 + signal.SIGABRT
