@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "base/printable.h"
+#include "base/scratch.h"
 #include "cli/cli.h"
 #include "cli/compile.h"
 #include "cli/process.h"
-#include "cli/scratch.h"
 #include "device/preload.h"
 #include "profile/journal.h"
 

@@ -9,8 +9,8 @@
 #include "base/bits.h"
 #include "base/cores.h"
 #include "base/output.h"
+#include "base/scratch.h"
 #include "cli/cli.h"
-#include "cli/scratch.h"
 
 enum { FOLDER_MODE = 0777 };
 

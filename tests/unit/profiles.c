@@ -14,7 +14,7 @@ static const char source_text[] =
     "    put(out + threadIdx.x * n, value);\r\n"
     "}";
 
-static void write_file(const char *path, const char *text) {
+void write_file(const char *path, const char *text) {
     FILE *file = fopen(path, "we");
     assert_non_null(file);
     fputs(text, file);

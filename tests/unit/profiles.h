@@ -32,6 +32,8 @@ void record_launch(Journal *journal, uint32_t kernel_id, uint32_t id, LaunchCoun
 // The profile of one launch with these counts.
 Profile profile_of(LaunchCounts counts);
 
+void write_file(const char *path, const char *text);
+
 // Collects what is written to a stream. capture_end gives the text, for the caller to free.
 typedef struct Capture {
     FILE *stream;

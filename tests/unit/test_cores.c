@@ -1,10 +1,10 @@
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/cores.h"
+#include "base/scratch.h"
+#include "profiles.h"
 #include "unit.h"
 
 enum { MOST_FILES = 4 };
@@ -21,15 +21,7 @@ static void put(const char *root, File file) {
         mkdir(path, S_IRWXU);
         *slash = '/';
     }
-    FILE *stream = fopen(path, "we");
-    assert_non_null(stream);
-    fputs(file.text, stream);
-    fclose(stream);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    return remove(path);
+    write_file(path, file.text);
 }
 
 #define GROUPS "proc/self/cgroup"
@@ -61,12 +53,15 @@ TEST(a_quota_counts_as_cores) {
         {UINT32_MAX, {{GROUPS, "junk\n:\n0::/\n"}, {TOP "cpu.max", "100000 0\n"}}},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        char root[] = P_tmpdir "/waystation-test-XXXXXX";
-        assert_non_null(mkdtemp(root));
+        Arena arena = {0};
+        Error error;
+        const char *root = scratch_create(&arena, &error);
+        assert_non_null(root);
         for (size_t j = 0; j < MOST_FILES && rows[i].files[j].path; j++)
             put(root, rows[i].files[j]);
         const uint32_t cores = cores_of_quota(root);
-        nftw(root, remove_entry, MOST_FILES, FTW_DEPTH | FTW_PHYS);
+        scratch_remove(root);
+        arena_free(&arena);
         assert_int_equal(cores, rows[i].cores);
     }
 }
