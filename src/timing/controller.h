@@ -34,6 +34,6 @@ typedef struct Controller {
 bool controller_init(Controller *controller, const Model *model, uint32_t number);
 void controller_free(Controller *controller);
 
-// Lists all of its channels and banks, unless DRAM has been idle since the last call.
+// Lists its channels and banks, unless they are too many or have been idle since the last call.
 Piece *controller_list_banks(Controller *controller, Piece *next);
 void controller_collect(Controller *controller, LaunchCounts *counts);

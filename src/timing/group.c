@@ -105,7 +105,8 @@ static void look_ahead(Sm *const *at, Worker *worker) {
     if (at[AHEAD_HEADER]) next = pieces_add(next, at[AHEAD_HEADER], offsetof(Sm, schedulers));
     if (at[AHEAD_REGISTERS])
         next = list_l1(list_registers(next, at[AHEAD_REGISTERS]), at[AHEAD_REGISTERS]);
-    lookahead_start(&worker->lookahead, next, at[0] ? at[0]->events : 0);
+    lookahead_start(&worker->lookahead, next);
+    lookahead_pace(&worker->lookahead, at[0] ? at[0]->events : 0);
 }
 
 static void run_stage(Sm *const *at, Workload *workload, Worker *worker) {

@@ -16,12 +16,16 @@ typedef struct Lookahead {
     Piece pieces[LOOKAHEAD_PIECES + LOOKAHEAD_BURST];
 } Lookahead;
 
-// The pieces up to `end` are to be asked for in the course of about so many events.
-static inline void lookahead_start(Lookahead *ahead, Piece *end, unsigned events) {
-    const unsigned count = (unsigned)(end - ahead->pieces);
+// The pieces up to `end` are to be asked for.
+static inline void lookahead_start(Lookahead *ahead, Piece *end) {
     for (unsigned i = 0; i < LOOKAHEAD_BURST; i++) end[i] = (Piece)end;
     ahead->next = ahead->pieces;
     ahead->end = end;
+}
+
+// Has lookahead_step spread them over about so many events.
+static inline void lookahead_pace(Lookahead *ahead, unsigned events) {
+    const unsigned count = (unsigned)(ahead->end - ahead->pieces);
     const unsigned bursts = count / LOOKAHEAD_BURST + 1, turns = events - events / 4 + 1;
     ahead->bursts = min_u32((bursts + turns - 1) / turns, MOST_BURSTS_AT_ONCE);
     ahead->period = max_u32(turns / bursts, 1);

@@ -90,5 +90,5 @@ static inline void plan_queues(Partition *partition, Lookahead *ahead) {
     partition->is_writing_back = written != partition->written_before;
     partition->written_before = written;
     if (partition->arrival_count >= REQUESTS_WORTH_ALL_BANKS)
-        lookahead_start(ahead, list_queues(partition, ahead->pieces), partition->arrival_count);
+        lookahead_start(ahead, list_queues(partition, ahead->pieces));
 }
