@@ -8,7 +8,8 @@ from pathlib import Path
 # From the lowest up. Folders that share a line know nothing of one another.
 LAYERS = [
     ["base"],
-    ["gpu", "binary", "profile"],
+    ["gpu", "binary"],
+    ["profile"],
     ["path"],
     ["ir", "timing"],
     ["ir/ptxas_like", "exec"],

@@ -157,7 +157,9 @@ Dispatch *dispatch_start(Device *device, const LaunchRequest *request, uint64_t 
 static bool take_off_chip(Dispatch *dispatch, Error *error) {
     TimedLaunch *launch = dispatch->on_chip;
     dispatch->on_chip = NULL;
-    return engine_finish(launch, &dispatch->counts, error);
+    return engine_finish(launch, &dispatch->counts, error) &&
+           (!dispatch->launch || launch_count_lanes(dispatch->launch, &dispatch->counts) ||
+            error_no_memory(error));
 }
 
 static void conclude(Dispatch *dispatch, uint64_t cycles) {

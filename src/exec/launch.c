@@ -39,9 +39,9 @@ static void residence_free(Residence *residence, DeviceMemory *memory) {
     }
     free(residence->sms);
     free(residence->logs);
-    Storage *const all[] = {&residence->control, &residence->extras, &residence->desks,
-                            &residence->data,    &residence->banks,  &residence->local,
-                            &residence->clusters};
+    Storage *const all[] = {&residence->control,  &residence->extras,      &residence->desks,
+                            &residence->data,     &residence->banks,       &residence->local,
+                            &residence->clusters, &residence->lane_tallies};
     for (size_t i = 0; i < COUNT_OF(all); i++) storage_free(all[i]);
     free(residence);
 }
@@ -67,7 +67,8 @@ static Residence *free_residence(Executor *executor) {
 ExecutorLimits *executor_limits(Executor *executor) { return &executor->limits; }
 
 static bool prepare(Workload *workload, unsigned sm_count, unsigned slots, Error *error) {
-    return resident_prepare((Launch *)workload, sm_count, slots, false, error);
+    return (lane_tallies_reserve((Launch *)workload) || error_no_memory(error)) &&
+           resident_prepare((Launch *)workload, sm_count, slots, false, error);
 }
 
 static void place_cluster(Workload *workload, uint64_t cluster, const unsigned *sms,
@@ -87,10 +88,11 @@ static void start_block(Workload *workload, unsigned sm, unsigned slot, uint64_t
 }
 
 static void enter(Workload *workload, unsigned index, unsigned thread) {
-    const Launch *launch = (Launch *)workload;
+    Launch *launch = (Launch *)workload;
     ExecSm *sm = &launch->residence->sms[index];
     prefetch_bytes(sm, offsetof(ExecSm, fault));
     resident_seat(launch, sm, thread);
+    sm->lane_tallies = lane_tallies_of(launch, thread);
 }
 
 static bool commit(Workload *workload, const uint16_t *sms, unsigned count, Error *error) {

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "exec/kernel.h"
 #include "exec/memory/memory.h"
+#include "profile/counts.h"
 #include "timing/workload.h"
 
 // What lasts from one launch to the next: the device heap and the storage of warps.
@@ -56,6 +57,9 @@ void launch_destroy(Launch *launch);
 
 // For engine_launch. After a sample, launch_run takes the blocks that were left out.
 Workload *launch_workload(Launch *launch);
+
+// Adds the counters of lanes to what the engine counted. False when memory runs out.
+bool launch_count_lanes(const Launch *launch, LaunchCounts *counts);
 
 typedef struct UntimedRun {
     uint64_t first_block;  // Those before it are left out.

@@ -27,6 +27,7 @@ typedef struct Builder {
     Banks banks;
     VEC(Draft) drafts;
     VEC(Step) steps;
+    VEC(uint32_t) step_guards;
     VEC(Op) preambles[LEVEL_VARYING];
     uint32_t first_step;  // Of the next op.
 } Builder;
@@ -129,8 +130,12 @@ static void add_step(Builder *builder, const IrInstruction *instruction) {
                  .constant = instruction->constant,
                  .site = instruction->site,
                  .registers = instruction->scoreboard};
-    if (step.kind != STEP_COMPUTE || step.cost.issues > 0 || step.write_count > 0)
-        ir_push(builder->context, &builder->steps, step);
+    if (step.kind == STEP_COMPUTE && step.cost.issues == 0 && step.write_count == 0) return;
+    const bool has_own =
+        instruction->guard && !instruction->hoisted && instruction->kind != IR_NOTE;
+    ir_push(builder->context, &builder->steps, step);
+    ir_push(builder->context, &builder->step_guards,
+            has_own ? (uint32_t)builder->drafts.count + 1 : 0);
 }
 
 static const Operand *operands_of(Builder *builder, IrValue *const *first, unsigned first_count,
@@ -334,6 +339,7 @@ static Op *finish_ops(Builder *builder) {
         const Draft *draft = &builder->drafts.items[i];
         Op *op = &ops[i];
         *op = draft->op;
+        op->number = (uint32_t)i;
         op->first_step = steps + draft->first_step;
         while (step > op->first_step) {
             if ((--step)->kind != STEP_COMPUTE) last_step = step;
@@ -345,6 +351,23 @@ static Op *finish_ops(Builder *builder) {
         link_targets(builder, draft, ops, op);
     }
     return ops;
+}
+
+// Most steps of machine code have no op of their own. Any with the same guard can count for them.
+static void lend_guards(Builder *builder) {
+    if (builder->kernel->guard_keys.count == 0) return;
+    const uint32_t *keys = builder->kernel->guard_keys.items;
+    uint32_t last_key = 0;
+    VEC_FOR_EACH (key, &builder->kernel->guard_keys) last_key = max_u32(last_key, *key);
+    uint32_t *lenders = ir_new(builder->context, uint32_t, last_key + 1);
+    for (size_t i = builder->drafts.count; i-- > 0;) {
+        const Op *op = &builder->drafts.items[i].op;
+        if (op->guarded && op->kind != IR_BRANCH && keys[op->site])
+            lenders[keys[op->site]] = (uint32_t)i + 1;
+    }
+    for (size_t i = 0; i < builder->steps.count; i++)
+        if (!builder->step_guards.items[i])
+            builder->step_guards.items[i] = lenders[keys[builder->steps.items[i].site]];
 }
 
 int entries_compare(const void *left, const void *right) {
@@ -372,6 +395,8 @@ static void build(void *argument) {
         VEC_FOR_EACH (block, &function->blocks) add_block(builder, function, *block);
     }
     finish_entries(builder);
+    lend_guards(builder);
+    program->step_guards = ir_keep_list(builder->context, &builder->step_guards);
     Op *ops = finish_ops(builder);
     program->ops = ops;
     program->op_count = (uint32_t)builder->drafts.count;

@@ -39,6 +39,7 @@ struct Op {
     bool guarded, ends_run;
     uint8_t kind;         // IrKind.
     uint8_t guarded_ops;  // From this one on, that have nothing to do if no lane passes its guard.
+    uint32_t number;      // Its place among the program's.
 
     const Step *first_step;
     uint64_t touched;  // The register_bit of each register that the run uses.
@@ -103,6 +104,7 @@ typedef struct Program {
     const char *title;  // The kernel's name, for messages.
     const Op *ops;
     uint32_t op_count, step_count;
+    const uint32_t *step_guards;  // For each step, 1 + the number of an op with its guard, or 0.
     Preamble preambles[LEVEL_VARYING];
     uint32_t bank_bytes[BANK_COUNT];
     uint32_t register_part_bytes, block_part_bytes;  // For a bit of a Footprint.

@@ -12,7 +12,7 @@ void storage_free(Storage *storage) {
     *storage = (Storage){0};
 }
 
-static bool storage_reserve(Storage *storage, uint64_t bytes, bool dense) {
+bool storage_reserve(Storage *storage, uint64_t bytes, bool dense) {
     if (bytes < storage->size) return true;
     storage_free(storage);
     const uint64_t size = round_up(bytes + 1, MEMORY_PAGE_BYTES);
@@ -237,6 +237,7 @@ bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool di
         sm->local = residence->local.bytes + (uint64_t)i * slots * launch->block_warps *
                                                  WARP_LANES * launch->bounds.local_bytes;
         resident_seat(launch, sm, 0);
+        sm->lane_tallies = direct ? NULL : lane_tallies_of(launch, 0);
         sm->faulted = NULL;
         log_clear(&sm->log);
     }

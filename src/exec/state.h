@@ -124,13 +124,21 @@ typedef struct Desk {
     uint64_t written_lines[LOG_FILTER_WORDS];
 } Desk;
 
+// What one thread saw of one op. A warp whose lanes all take part adds nothing.
+typedef struct LaneTally {
+    uint64_t absent;           // From the runs that start there.
+    uint64_t masked, skipped;  // By its guard, as the counters of these names are.
+    uint64_t splits;           // The times that its guard passed only some.
+} LaneTally;
+
 typedef struct ExecSm {
     _Alignas(64) Effect *effect;
     uint64_t cycle;
     Launch *launch;
     Desk *desk;
-    char *transients;  // The bank that goes with the desk.
-    char *local;       // Words of a warp's lanes alternate, as on the machine.
+    LaneTally *lane_tallies;  // Its thread's, by op. Only a timed launch has them.
+    char *transients;         // The bank that goes with the desk.
+    char *local;              // Words of a warp's lanes alternate, as on the machine.
     Bounds bounds;
     uint32_t index, register_part_bytes;
     bool direct;    // Stores and atomics take effect at once, with no log.
@@ -159,7 +167,7 @@ typedef struct Residence {
     unsigned sm_count;
     // What kernels can read is kept apart from the host's pointers, so that even stale contents
     // are the same in every run.
-    Storage control, extras, desks, data, banks, local, clusters;
+    Storage control, extras, desks, data, banks, local, clusters, lane_tallies;
 } Residence;
 
 struct Executor {
@@ -187,6 +195,7 @@ struct Launch {
     size_t next_cluster, cluster_capacity;  // Among the residence's.
     uint32_t shared_part;  // The bytes of its block's shared memory that each warp prefetches.
     uint64_t data_bytes;   // For a block: its bank, its warps' registers, its shared memory.
+    bool has_lane_tallies[MAX_THREADS];
     _Alignas(64) char parameters[];
 };
 
@@ -202,7 +211,12 @@ ExecBlock *resident_block(const Launch *launch, unsigned sm, unsigned slot);
 char *resident_data(const Launch *launch, unsigned sm, unsigned slot);
 // Gives the SM the desk and the transient bank of a thread.
 void resident_seat(const Launch *launch, ExecSm *sm, unsigned thread);
+bool storage_reserve(Storage *storage, uint64_t bytes, bool dense);
 void storage_free(Storage *storage);
+
+// lane_counts.c
+bool lane_tallies_reserve(Launch *launch);
+LaneTally *lane_tallies_of(Launch *launch, unsigned thread);
 
 // interpreter.c: executes one run, and sets the outcome of sm->effect if it is not to continue.
 void warp_run(ExecWarp *warp);

@@ -315,6 +315,8 @@ typedef struct IrKernel {
     bool unbounded;        // By recursion, function pointers or alloca.
     const char *tables;    // Constants that machine code looks up by an index. They last.
     uint32_t table_bytes;
+    // Of machine code, by site: equal for guards that are sure to pass the same lanes, or 0.
+    VEC(uint32_t) guard_keys;
 } IrKernel;
 
 #define FOR_EACH_INSTRUCTION(instruction, block)                            \

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/vec.h"
+#include "profile/mix.h"
 
 // The second name is the counter's key in a saved profile. L1 counts a hit on a pending miss as a
 // hit, and so does L2. "Ideal" is the fewest that the distinct bytes of each request could need.
@@ -69,6 +70,10 @@
     X(DRAM_WRITE_SECTORS, dram_write_sectors) /* Charged to the access that set them off. */ \
     X(DRAM_ACCESSES, dram_accesses)                                                          \
     X(DRAM_ROW_HITS, dram_row_hits)                                                          \
+    X(ABSENT_LANES, absent_lanes)   /* Of instructions: on another path, or ended. */        \
+    X(MASKED_LANES, masked_lanes)   /* That fail a guard which others of the warp pass. */   \
+    X(SKIPPED_LANES, skipped_lanes) /* That fail one which none passes. */                   \
+    X(DIVERGENT_BRANCHES, divergent_branches)                                                \
     X(L1_COLD_MISSES, l1_cold_misses) /* Sectors of reads. These six need --analyze. */      \
     X(L1_CAPACITY_MISSES, l1_capacity_misses)                                                \
     X(L1_CONFLICT_MISSES, l1_conflict_misses) /* That a fully associative LRU would hit. */  \
@@ -134,6 +139,7 @@ typedef struct LaunchCounts {
     uint64_t dirty_bytes_before, dirty_bytes_after;  // In L2, by whole sectors.
     uint64_t totals[COUNTER_COUNT];
     StationLoad stations[STATION_COUNT];
+    LaunchMix mix;                     // What its rows imply is added when the journal is read.
     VEC(CountRow) rows;                // By site and then allocation. None is all zero.
     VEC(WriteBackRow) write_backs;     // By launch and then site.
     VEC(uint64_t) slice_sectors;       // Served by each L2 slice.

@@ -33,8 +33,14 @@ void profile_free(Profile *profile) {
     vec_free(&profile->defects);
     vec_free(&profile->sources);
     for (MessageKind i = 0; i < MESSAGE_KIND_COUNT; i++) vec_free(&profile->messages[i]);
+    gpu_free(profile->parsed);
     arena_free(&profile->arena);
     *profile = (Profile){0};
+}
+
+const Gpu *profile_gpu(const Profile *profile) {
+    static const Gpu unknown;
+    return profile->parsed ? profile->parsed : &unknown;
 }
 
 static bool add_message(Messages *list, Message message, Arena *arena) {
@@ -145,6 +151,7 @@ void launch_accumulate(ProfileLaunch *sum, const ProfileLaunch *launch) {
         sum->counts.stations[i].busy_cycles += load->busy_cycles;
         sum->counts.stations[i].busiest_cycles += load->busiest_cycles;
     }
+    mix_add(&sum->counts.mix, &launch->counts.mix);
     if (launch->status != LAUNCH_COMPLETE) sum->status = launch->status;
     if (launch->inherited_sectors > 0) sum->inherited_from = launch->inherited_from;
     sum->inherited_sectors += launch->inherited_sectors;

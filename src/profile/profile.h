@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/warp.h"
+#include "gpu/gpu.h"
 #include "profile/counts.h"
 #include "profile/defect.h"
 #include "profile/label.h"
@@ -173,6 +174,7 @@ typedef struct Profile {
     const char *command;      // For people to read.
     const char *gpu;          // Its name.
     const char *description;  // As gpu_write gave it.
+    Gpu *parsed;              // From that, or NULL: see profile_gpu.
     double clock_mhz;
     uint32_t sm_count, sm_warps;  // How many SMs, and the most warps that one holds.
     uint32_t tlb_entries, tlb_miss_cycles;
@@ -194,6 +196,9 @@ typedef struct Profile {
 
 void profile_free(Profile *profile);
 void kernel_free(ProfileKernel *kernel);
+
+// All zeros if its description cannot be read.
+const Gpu *profile_gpu(const Profile *profile);
 
 // These two are false when memory runs out. The launch's sections must last as long as the profile.
 bool profile_add_launch(Profile *profile, const ProfileLaunch *launch);

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "profile/mix.h"
+
 typedef struct SourcePlace {
     const char *file;
     uint32_t line;
@@ -17,6 +19,7 @@ typedef struct Site {
     uint32_t offset;           // Of a machine instruction, in its section. It has no `ptx_line`.
     bool is_machine;
     const char *function;  // The name of that section, unless it is the kernel's own. It must last.
+    Traits traits;
 } Site;
 
 // Its line of PTX, or its offset.

@@ -23,13 +23,25 @@ SPECIALISED bool act(Monitor *monitor, ExecWarp *warp, const Op *op, LaneMask la
     return goes_on;
 }
 
-SPECIALISED void run(ExecWarp *warp, Monitor *monitor) {
+// The op's guard has stopped some of the active lanes.
+SPECIALISED void tally_guard(const ExecWarp *warp, const Op *op, LaneMask active, LaneMask lanes) {
+    LaneTally *tally = &warp->sm->lane_tallies[op->number];
+    if (lanes) {
+        tally->masked += bit_count(active ^ lanes);
+        tally->splits++;
+    } else {
+        tally[op->guarded_ops ? op->guarded_ops - 1 : 0].skipped += bit_count(active);
+    }
+}
+
+SPECIALISED void run(ExecWarp *warp, Monitor *monitor, bool is_timed) {
     char *const *banks = warp->banks;
     const LaneMask active = warp->active;
     for (const Op *op = warp->pc;; op++) {
         for (; op->is_plain; op++) compute(monitor, warp, op, active);
         LaneMask lanes = active;
         if (op->guarded) lanes &= *(const LaneMask *)operand_at(banks, op->guard) ^ op->flip;
+        if (is_timed && lanes != active) tally_guard(warp, op, active, lanes);
         if (!lanes && op->guarded_ops)
             op += op->guarded_ops - 1;
         else if (!op->action)
@@ -43,9 +55,9 @@ SPECIALISED void run(ExecWarp *warp, Monitor *monitor) {
     }
 }
 
-void warp_run(ExecWarp *warp) { run(warp, NULL); }
+void warp_run(ExecWarp *warp) { run(warp, NULL, false); }
 
-void warp_run_monitored(ExecWarp *warp) { run(warp, warp->sm->launch->monitor); }
+void warp_run_monitored(ExecWarp *warp) { run(warp, warp->sm->launch->monitor, false); }
 
 static size_t transient_bytes(const ExecWarp *warp) {
     return warp->sm->launch->program->bank_bytes[BANK_TRANSIENT];
@@ -78,9 +90,11 @@ SPECIALISED void advance(ExecWarp *warp, uint64_t cycle, Effect *effect, Monitor
     sm->effect = effect;
     sm->cycle = cycle;
     warp->banks[BANK_TRANSIENT] = sm->transients;
+    if (UNLIKELY(warp->active != ALL_LANES) && !warp->keeps_transients)
+        sm->lane_tallies[warp->pc->number].absent += bit_count(~warp->active);
     const bool is_ready =
         !(((warp->loading | warp->awaited) & warp->pc->touched) | warp->keeps_transients);
-    if (LIKELY(is_ready) || make_ready(warp)) run(warp, monitor);
+    if (LIKELY(is_ready) || make_ready(warp)) run(warp, monitor, true);
     const Op *next = warp->pc;
     effect->next = UNLIKELY(effect->outcome == OUTCOME_RETRY) ? next->last_step : next->first_step;
     const Footprint missing = (next->leg | next->results) & ~warp->fetched;

@@ -5,6 +5,7 @@
 #include "ir/addresses.h"
 #include "ir/ptxas_like/costs.h"
 #include "ir/ptxas_like/passes.h"
+#include "ir/traits.h"
 
 enum {
     MAX_PARAMETER_BYTES = 32764,
@@ -271,6 +272,9 @@ static void compile(void *argument) {
     }
     size_stack(compiler, root);
     kernel->sites = compiler->environment.sites;
+    VEC_FOR_EACH (member, &compiler->members)
+        if (!(*member)->refusal && kernel->sites.count)
+            ir_find_traits((*member)->function, kernel->sites.items);
     kernel->registers = estimate_registers(kernel, compiler->source);
 }
 

@@ -5,6 +5,7 @@
 #include "front/sass/waiting_calls.h"
 #include "ir/passes/passes.h"
 #include "ir/ptxas_like/costs.h"
+#include "ir/traits.h"
 
 // How many of the instructions before a block, or before the end, are of each kind.
 typedef struct Tally {
@@ -136,6 +137,7 @@ SassKernel *sass_compile(IrContext *context, const SassSource *source,
     ir_push(context, &kernel->ir.functions, function);
     const Flow flow = sass_find_flow(context, source);
     RUN_PASS(sass_lift, function, source, &flow, kernel);
+    ir_find_traits(function, kernel->sites.items);
     bound_stack(&kernel->ir, &flow);
     find_loops(function, &flow);
     run_passes(function);

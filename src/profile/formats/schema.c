@@ -49,6 +49,21 @@ typedef struct SavedSite {
     Dirtied dirtied;
 } SavedSite;
 
+static const JsonType mix_kind_schema = {JSON_ENUM(mix_names, MIX_KIND_COUNT)};
+static const JsonType pipe_schema = {JSON_ENUM(pipe_keys, PIPE_COUNT)};
+static const JsonField trait_fields[] = {
+    JSON_FIELD("issues", Traits, issues, json_u32),
+    JSON_FIELD("kind", Traits, kind, mix_kind_schema),
+    JSON_FIELD("amount", Traits, amount, json_u32),
+    JSON_FIELD("pipe", Traits, pipe, pipe_schema),
+    JSON_FIELD("units", Traits, units, json_u32),
+    JSON_FIELD("cycles", Traits, cycles, json_u32),
+    JSON_FIELD("leads", Traits, leads, json_u32),
+    JSON_FIELD("bytes", Traits, bytes, json_u32),
+    {0},
+};
+static const JsonType traits_schema = {JSON_STRUCT(Traits, trait_fields)};
+
 static const JsonField site_fields[] = {
     JSON_FIELD("ptx", SavedSite, ptx, json_text),
     JSON_FIELD("ptx_line", SavedSite, site.ptx_line, json_u32),
@@ -56,6 +71,7 @@ static const JsonField site_fields[] = {
     JSON_FIELD("offset", SavedSite, site.offset, json_u32),
     JSON_FIELD("function", SavedSite, site.function, json_text),
     JSON_ALWAYS("places", SavedSite, site.place, places_schema),
+    JSON_FIELD("traits", SavedSite, site.traits, traits_schema),
     JSON_FIELD("written_back_sectors", SavedSite, dirtied.own_sectors, json_u64),
     JSON_FIELD("written_back_later_sectors", SavedSite, dirtied.later_sectors, json_u64),
     {0},
@@ -190,6 +206,16 @@ static const JsonType load_schema = {JSON_STRUCT(StationLoad, load_fields), .is_
 static const JsonField station_fields[] = {STATIONS(STATION_FIELD){0}};
 static const JsonType stations_schema = {JSON_STRUCT(StationLoad[STATION_COUNT], station_fields)};
 
+#define AMOUNT_FIELD(NAME, name) JSON_FIELD(#name, LaunchMix, amounts[MIX_##NAME], json_u64),
+#define ISSUED_FIELD(NAME, name) \
+    JSON_FIELD(#name "_instructions", LaunchMix, pipe_instructions[PIPE_##NAME], json_u64),
+static const JsonField mix_fields[] = {
+    JSON_FIELD("active_lanes", LaunchMix, active_lanes, json_u64),
+    JSON_FIELD("enabled_lanes", LaunchMix, enabled_lanes, json_u64),
+    MIX_KINDS(AMOUNT_FIELD) PIPES(ISSUED_FIELD){0},
+};
+static const JsonType mix_schema = {JSON_STRUCT(LaunchMix, mix_fields)};
+
 static void write_sections(Emitter *emitter, const JsonType *type, const void *value) {
     (void)type;
     emit_open(emitter, '{');
@@ -267,6 +293,7 @@ static const JsonField launch_fields[] = {
     JSON_FIELD("label", ProfileLaunch, label, json_u32),
     JSON_ALWAYS("counts", ProfileLaunch, counts.totals, counters_schema),
     JSON_ALWAYS("stations", ProfileLaunch, counts.stations, stations_schema),
+    JSON_FIELD("mix", ProfileLaunch, counts.mix, mix_schema),
     JSON_FIELD("sections", ProfileLaunch, sections, sections_schema),
     {0},
 };
@@ -451,4 +478,7 @@ void schema_read_profile(Scanner *scanner, Profile *profile) {
     json_read(scanner, &saved_schema, &saved);
     *profile = saved.profile;
     scanner->arena = &profile->arena;
+    Error ignored;  // A later release's keys need not keep its counts from being read.
+    if (!scanner->failed && !profile->parsed)
+        profile->parsed = gpu_parse(profile->description, "description", NULL, 0, &ignored);
 }

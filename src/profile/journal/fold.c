@@ -39,7 +39,8 @@ static bool copy_site(Folding *folding, const Site *from, uint64_t built, Site *
     *site = (Site){.text = printable_string(arena, from->text),
                    .ptx_line = from->ptx_line,
                    .offset = from->offset,
-                   .is_machine = from->is_machine};
+                   .is_machine = from->is_machine,
+                   .traits = from->traits};
     if (from->function && !(site->function = printable_string(arena, from->function))) return false;
     const SourcePlace **link = &site->place;
     for (const SourcePlace *place = from->place; place; place = place->inlined_at) {
@@ -308,8 +309,10 @@ static bool add_launch(Folding *folding, ProfileLaunch launch, const Entry *entr
     LaunchCounts *counts = &launch.counts;
     counts->start_cycle = entry->start_cycle;
     launch.when = place_on_timeline(folding, entry->when);
-    VEC_FOR_EACH (row, &counts->rows)
+    VEC_FOR_EACH (row, &counts->rows) {
         if (!add_row(folding, launch.kernel, row)) return false;
+        mix_add_site(&counts->mix, &kernel->sites[row->site].traits, row->counts);
+    }
     charge_write_backs(folding, entry->launch_id, &launch);
     if (!add_tally(&kernel->slice_sectors, counts->slice_sectors.items,
                    counts->slice_sectors.count) ||

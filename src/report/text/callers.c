@@ -9,13 +9,13 @@
 
 enum { SHOWN_ROWS = 12, WIDEST_OPERATION = 40, WIDEST_RANGE = 60 };
 
-typedef struct Cost {
+typedef struct Spending {
     uint64_t launches, cycles, backward_cycles, stand_in_cycles, read_sectors, written_sectors;
-} Cost;
+} Spending;
 
 typedef struct Row {
     const char *title;  // Empty for the launches of which it is not known.
-    Cost cost;
+    Spending cost;
     const Label *costliest;
     uint64_t costliest_cycles;
 } Row;
@@ -29,13 +29,13 @@ typedef struct Grouping {
 
 typedef struct Survey {
     const Profile *profile;
-    Cost *costs;  // By a launch's `label`.
+    Spending *costs;  // By a launch's `label`.
     uint64_t cycles;
     bool every_row;
     Arena arena;
 } Survey;
 
-static void add_cost(Cost *sum, Cost cost) {
+static void add_cost(Spending *sum, Spending cost) {
     sum->launches += cost.launches;
     sum->cycles += cost.cycles;
     sum->backward_cycles += cost.backward_cycles;
@@ -51,9 +51,9 @@ static void add_launches(Survey *survey) {
         const ProfileKernel *kernel = &survey->profile->kernels.items[launch->kernel];
         if (*label->trial) continue;
         add_cost(&survey->costs[launch->label],
-                 (Cost){1, cycles, label->is_backward ? cycles : 0,
-                        kernel->code.kind == RAN_STAND_IN ? cycles : 0,
-                        totals[COUNT_DRAM_READ_SECTORS], totals[COUNT_DRAM_WRITE_SECTORS]});
+                 (Spending){1, cycles, label->is_backward ? cycles : 0,
+                            kernel->code.kind == RAN_STAND_IN ? cycles : 0,
+                            totals[COUNT_DRAM_READ_SECTORS], totals[COUNT_DRAM_WRITE_SECTORS]});
         survey->cycles += cycles;
     }
 }
@@ -179,7 +179,7 @@ static bool group(Survey *survey, const Grouping *grouping, Rows *rows) {
     bool ok = true;
     for (uint32_t i = 0; ok && i <= survey->profile->labels.count; i++) {
         const Label *label = profile_label(survey->profile, i);
-        const Cost cost = survey->costs[i];
+        const Spending cost = survey->costs[i];
         if (cost.launches == 0) continue;
         Row *row = find_row(survey, rows, &places, grouping->key(label).text);
         if (!(ok = row != NULL)) break;
@@ -259,7 +259,7 @@ static void print_cudnn_note(const Profile *profile, const Page *page) {
 bool report_callers(const Profile *profile, bool every_row, const Page *page) {
     if (profile->labels.count == 0) return true;
     Survey survey = {.profile = profile, .every_row = every_row};
-    survey.costs = arena_new(&survey.arena, Cost, profile->labels.count + 1);
+    survey.costs = arena_new(&survey.arena, Spending, profile->labels.count + 1);
     if (survey.costs) add_launches(&survey);
     print_cudnn_note(profile, page);
     const bool ok = survey.costs && print_grouping(&survey, &by_range, page) &&

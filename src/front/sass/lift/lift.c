@@ -198,6 +198,7 @@ static void lift_instruction(Lifter *lifter, const FlowNode *node) {
     if (!lifter->timed)
         lifter->timed = emit_unguarded(lifter, ir_instruction(lifter->function, IR_NOTE, 0, 0));
     give_step(lifter, lifter->timed, instruction->control);
+    ir_push(lifter->context, &lifter->kernel->ir.guard_keys, lifter->guard_key);
     if (node->next || !lifter->block) return;
     // The code ends here, and lanes may not.
     emit_unguarded(lifter, ir_instruction(lifter->function, IR_TRAP, 0, 0));
