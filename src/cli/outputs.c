@@ -30,7 +30,8 @@ const Option output_options[] = {
     {"all-kernels", 0, OPTION_FLAG, AT(text.every_kernel), NULL,
      "Show every kernel, however many there are"},
     {"page", 0, OPTION_CHOICE, AT(page), "details|raw|source|ptx|sass",
-     "The usual report, every launch's metrics, or annotated source, PTX or machine code"},
+     "ncu's sections and then the report, every launch's metrics, or annotated source, PTX or "
+     "machine code"},
     {"print-source", 0, OPTION_CHOICE, AT(source), "cuda|ptx|sass|cuda,sass",
      "What --page source annotates, in ncu's words"},
     {"metrics", 0, OPTION_LIST, AT(metrics), "NAME,...",
@@ -51,6 +52,10 @@ static bool write_report(const Outputs *outputs, const Profile *profile, FILE *s
     if (outputs->page == PAGE_SOURCE) return report_listing(profile, LISTING_SOURCE, stream, error);
     if (outputs->page == PAGE_PTX) return report_listing(profile, LISTING_PTX, stream, error);
     if (outputs->page == PAGE_SASS) return report_listing(profile, LISTING_SASS, stream, error);
+    if (outputs->layout.sections) {
+        if (!report_metrics(profile, &outputs->layout, stream, error)) return false;
+        fputs("\n", stream);
+    }
     return report_text(profile, &outputs->text, stream, error);
 }
 
@@ -101,6 +106,7 @@ static bool choose_layout(Outputs *outputs, Error *error) {
                          "--csv, --metrics and --print-summary go with --page details or raw");
     const bool wanted =
         outputs->metrics.count > 0 || layout->csv || layout->raw || layout->summarises;
+    if (!wanted && outputs->page == PAGE_DETAILS) layout->sections = every_section();
     return !wanted || options_choose_metrics(&outputs->metrics, "standard", &layout->list, error);
 }
 

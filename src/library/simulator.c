@@ -75,8 +75,10 @@ static bool run(WsSimulator *simulator, WsLaunch needs, Error *error) {
     Workload *workload = finish_recording(simulator, needs, error);
     if (!workload) return false;
     const LaunchControl control = {.launch_id = simulator->launch_count++};
-    const Profile chip = {
-        .clock_mhz = gpu->chip.clock_mhz, .sm_count = gpu->sm.count, .sm_warps = gpu->sm.max_warps};
+    const Profile chip = {.parsed = simulator->gpu,
+                          .clock_mhz = gpu->chip.clock_mhz,
+                          .sm_count = gpu->sm.count,
+                          .sm_warps = gpu->sm.max_warps};
     ProfileLaunch launch = {.shape = simulator->recorder.shape};
     simulator->has_metrics =
         engine_launch(simulator->engine, workload, &control, &launch.counts, error);

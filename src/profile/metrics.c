@@ -8,6 +8,7 @@
 
 #include "base/bits.h"
 #include "base/text.h"
+#include "profile/rates.h"
 
 enum { LONGEST_ITEM = 256 };
 
@@ -39,10 +40,20 @@ void metrics_compute(const Profile *profile, const ProfileLaunch *launch,
 #define C(NAME) ((double)totals[COUNT_##NAME])
 #define PERCENT(part, whole) (100 * ratio(part, whole))
 #define BUSY(NAME) busy_percent(&launch->counts, STATION_##NAME)
+#define MIX(NAME) ((double)mix->amounts[MIX_##NAME])
+#define ISSUED(NAME) ((double)mix->pipe_instructions[PIPE_##NAME])
+#define OF_ACTIVE(share) PERCENT(share, rates.active)
+    const Gpu *gpu = profile_gpu(profile);
+    const Rates rates = launch_rates(profile, launch);
+    const BlockLimits limits = launch_block_limits(profile, launch);
+    const LaunchMix *mix = &launch->counts.mix;
     const uint64_t *totals = launch->counts.totals;
     const LaunchShape *shape = &launch->shape;
     const double cycles = (double)launch->counts.cycles;
     const double seconds = ratio(cycles, profile->clock_mhz * 1e6);
+    const double active_cycles = rates.active * cycles, sms = profile->sm_count;
+    const double schedulers = (double)launch->counts.stations[STATION_ISSUE].units;
+    const double most_warps = (double)(launch->counts.blocks_per_sm * launch_block_warps(launch));
     const double l1_sectors = (double)(counts_l1_sectors(totals) - totals[COUNT_TMA_SECTORS]);
     const double l1_hits = (double)counts_l1_hits(totals);
     const double l2_sectors = (double)counts_l2_sectors(totals) + C(L2_FABRIC_SECTORS);

@@ -17,7 +17,7 @@ typedef struct Metric {
 
 extern const Metric metrics[];
 extern const size_t metric_count;
-enum { MOST_METRICS = 160, METRIC_TIME = 0 };
+enum { MOST_METRICS = 320, METRIC_TIME = 0 };
 
 // Its place in `metrics`, or `metric_count`.
 size_t metric_find(const char *name);

@@ -29,7 +29,10 @@ void mix_add_site(LaunchMix *sum, const Traits *traits, const uint64_t *counts) 
     sum->active_lanes += counts_active_lanes(counts);
     sum->enabled_lanes += lanes;
     sum->amounts[traits->kind] += times * traits->amount / traits->issues;
-    if (traits->units)
+    // Accesses go down the pipe of shuffles.
+    if (traits->bytes)
+        sum->pipe_instructions[PIPE_SHUFFLE] += instructions;
+    else if (traits->units)
         sum->pipe_instructions[traits->pipe] +=
             instructions * min_u32(traits->units, traits->issues) / traits->issues;
 }

@@ -1,6 +1,7 @@
 // The forms in which a profile is shown. The caller checks the stream for errors.
 #pragma once
 
+#include "profile/metric_sections.h"
 #include "profile/metrics.h"
 #include "report/prose.h"
 #include "report/summary.h"
@@ -28,6 +29,7 @@ bool report_callgrind(const Profile *profile, FILE *stream, Error *error);
 
 typedef struct MetricLayout {
     MetricList list;
+    SectionSet sections;  // Their rows follow the list's, under ncu's labels.
     bool csv;
     bool raw;  // ncu's raw page, which in CSV has a row for each launch and not for each metric.
     bool summarises;  // Each kernel's least, greatest and mean values, in place of launches.

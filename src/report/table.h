@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "base/vec.h"
 
-enum { MOST_COLUMNS = 200 };
+enum { MOST_COLUMNS = 400 };
 
 // Start one as `Table table = {.align = "lrr"};`, and add the cells row by row, headings first.
 typedef struct Table {

@@ -14,16 +14,44 @@ typedef struct Scale {
     Figure unit;
 } Scale;
 
+typedef struct Row {
+    const char *section, *label;
+    size_t metric;
+} Row;
+
 typedef struct Pages {
     const Profile *profile;
     const MetricLayout *layout;
     Scale scales[MOST_METRICS];  // By place in `metrics`.
+    VEC(Row) rows;
     FILE *stream;
 } Pages;
 
 static void put_next(const char *text, FILE *stream) {
     putc_unlocked(',', stream);
     csv_put(text, stream);
+}
+
+// The raw page knows no sections, and has each metric once.
+static bool list_rows(Pages *pages) {
+    const MetricLayout *layout = pages->layout;
+    MetricList list = layout->list;
+    VEC(Row) labelled = {0};
+    bool ok = true;
+    FOR_EACH_BIT (i, layout->sections) {
+        for (const SectionRow *row = metric_sections[i].rows; row->label; row++) {
+            const Row found = {metric_sections[i].title, row->label, metric_find(row->metric)};
+            if (layout->raw)
+                metrics_add(&list, found.metric);
+            else
+                ok &= vec_push(&labelled, found);
+        }
+    }
+    for (const size_t *metric = list.items; metric < list.items + list.count; metric++)
+        ok &= vec_push(&pages->rows, (Row){section_name, metrics[*metric].name, *metric});
+    VEC_FOR_EACH (row, &labelled) ok &= vec_push(&pages->rows, *row);
+    vec_free(&labelled);
+    return ok;
 }
 
 static Scale scale_for(const char *unit, double largest) {
@@ -79,34 +107,52 @@ static void put_identity(const Pages *pages, size_t id) {
 }
 
 static void put_csv_headings(const Pages *pages) {
-    const MetricList *list = &pages->layout->list;
     FILE *stream = pages->stream;
     fputs("\"ID\",\"Kernel Name\",\"Block Size\",\"Grid Size\"", stream);
     if (!pages->layout->raw) {
         fputs(",\"Section Name\",\"Metric Name\",\"Metric Unit\",\"Metric Value\"\n", stream);
         return;
     }
-    for (size_t i = 0; i < list->count; i++) put_next(metrics[list->items[i]].name, stream);
+    VEC_FOR_EACH (row, &pages->rows) put_next(row->label, stream);
     fputs("\n\"\",\"\",\"\",\"\"", stream);
-    for (size_t i = 0; i < list->count; i++)
-        put_next(pages->scales[list->items[i]].unit.text, stream);
+    VEC_FOR_EACH (row, &pages->rows) put_next(pages->scales[row->metric].unit.text, stream);
     fputs("\n", stream);
 }
 
+static void put_csv_names(const Pages *pages, const Row *row) {
+    put_next(row->section, pages->stream);
+    put_next(row->label, pages->stream);
+    put_next(pages->scales[row->metric].unit.text, pages->stream);
+}
+
 static void put_csv_launch(const Pages *pages, size_t id, const double *values) {
-    const MetricList *list = &pages->layout->list;
     const bool raw = pages->layout->raw;
-    for (size_t i = 0; i < list->count; i++) {
-        const size_t metric = list->items[i];
-        if (!raw || i == 0) put_identity(pages, id);
-        if (!raw) {
-            put_next(section_name, pages->stream);
-            put_next(metrics[metric].name, pages->stream);
-            put_next(pages->scales[metric].unit.text, pages->stream);
-        }
-        put_next(value_figure(pages, metric, values).text, pages->stream);
-        if (!raw || i + 1 == list->count) fputs("\n", pages->stream);
+    VEC_FOR_EACH (row, &pages->rows) {
+        if (!raw || row == pages->rows.items) put_identity(pages, id);
+        if (!raw) put_csv_names(pages, row);
+        put_next(value_figure(pages, row->metric, values).text, pages->stream);
+        if (!raw || row == &vec_last(&pages->rows)) fputs("\n", pages->stream);
     }
+}
+
+// A table for each section. It has a column for each of `count` arrays of values.
+static bool print_tables(const Pages *pages, const char *const *headings,
+                         const double (*values)[MOST_METRICS], size_t count) {
+    const Row *row = pages->rows.items, *end = row + pages->rows.count;
+    while (row < end) {
+        const char *section = row->section;
+        if (section != section_name) fprintf(pages->stream, "\n    Section: %s\n", section);
+        Table table = {.align = count == 1 ? "lrr" : "lrrrr", .indent = 4};
+        table_add(&table, "Metric Name", "Metric Unit");
+        table_cells(&table, headings, count);
+        for (; row < end && row->section == section; row++) {
+            table_add(&table, row->label, pages->scales[row->metric].unit.text);
+            for (size_t i = 0; i < count; i++)
+                table_add(&table, value_figure(pages, row->metric, values[i]).text);
+        }
+        if (!table_print(&table, pages->stream)) return false;
+    }
+    return true;
 }
 
 static bool print_launch(const Pages *pages, size_t id, const double *values) {
@@ -114,14 +160,8 @@ static bool print_launch(const Pages *pages, size_t id, const double *values) {
     fprintf(pages->stream, "%s  %s %sx%s, launch %zu\n", id ? "\n" : "",
             pages->profile->kernels.items[launch.kernel].name, triple(launch.shape.grid).text,
             triple(launch.shape.block).text, id);
-    Table table = {.align = "lrr", .indent = 4};
-    table_add(&table, "Metric Name", "Metric Unit", "Metric Value");
-    for (size_t i = 0; i < pages->layout->list.count; i++) {
-        const size_t metric = pages->layout->list.items[i];
-        table_add(&table, metrics[metric].name, pages->scales[metric].unit.text,
-                  value_figure(pages, metric, values).text);
-    }
-    return table_print(&table, pages->stream);
+    return print_tables(pages, (const char *[]){"Metric Value"},
+                        (const double(*)[MOST_METRICS])values, 1);
 }
 
 enum { LEAST, GREATEST, MEAN, STATISTICS };
@@ -149,15 +189,12 @@ static void find_spread(const Profile *profile, const ProfileKernel *kernel, Spr
 }
 
 static void put_csv_spread(const Pages *pages, const char *kernel, const Spread *spread) {
-    for (size_t i = 0; i < pages->layout->list.count; i++) {
-        const size_t metric = pages->layout->list.items[i];
+    VEC_FOR_EACH (row, &pages->rows) {
         csv_put(kernel, pages->stream);
         fprintf(pages->stream, ",\"%llu\"", (unsigned long long)spread->launches);
-        put_next(section_name, pages->stream);
-        put_next(metrics[metric].name, pages->stream);
-        put_next(pages->scales[metric].unit.text, pages->stream);
+        put_csv_names(pages, row);
         for (size_t j = 0; j < STATISTICS; j++)
-            put_next(value_figure(pages, metric, spread->values[j]).text, pages->stream);
+            put_next(value_figure(pages, row->metric, spread->values[j]).text, pages->stream);
         fputs("\n", pages->stream);
     }
 }
@@ -165,16 +202,8 @@ static void put_csv_spread(const Pages *pages, const char *kernel, const Spread 
 static bool print_spread(const Pages *pages, const char *kernel, const Spread *spread) {
     fprintf(pages->stream, "\n  %s, %s\n", kernel,
             figure_counted(spread->launches, "launch", "launches").text);
-    Table table = {.align = "lrrrr", .indent = 4};
-    table_add(&table, "Metric Name", "Metric Unit", "Minimum", "Maximum", "Average");
-    for (size_t i = 0; i < pages->layout->list.count; i++) {
-        const size_t metric = pages->layout->list.items[i];
-        table_add(&table, metrics[metric].name, pages->scales[metric].unit.text,
-                  value_figure(pages, metric, spread->values[LEAST]).text,
-                  value_figure(pages, metric, spread->values[GREATEST]).text,
-                  value_figure(pages, metric, spread->values[MEAN]).text);
-    }
-    return table_print(&table, pages->stream);
+    return print_tables(pages, (const char *[]){"Minimum", "Maximum", "Average"}, spread->values,
+                        STATISTICS);
 }
 
 static bool print_summary(const Pages *pages) {
@@ -195,20 +224,25 @@ static bool print_summary(const Pages *pages) {
     return true;
 }
 
+static bool print_launches(const Pages *pages) {
+    if (pages->layout->csv) put_csv_headings(pages);
+    FOR_EACH_LAUNCH (launch, pages->profile) {
+        double values[MOST_METRICS];
+        metrics_compute(pages->profile, launch, values);
+        if (pages->layout->csv)
+            put_csv_launch(pages, launch->id, values);
+        else if (!print_launch(pages, launch->id, values))
+            return false;
+    }
+    return true;
+}
+
 bool report_metrics(const Profile *profile, const MetricLayout *layout, FILE *stream,
                     Error *error) {
     Pages pages = {.profile = profile, .layout = layout, .stream = stream};
     choose_scales(&pages);
-    if (layout->summarises) return print_summary(&pages) || error_no_memory(error);
-    if (layout->csv) put_csv_headings(&pages);
-    for (size_t id = 0; id < profile->launches.count; id++) {
-        double values[MOST_METRICS];
-        const ProfileLaunch launch = profile_launch(profile, id);
-        metrics_compute(profile, &launch, values);
-        if (layout->csv)
-            put_csv_launch(&pages, id, values);
-        else if (!print_launch(&pages, id, values))
-            return error_no_memory(error);
-    }
-    return true;
+    const bool printed =
+        list_rows(&pages) && (layout->summarises ? print_summary : print_launches)(&pages);
+    vec_free(&pages.rows);
+    return printed || error_no_memory(error);
 }
