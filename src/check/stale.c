@@ -94,7 +94,8 @@ static void find_writer(const Copy *copy, const Event *event, const Writer **wri
 }
 
 static bool queue_store(StaleLines *lines, const Event *event, uint64_t block) {
-    PendingStore store = {event->physical, .writer = {event->start, block, event->site, event->sm}};
+    PendingStore store = {event->physical,
+                          .writer = {event->start, block, event->site, event->sm, event->grid}};
     FOR_EACH_BIT (sector, event->sectors) store.bytes[sector] = event->line->bytes[sector];
     return vec_push(&lines->stores, store);
 }

@@ -7,7 +7,7 @@
 
 typedef struct Writer {
     uint64_t cycle, block;
-    uint32_t site, sm;
+    uint32_t site, sm, grid;
 } Writer;
 
 typedef struct StaleLines {

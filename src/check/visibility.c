@@ -3,6 +3,7 @@
 #include "check/visibility.h"
 #include "check/polling.h"
 #include "check/stale.h"
+#include "timing/engine/engine.h"
 
 enum { KEPT_FINDINGS = 256 };
 
@@ -28,12 +29,18 @@ typedef struct Reader {
     size_t hung_race;      // Where it counts as hung: a place in `races`, plus 1.
 } Reader;
 
+// Of one of the launches that share the chip.
+typedef struct Grid {
+    const ObservedLaunch *launch;
+    VEC(Race) races;
+    Map race_places;  // From the two sites to the place in `races`, plus 1.
+} Grid;
+
 typedef struct Visibility {
     Analysis analysis;
     const Gpu *gpu;
     StaleLines lines;
-    VEC(Race) races;
-    Map race_places;   // From the two sites to the place in `races`, plus 1.
+    Grid grids[MOST_LAUNCHES_AT_ONCE];
     Reader readers[];  // One for each resident warp.
 } Visibility;
 
@@ -43,30 +50,30 @@ static Reader *reader_of(Visibility *visibility, const Event *event) {
 
 static void see_issue(Visibility *visibility, const Event *event) {
     Reader *reader = reader_of(visibility, event);
-    const uint32_t launch_id = visibility->analysis.launch->id;
-    if (reader->launch_id != launch_id || reader->block != event->block)
-        *reader = (Reader){.block = event->block, .launch_id = launch_id};
+    const ObservedLaunch *launch = visibility->grids[event->grid].launch;
+    if (reader->launch_id != launch->id || reader->block != event->block)
+        *reader = (Reader){.block = event->block, .launch_id = launch->id};
     reader->warp = event->warp;
     if (event->access->space == SPACE_GLOBAL)
-        reader->repeats = polling_repeats(
-            &reader->polling, &visibility->analysis.launch->sites[event->site], event->access);
+        reader->repeats =
+            polling_repeats(&reader->polling, &launch->sites[event->site], event->access);
 }
 
 // Its place in `races` plus 1, or 0 when memory runs out.
-static size_t find_race(Visibility *visibility, const StaleRead *read) {
+static size_t find_race(Grid *grid, const StaleRead *read) {
     uint64_t *place =
-        map_insert(&visibility->race_places, (uint64_t)read->site << 32 | read->writer.site);
-    if (place && *place == 0 && vec_push(&visibility->races, (Race){.first = *read}))
-        *place = visibility->races.count;
+        map_insert(&grid->race_places, (uint64_t)read->site << 32 | read->writer.site);
+    if (place && *place == 0 && vec_push(&grid->races, (Race){.first = *read}))
+        *place = grid->races.count;
     return place ? *place : 0;
 }
 
 // A poll that sees a new store is taken to be the one that ends its loop, until the warp polls
 // again. A loop that goes on regardless has some other end, and would not hang.
-static void judge_poll(Visibility *visibility, Reader *reader, size_t race, const Writer *writer) {
-    if (reader->hung_race) visibility->races.items[reader->hung_race - 1].hung_warps--;
+static void judge_poll(Grid *grid, Reader *reader, size_t race, const Writer *writer) {
+    if (reader->hung_race) grid->races.items[reader->hung_race - 1].hung_warps--;
     reader->hung_race = writer->cycle > reader->newest_seen ? race : 0;
-    if (reader->hung_race) visibility->races.items[race - 1].hung_warps++;
+    if (reader->hung_race) grid->races.items[race - 1].hung_warps++;
 }
 
 static bool see_l1(Visibility *visibility, const Event *event) {
@@ -75,15 +82,15 @@ static bool see_l1(Visibility *visibility, const Event *event) {
     const Writer *writer = NULL;
     if (!stale_access(&visibility->lines, event, reader->block, &writer, &read.address))
         return false;
-    if (!writer) return true;
+    if (!writer || writer->grid != event->grid) return true;
+    Grid *grid = &visibility->grids[event->grid];
     read.writer = *writer;
-    const size_t race = find_race(visibility, &read);
+    const size_t race = find_race(grid, &read);
     if (!race) return false;
     const bool is_new_access = reader->counted_id != event->id;
     const bool is_new_store = writer->cycle > reader->newest_seen;
-    visibility->races.items[race - 1].loads += is_new_access;
-    if (reader->repeats && (is_new_access || is_new_store))
-        judge_poll(visibility, reader, race, writer);
+    grid->races.items[race - 1].loads += is_new_access;
+    if (reader->repeats && (is_new_access || is_new_store)) judge_poll(grid, reader, race, writer);
     reader->counted_id = event->id;
     reader->newest_seen = max_u64(reader->newest_seen, writer->cycle);
     return true;
@@ -111,8 +118,10 @@ static void see(Observer *observer, const Event *event) {
 
 static void begin(Analysis *analysis) {
     Visibility *visibility = (Visibility *)analysis;
-    visibility->races.count = visibility->lines.stores.count = 0;
-    map_clear(&visibility->race_places);
+    Grid *grid = &visibility->grids[analysis->launch->grid];
+    grid->launch = analysis->launch;
+    grid->races.count = visibility->lines.stores.count = 0;
+    map_clear(&grid->race_places);
     for (uint32_t sm = 0; sm < visibility->gpu->sm.count; sm++)
         stale_invalidate(&visibility->lines, sm);
 }
@@ -139,7 +148,7 @@ static json_t *race_json(const Race *race) {
 static json_t *findings(Analysis *analysis) {
     const Visibility *visibility = (Visibility *)analysis;
     json_t *array = json_array();
-    VEC_FOR_EACH (race, &visibility->races)
+    VEC_FOR_EACH (race, &visibility->grids[analysis->launch->grid].races)
         if (race->hung_warps || json_array_size(array) < KEPT_FINDINGS)
             array = json_append(array, race_json(race));
     return array;
@@ -148,8 +157,10 @@ static json_t *findings(Analysis *analysis) {
 static void destroy(Analysis *analysis) {
     Visibility *visibility = (Visibility *)analysis;
     stale_free(&visibility->lines);
-    vec_free(&visibility->races);
-    map_free(&visibility->race_places);
+    for (size_t i = 0; i < COUNT_OF(visibility->grids); i++) {
+        vec_free(&visibility->grids[i].races);
+        map_free(&visibility->grids[i].race_places);
+    }
     free(visibility);
 }
 

@@ -45,8 +45,7 @@ const Option analysis_options[] = {
      "Also find the causes of misses and who evicted whose lines, and record what --html draws"},
     {"check", 0, OPTION_LIST, AT(checks), "NAME,...",
      "Look for bugs, and exit 1 if there are any: memcheck (bad addresses), racecheck, initcheck "
-     "(unset memory), synccheck (barriers and shuffles), all (those four), or visibility (stale "
-     "lines in L1)"},
+     "(unset memory), synccheck (barriers and shuffles), visibility (stale lines in L1) or all"},
     {"leak-check", 0, OPTION_CHOICE, AT(leak_check), "full|no",
      "Run memcheck, and also report what the program never frees"},
     {0},

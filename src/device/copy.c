@@ -103,6 +103,7 @@ static void move_tiled(Device *device, Region region, uint64_t pointer, char *bu
         char *tiled = array.host + tiled_offset(x, row, region.row_pitch),
              *flat = buffer + (x - start);
         memcpy(writes ? tiled : flat, writes ? flat : tiled, run);
+        if (writes) memory_note_write(device->memory, region.tiles + (tiled - array.host), run);
     }
 }
 

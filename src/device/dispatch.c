@@ -3,14 +3,14 @@
 
 #include "base/bits.h"
 #include "device/estimate.h"
+#include "front/hints.h"
 
 static KnownKernel *known_kernel(const Dispatch *dispatch) {
     return &dispatch->device->kernels.items[dispatch->kernel];
 }
 
 bool dispatch_is_exclusive(const Device *device) {
-    const ObserveOptions *observe = &device->settings.observe;
-    return device->settings.flush_caches || observe->explain || observe->check_visibility;
+    return device->settings.flush_caches || device->settings.observe.explain;
 }
 
 // A trace cannot run without the model, and an observer must see every access.
@@ -69,10 +69,13 @@ static bool go_timed(Dispatch *dispatch, const LaunchRequest *request, bool chos
 
 // -s, -c and cudaProfilerStop choose only what is timed.
 static bool inspect(Dispatch *dispatch, Error *error) {
-    Sanitizer *sanitizer = dispatch->device->sanitizer;
-    if (!sanitizer || !dispatch->launch) return true;
-    const bool judged = known_kernel(dispatch)->matches_filter;
-    dispatch->inspection = inspection_start(sanitizer, dispatch->launch, judged);
+    Device *device = dispatch->device;
+    KnownKernel *known = known_kernel(dispatch);
+    if (!device->sanitizer || !dispatch->launch) return true;
+    if (known->matches_filter && !known->hints &&
+        !(known->hints = module_kernel_hints(known->module, known->kernel, &device->arena, error)))
+        return false;
+    dispatch->inspection = inspection_start(device->sanitizer, dispatch->launch, known->hints);
     return dispatch->inspection || error_no_memory(error);
 }
 

@@ -42,7 +42,7 @@ bool device_identify(Device *device, const Module *module, const Kernel *kernel,
     if (!name || !symbol || !vec_reserve(&device->kernels, *id + 1)) return error_no_memory(error);
     device->kernels.items[device->kernels.count++] = (KnownKernel){
         module,     kernel, name,        symbol, selection_matches(&device->selection, symbol),
-        UINT32_MAX, 0,      is_stand_in, 0};
+        UINT32_MAX, 0,      is_stand_in, 0,      NULL};
     uint64_t *slot = map_insert(&device->kernel_ids, (uintptr_t)kernel);
     if (!slot) return error_no_memory(error);
     *slot = *id;

@@ -22,6 +22,7 @@ typedef struct KnownKernel {
     double pace;          // Of its last timed launch, for estimate_cycles.
     bool is_stand_in;
     uint64_t invocations;
+    const Hints *hints;  // For the checks, once they have met it.
 } KnownKernel;
 
 struct Device {

@@ -24,8 +24,10 @@ typedef struct CopiedTile {
 
 struct Monitor {
     void (*start_block)(Monitor *monitor, const struct ExecBlock *block, uint64_t index);
-    // For ops of these IrKinds, a bit each. A plain op is heard of only if some lanes are idle.
+    // For ops of these IrKinds, a bit each. A plain op is heard of only if some lanes are idle,
+    // unless it `hears_all`.
     uint64_t kinds_before, kinds_after;
+    bool hears_all;
     void (*before)(Monitor *monitor, const ExecWarp *warp, const Op *op, LaneMask lanes);
     // The op's accesses are on the desk. It may have faulted, but is not to be tried again.
     void (*after)(Monitor *monitor, const ExecWarp *warp, const Op *op, LaneMask lanes);

@@ -14,17 +14,18 @@ typedef enum Check {
 } Check;
 
 // Each with its key in a saved profile, and the check that finds it.
-#define DEFECT_KINDS(X)                           \
-    X(OUT_OF_BOUNDS, out_of_bounds, MEMORY)       \
-    X(USE_AFTER_FREE, use_after_free, MEMORY)     \
-    X(SHARED_OVERRUN, shared_overrun, MEMORY)     \
-    X(LEAK, leak, LEAKS)                          \
-    X(SHARED_RACE, shared_race, RACES)            \
-    X(GLOBAL_RACE, global_race, RACES)            \
-    X(UNAWAITED_COPY, unawaited_copy, RACES)      \
-    X(UNSET_READ, unset_read, INITIAL)            \
-    X(DIVERGENT_BARRIER, divergent_barrier, SYNC) \
-    X(BAD_MASK, bad_mask, SYNC)                   \
+#define DEFECT_KINDS(X)                            \
+    X(OUT_OF_BOUNDS, out_of_bounds, MEMORY)        \
+    X(USE_AFTER_FREE, use_after_free, MEMORY)      \
+    X(SHARED_OVERRUN, shared_overrun, MEMORY)      \
+    X(LEAK, leak, LEAKS)                           \
+    X(SHARED_RACE, shared_race, RACES)             \
+    X(GLOBAL_RACE, global_race, RACES)             \
+    X(UNAWAITED_COPY, unawaited_copy, RACES)       \
+    X(UNAWAITED_PRODUCT, unawaited_product, RACES) \
+    X(UNSET_READ, unset_read, INITIAL)             \
+    X(DIVERGENT_BARRIER, divergent_barrier, SYNC)  \
+    X(BAD_MASK, bad_mask, SYNC)                    \
     X(ABSENT_LANE, absent_lane, SYNC)
 
 #define DEFECT_ENUMERATOR(NAME, name, CHECK) DEFECT_##NAME,

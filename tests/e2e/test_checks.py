@@ -18,12 +18,19 @@ BUGS = {
         "past_a_variable": "out_of_bounds",
         "past_malloc": "out_of_bounds",
         "past_shared": "shared_overrun",
+        "next_array": "shared_overrun",
+        "long_row": "shared_overrun",
         "after_free": "use_after_free",
     },
     "racecheck": {
         "no_barrier": "shared_race",
         "early_refill": "shared_race",
         "early_total": "shared_race",
+        "no_syncwarp": "shared_race",
+        "one_lane_tells": "shared_race",
+        "late_update": "global_race",
+        "narrow_atomic": "global_race",
+        "narrow_fence": "global_race",
         "lost_update": "global_race",
         "one_store": "global_race",
         "in_place": "global_race",
@@ -37,7 +44,8 @@ BUGS = {
     },
 }
 ONLY_IN_PTX = {"outside_mask": "bad_mask"}  # ptxas drops the mask.
-ONLY_ON_HOPPER = {"early_tile": "unawaited_copy"}
+ONLY_ON_HOPPER = {"early_tile": "unawaited_copy", "early_operand": "unawaited_copy"}
+ONLY_IN_HOPPERS_PTX = {"early_sum": "unawaited_product"}  # ptxas adds the wait.
 WAYS = [
     ["--code", "sass", "-c", 0],
     ["--code", "ptx", "-c", 0],
@@ -48,7 +56,7 @@ WAYS = [
 
 @pytest.fixture
 def program(nvcc):
-    return nvcc(SOURCE, "-g", "-gencode=arch=compute_90,code=[sm_90,compute_90]")
+    return nvcc(SOURCE, "-g", "-gencode=arch=compute_90a,code=[sm_90a,compute_90a]")
 
 
 def check(waystation, *arguments):
@@ -76,6 +84,7 @@ def test_every_planted_bug_is_found_at_its_lines(waystation, program, way):
     profile = check(waystation, "--check", "all", *way, program, "bugs")
     expected = {pair for bugs in BUGS.values() for pair in bugs.items()}
     expected |= set(ONLY_ON_HOPPER.items() if "h100" in way else ())
+    expected |= set(ONLY_IN_HOPPERS_PTX.items() if {"h100", "ptx"} <= set(way) else ())
     assert verdicts(profile) == expected | set(ONLY_IN_PTX.items() if "ptx" in way else ())
     lines = list(enumerate(SOURCE.read_text().splitlines(), 1))
     for defect in profile["defects"]:
@@ -86,6 +95,20 @@ def test_every_planted_bug_is_found_at_its_lines(waystation, program, way):
 @pytest.mark.parametrize("way", WAYS)
 def test_sound_kernels_pass(waystation, program, way):
     assert CLEAN in waystation("run", "--check", "all", *way, program, "sound").stderr
+
+
+def test_all_has_visibility_and_lets_launches_overlap(waystation, nvcc):
+    stale = waystation("run", "--check", "all", nvcc("message_passing.cu"), status=1).stderr
+    assert "--check visibility found stale reads" in stale
+    program = nvcc("device_launches.cu", "-rdc=true")
+    assert waystation("run", "--check", "all", "-c", 100, program).stdout == "PASS\n"
+
+
+def test_a_copy_sets_an_array_for_its_surface(waystation, nvcc):
+    program = nvcc("surfaces.cu", "-Wno-deprecated-declarations")
+    profile = check(waystation, "--check", "initcheck", "-c", 0, program)  # It ends in a fault.
+    assert profile["kernels"]
+    assert not profile.get("defects")
 
 
 @pytest.mark.parametrize("name", ["memcheck", "initcheck", "synccheck"])

@@ -64,11 +64,10 @@ static void check_heap(const Deed *deed, const Heap *heap, unsigned lane, uint64
 void bounds_check_global(const Deed *deed, const Access *access, bool faulted) {
     const DeviceMemory *memory = deed->inspection->sanitizer->memory;
     const Heap *heap = &deed->inspection->launch->executor->heap;
-    const uint64_t first = access_address(access, lowest_bit(access->lanes));
-    const Allocation *held = memory_find(memory, first);
-    if (access->pattern != PATTERN_SCATTERED && held != heap->allocation &&
-        holds(held, first,
-              access_address(access, highest_bit(access->lanes)) + access->width - first))
+    const Outermost outer = outermost_of(access);
+    const Allocation *held = memory_find(memory, outer.lowest);
+    if (held != heap->allocation && holds(held, outer.lowest, 1) &&
+        holds(held, outer.highest, access->width))
         return;
     FOR_EACH_BIT (lane, access->lanes) {
         const uint64_t address = access_address(access, lane);
@@ -111,9 +110,11 @@ void bounds_check_shared(const Deed *deed, const Access *access) {
     Inspection *inspection = deed->inspection;
     const Launch *launch = inspection->launch;
     const uint32_t reach = access->op == ACCESS_LOAD ? 1 : access->width;
-    if (access->pattern != PATTERN_SCATTERED &&
-        access_address(access, highest_bit(access->lanes)) + reach <= inspection->shared_end)
+    const Outermost outer = outermost_of(access);
+    if (LIKELY(outer.highest + reach <= inspection->shared_end)) {
+        arrays_check(deed, access, outer);
         return;
+    }
     FOR_EACH_BIT (lane, access->lanes) {
         const uint64_t address = access_address(access, lane);
         if (LIKELY(address + reach <= inspection->shared_end)) continue;

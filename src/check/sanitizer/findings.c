@@ -66,6 +66,7 @@ static const char *name_of(const Op *op) {
         case IR_LOAD: return "load";
         case IR_STORE: return "store";
         case IR_ATOMIC: return "atomic";
+        case IR_PRODUCT: return "product";
         case IR_BARRIER: return "barrier";
         case IR_COMPUTE:
         case IR_WARP_SYNC: return "collective";

@@ -8,7 +8,7 @@
 #define ORDERING_KINDS                                                                           \
     (KIND(FENCE) | KIND(SERVICE) | KIND(COPY_COMMIT) | KIND(COPY_WAIT) | KIND(MBARRIER_UPDATE) | \
      KIND(MBARRIER_TEST) | KIND(CLUSTER_ARRIVE) | KIND(CLUSTER_WAIT) | KIND(BULK_COPY) |         \
-     KIND(TENSOR_COPY))
+     KIND(TENSOR_COPY) | KIND(PRODUCT))
 
 static bool needs_records(const Inspection *inspection) {
     return inspects(inspection, CHECK_RACES) || inspects(inspection, CHECK_SYNC);
@@ -59,6 +59,8 @@ static void before(Monitor *monitor, const ExecWarp *warp, const Op *op, LaneMas
     const Deed deed = deed_of(monitor, warp, op);
     const bool races = inspects(deed.inspection, CHECK_RACES),
                sync = inspects(deed.inspection, CHECK_SYNC);
+    if (races && monitor->hears_all) products_follow(&deed, lanes);
+    if (races && op->kind == IR_WARP_SYNC) order_gather(&deed);
     if (op->kind == IR_BARRIER) {
         if (races) order_arrive(&deed, warp_words(warp, op, 0)[lowest_bit(lanes)] % NAMED_BARRIERS);
         if (sync) sync_arrive(&deed, lanes);
@@ -101,6 +103,14 @@ static void update_mbarriers(const Deed *deed, LaneMask lanes) {
         races_note_mbarrier(deed, warp_words(deed->warp, deed->op, 0)[lane] & SHARED_OFFSET_MASK);
 }
 
+static Audience audience_of(const Deed *deed) {
+    const Op *op = deed->op;
+    const bool releases =
+        op->kind == IR_FENCE && op->mode & FENCE_RELEASE && (op->mode & SCOPE_MASK) != SCOPE_BLOCK;
+    return releases || op->kind == IR_SERVICE || deed->warp->sm->has_clusters ? TELLS_GRID
+                                                                              : TELLS_BLOCK;
+}
+
 static void note_ordering(const Deed *deed, LaneMask lanes) {
     const IrKind kind = deed->op->kind;
     const bool far = kind == IR_FENCE || kind == IR_SERVICE || deed->warp->sm->has_clusters;
@@ -108,11 +118,14 @@ static void note_ordering(const Deed *deed, LaneMask lanes) {
         deed->block->copies[deed->warp->index].closed_groups++;
     } else if (kind == IR_COPY_WAIT) {
         races_await_copies(deed, deed->op->mode);
+    } else if (kind == IR_PRODUCT) {
+        products_check_operands(deed);
     } else {
         if (kind == IR_FENCE) deed->block->order.fenced |= 1U << deed->warp->index;
         if (kind == IR_MBARRIER_UPDATE) update_mbarriers(deed, lanes);
         if (kind == IR_MBARRIER_TEST) tiles_note_test(deed, lanes);
-        if (kind != IR_MBARRIER_TEST && kind != IR_CLUSTER_WAIT) order_signal(deed, far);
+        if (kind != IR_MBARRIER_TEST && kind != IR_CLUSTER_WAIT)
+            order_signal(deed, audience_of(deed));
         order_listen(deed, far);
     }
 }
@@ -147,27 +160,52 @@ static OpHandler *shuffle_handler(const Launch *launch, Opcode opcode) {
                       (IrOperation){opcode, TYPE_B32 | MODE_VARIANT(SHUFFLE_INDEX)});
 }
 
-Inspection *inspection_start(Sanitizer *sanitizer, Launch *launch, bool judged) {
+static bool start_extents(Inspection *inspection) {
+    const uint32_t count = inspection->hints ? inspection->hints->array_count : 0;
+    if (count && !(inspection->extents = arena_new(&inspection->arena, Extent, count)))
+        return false;
+    for (uint32_t i = 0; i < count; i++) inspection->extents[i].low.at = UINT32_MAX;
+    return true;
+}
+
+static void choose_kinds(Inspection *inspection) {
+    Monitor *monitor = &inspection->monitor;
+    if (needs_records(inspection))
+        monitor->kinds_before = KIND(BARRIER) | KIND(EXIT) | KIND(WARP_SYNC);
+    if (inspects(inspection, CHECK_SYNC)) monitor->kinds_before |= KIND(COMPUTE);
+    if (!inspects(inspection, CHECK_RACES)) return;
+    monitor->kinds_after |= ORDERING_KINDS;
+    monitor->hears_all =
+        inspection->hints->has_products && !inspection->launch->program->is_machine_code;
+    if (monitor->hears_all) monitor->kinds_before = UINT64_MAX;
+}
+
+Inspection *inspection_start(Sanitizer *sanitizer, Launch *launch, const Hints *hints) {
     Inspection *inspection = malloc(sizeof *inspection);
     if (!inspection) return NULL;
-    *inspection = (Inspection){.monitor = {.start_block = start_block,
-                                           .kinds_after = ACCESS_KINDS,
-                                           .before = before,
-                                           .after = after,
-                                           .release = release,
-                                           .copy_row = copy_row,
-                                           .copy_tile = copy_tile},
-                               .sanitizer = sanitizer,
-                               .launch = launch,
-                               .checks = judged ? sanitizer->checks : 0,
-                               .shared_end = bounds_shared_end(launch),
-                               .shuffle = shuffle_handler(launch, OP_SHUFFLE),
-                               .shuffle_with_test = shuffle_handler(launch, OP_SHUFFLE_TEST)};
-    Monitor *monitor = &inspection->monitor;
-    if (needs_records(inspection)) monitor->kinds_before = KIND(BARRIER) | KIND(EXIT);
-    if (inspects(inspection, CHECK_SYNC)) monitor->kinds_before |= KIND(COMPUTE) | KIND(WARP_SYNC);
-    if (inspects(inspection, CHECK_RACES)) monitor->kinds_after |= ORDERING_KINDS;
-    if (judged || sanitizer->checks >> CHECK_INITIAL & 1) launch_set_monitor(launch, monitor);
+    *inspection =
+        (Inspection){.monitor = {.start_block = start_block,
+                                 .kinds_after = ACCESS_KINDS,
+                                 .before = before,
+                                 .after = after,
+                                 .release = release,
+                                 .copy_row = copy_row,
+                                 .copy_tile = copy_tile},
+                     .sanitizer = sanitizer,
+                     .launch = launch,
+                     .hints = hints,
+                     .checks = hints ? sanitizer->checks : 0,
+                     .shared_end = bounds_shared_end(launch),
+                     .shuffle = shuffle_handler(launch, OP_SHUFFLE),
+                     .shuffle_with_test = shuffle_handler(launch, OP_SHUFFLE_TEST),
+                     .move = op_handler(launch->program->simd, (IrOperation){OP_MOVE, TYPE_B32})};
+    if (!start_extents(inspection)) {
+        inspection_destroy(inspection);
+        return NULL;
+    }
+    choose_kinds(inspection);
+    if (hints || sanitizer->checks >> CHECK_INITIAL & 1)
+        launch_set_monitor(launch, &inspection->monitor);
     return inspection;
 }
 
@@ -177,16 +215,18 @@ void inspection_destroy(Inspection *inspection) {
     if (!inspection) return;
     VEC_FOR_EACH (record, &inspection->records) {
         for (unsigned i = 0; i < MAX_BLOCK_WARPS; i++) vec_free(&(*record)->copies[i].words);
+        for (unsigned i = 0; i < COUNT_OF((*record)->products); i++)
+            free((*record)->products[i].results);
         vec_free(&(*record)->tiles);
+        vec_free(&(*record)->quiet.list);
+        free((*record)->quiet.patches);
         free((*record)->cells);
         free(*record);
     }
-    VEC_FOR_EACH (page, &inspection->page_list) free(*page);
+    history_free(&inspection->history);
     vec_free(&inspection->records);
-    vec_free(&inspection->page_list);
     vec_free(&inspection->findings.list);
     map_free(&inspection->places);
-    map_free(&inspection->pages);
     map_free(&inspection->signals);
     map_free(&inspection->known);
     arena_free(&inspection->arena);

@@ -1,9 +1,11 @@
 // What the files of this folder share.
 #pragma once
 
+#include "check/sanitizer/history.h"
 #include "check/sanitizer/sanitizer.h"
 #include "exec/monitor.h"
 #include "exec/state.h"
+#include "ir/operations/group_product.h"
 
 enum { REMEMBERED_FREES = 1024, ORIGIN_BYTES = 64 };
 // Under memcheck, this much after each allocation belongs to no other.
@@ -17,7 +19,7 @@ typedef struct Freed {
 struct Sanitizer {
     uint32_t checks;
     DeviceMemory *memory;
-    VEC(uint32_t *) bitmaps;  // By allocation: a bit for each byte that is set. Or NULL.
+    VEC(uint32_t *) bitmaps;  // By allocation: a bit for each byte that is set, or NULL if all are.
     uint64_t free_count;
     Freed freed[REMEMBERED_FREES];
 };
@@ -49,6 +51,22 @@ typedef struct PendingTile {
     uint32_t site, thread;
 } PendingTile;
 
+// The wgmmas of a warpgroup, by the numbers of their groups.
+typedef struct WarpProducts {
+    struct Result *results;  // By register.
+    uint32_t latest, closed, awaited;
+} WarpProducts;
+
+// The bytes that the accesses through a shared array's name have reached, from `low` up to `high`.
+typedef struct Edge {
+    uint32_t at;
+    Actor actor;
+} Edge;
+
+typedef struct Extent {
+    Edge low, high;
+} Extent;
+
 // What orders the accesses of a block's warps.
 typedef struct BlockOrder {
     uint32_t now;
@@ -65,12 +83,20 @@ typedef struct BlockSync {
     uint32_t last_sites[MAX_BLOCK_WARPS][WARP_LANES];  // Of each thread's last such load, plus 1.
 } BlockSync;
 
+typedef struct QuietLoads {
+    VEC(struct QuietLoad) list;
+    struct Patch *patches;  // Of shared memory.
+    uint32_t settled;       // The time of the last barrier of the whole block.
+} QuietLoads;
+
 // Of a resident block. The next in its place takes it over.
 typedef struct BlockRecord {
-    uint32_t number;     // Its index in the grid, plus 1.
-    struct Cell *cells;  // One for each word of shared memory.
+    uint32_t number;  // Its index in the grid, plus 1.
+    Cell *cells;      // One for each word of shared memory.
     WarpCopies copies[MAX_BLOCK_WARPS];
     VEC(PendingTile) tiles;
+    WarpProducts products[MAX_BLOCK_WARPS / GROUP_WARPS];
+    QuietLoads quiet;
     BlockOrder order;
     BlockSync sync;
 } BlockRecord;
@@ -79,18 +105,20 @@ struct Inspection {
     Monitor monitor;
     Sanitizer *sanitizer;
     const Launch *launch;
+    const Hints *hints;
     uint32_t checks;  // That judge it.
     uint32_t shared_end;
     OpHandler *shuffle, *shuffle_with_test;  // By index.
+    OpHandler *move;
+    Extent *extents;  // By array.
 
     Map places;  // From an ExecBlock to its record.
     VEC(BlockRecord *) records;
     const ExecBlock *last_block;
     BlockRecord *last_record;
 
-    Map pages;  // From a page of global memory to its cells.
-    VEC(struct Cell *) page_list;
-    Map signals;  // From a block's number to when it last may have told another anything.
+    History history;
+    Map signals;  // From a block's number to the times of its last signal and, above, fence.
 
     Findings findings;
     Map known;  // From a kind and two sites to a place among the findings, plus 1.
@@ -113,6 +141,25 @@ static inline uint32_t deed_thread(const Deed *deed, unsigned lane) {
     return deed->warp->index * WARP_LANES + lane;
 }
 
+static inline const SiteHint *deed_hint(const Deed *deed) {
+    return &deed->inspection->hints->sites[deed->op->site];
+}
+
+// An earlier block's counts for nothing.
+static inline Cell *shared_cell(const BlockRecord *block, uint64_t address) {
+    Cell *cell = &block->cells[address / CELL_BYTES];
+    if (cell->write.block != block->number) *cell = (Cell){.write.block = block->number};
+    return cell;
+}
+
+// Of the addresses of an access's lanes.
+typedef struct Outermost {
+    uint64_t lowest, highest;
+} Outermost;
+
+// outermost.c
+Outermost outermost_of(const Access *access);
+
 // findings.c. Both count one more time. A new finding is returned, for the caller to describe.
 Finding *finding_add(const Deed *deed, DefectKind kind, uint32_t site, uint32_t other_site);
 // The same with the deed's lane as its access, and no other.
@@ -130,6 +177,9 @@ void bounds_check_global(const Deed *deed, const Access *access, bool faulted);
 void bounds_check_shared(const Deed *deed, const Access *access);
 void bounds_check_row(const Deed *deed, CopiedRow row);
 
+// arrays.c: the part of memcheck that tells shared arrays apart.
+void arrays_check(const Deed *deed, const Access *access, Outermost outer);
+
 // unset.c: initcheck.
 void unset_note_write(void *context, uint64_t pointer, uint64_t bytes);
 void unset_forget(Sanitizer *sanitizer, uint32_t allocation);
@@ -140,23 +190,48 @@ void order_start_block(BlockRecord *block, unsigned warps);
 void order_arrive(const Deed *deed, unsigned barrier);
 void order_exit(const Deed *deed);
 void order_release(const Deed *deed, unsigned barrier, uint32_t waiting);
-// Through anything but a block's barrier. It may reach other blocks if it is `far`.
-void order_signal(const Deed *deed, bool far);
+// Whom a signal tells that the block's earlier accesses are over. Its writes need a fence.
+typedef enum Audience { TELLS_BLOCK, TELLS_GRID_FOR_READS, TELLS_GRID } Audience;
+// Through anything but a block's barrier.
+void order_signal(const Deed *deed, Audience audience);
+// It may hear from other blocks if it is `far`.
 void order_listen(const Deed *deed, bool far);
+// Whether the block of an access has signalled so far since then.
+bool order_has_signalled(const Inspection *inspection, Stamp earlier, Audience audience);
+// Orders the lanes of the warp.
+void order_gather(const Deed *deed);
 
 // races.c
 bool races_start_block(const Inspection *inspection, BlockRecord *block);
 void races_check(const Deed *deed, const Access *access);
+// Only that no cp.async is still writing the first lane's word.
+void races_check_arrival(const Deed *deed, const Access *access);
 // Until at most this many closed groups of the warp's copies are in flight, or with ALL_COPIES
 // none.
 enum { ALL_COPIES = -1 };
 void races_await_copies(const Deed *deed, int64_t groups);
 void races_note_mbarrier(const Deed *deed, uint32_t offset);
 
+// quiet.c: shared loads that cannot be in a race yet.
+bool quiet_start_block(const Launch *launch, QuietLoads *quiet);
+// All of the block's warps have met.
+void quiet_settle(BlockRecord *block);
+// False if the lanes must go to their cells. The stamp has the warp's first thread.
+bool quiet_list_load(BlockRecord *block, const Access *access, LaneMask lanes, Stamp stamp);
+// Before a store or an atomic goes to its cells.
+void quiet_note_write(BlockRecord *block, const Access *access);
+// Counts a word whose loads always go to its cell, or takes one back.
+void quiet_note_restless(BlockRecord *block, uint64_t address, int change);
+
 // tiles.c: the part of racecheck that follows TMA's loads.
 void tiles_add(const Deed *deed, CopiedTile copy);
 void tiles_note_test(const Deed *deed, LaneMask lanes);
 void tiles_check_load(const Deed *deed, const Access *access);
+
+// products.c: the part that follows wgmma.
+void products_start_block(BlockRecord *block);
+void products_follow(const Deed *deed, LaneMask lanes);
+void products_check_operands(const Deed *deed);
 
 // sync.c: synccheck.
 void sync_start_block(BlockRecord *block, unsigned warps);

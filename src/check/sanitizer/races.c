@@ -1,36 +1,14 @@
-// racecheck: each word of shared and global memory remembers its last write and two reads, and an
-// access by another warp must come after them, as order.c has it.
+// racecheck: an access must come after what other threads have done to its words, as order.c has
+// it.
 //
-// Lanes of one warp are compared only within one store: ptxas drops a __syncwarp() where it knows
-// them to be together, so machine code does not show what orders them.
+// Machine code does not keep every __syncwarp(), so lanes of one warp are compared only where the
+// kernel's hints show that none lies between their accesses, and within one store.
 #include <inttypes.h>
 #include <string.h>
 
 #include "check/sanitizer/inspection.h"
 #include "exec/memory/lanes.h"
 #include "exec/memory/parts.h"
-
-enum { WORD_BYTES = 4, PAGE_WORDS = 1024, MOST_PAGES = 1 << 15, LAST_TIME = (1 << 26) - 1 };
-
-typedef enum WriteKind {
-    WRITE_PLAIN,
-    WRITE_PENDING,  // A cp.async that its warp has yet to wait for.
-    WRITE_SUM,      // An atomic addition.
-    WRITE_UPDATE,   // Another atomic. Programs peek at such words first, as a loop of CAS does.
-} WriteKind;
-
-typedef struct Stamp {
-    uint32_t block;  // Its number, or 0.
-    uint32_t time : 26, bytes : 4;
-    uint32_t is_flag : 1;    // Threads synchronise through the word.
-    uint32_t is_agreed : 1;  // Warps wrote the same value to it in no order, which does no harm.
-    uint32_t site : 20, thread : 10, kind : 2;
-} Stamp;
-
-typedef struct Cell {
-    Stamp write, reads[2];
-    uint32_t value;  // Of the write's bytes.
-} Cell;
 
 // One lane at one word.
 typedef struct Visit {
@@ -40,46 +18,63 @@ typedef struct Visit {
     bool is_shared, met_flag;
     uint64_t address;
     Stamp stamp;
+    SiteHint hint;
 } Visit;
 
 bool races_start_block(const Inspection *inspection, BlockRecord *block) {
     const Launch *launch = inspection->launch;
     order_start_block(block, launch->block_warps);
+    products_start_block(block);
     block->tiles.count = 0;
     for (unsigned i = 0; i < launch->block_warps; i++)
         block->copies[i].words.count = block->copies[i].closed_groups = 0;
     if (!block->cells)
-        block->cells = calloc(launch->bounds.shared_bytes / WORD_BYTES, sizeof(Cell));
-    return block->cells != NULL;
+        block->cells = calloc(launch->bounds.shared_bytes / CELL_BYTES, sizeof(Cell));
+    return block->cells && quiet_start_block(launch, &block->quiet);
 }
 
-static unsigned warp_of(Stamp stamp) { return stamp.thread / WARP_LANES; }
+static bool is_own(const Visit *visit, Stamp stamp) { return share_warp(stamp, visit->stamp); }
 
-static bool is_own(const Visit *visit, Stamp stamp) {
-    return stamp.block == visit->stamp.block && warp_of(stamp) == warp_of(visit->stamp);
+static inline bool is_rival_lane(const Visit *visit, Stamp earlier) {
+    return earlier.thread != visit->stamp.thread && visit->hint.span && !earlier.is_joint &&
+           visit->deed->inspection->hints->sites[earlier.site].span == visit->hint.span;
 }
 
-static OUT_OF_LINE bool may_have_heard(const Deed *deed, Stamp earlier) {
-    const uint64_t *signal = map_find(&deed->inspection->signals, earlier.block);
-    return signal && earlier.time < *signal;
-}
-
-static inline bool is_unordered(const Visit *visit, Stamp earlier) {
+static inline bool is_unordered(const Visit *visit, Stamp earlier, bool was_read) {
     if (!earlier.block) return false;
     if (earlier.block == visit->stamp.block)
-        return earlier.time >= visit->clock->times[warp_of(earlier)] && !is_own(visit, earlier);
-    return !(visit->deed->block->order.has_listened && may_have_heard(visit->deed, earlier));
+        return earlier.time >= visit->clock->times[stamp_warp(earlier)] &&
+               (!is_own(visit, earlier) || is_rival_lane(visit, earlier));
+    return !(visit->deed->block->order.has_listened &&
+             order_has_signalled(visit->deed->inspection, earlier,
+                                 was_read ? TELLS_GRID_FOR_READS : TELLS_GRID));
 }
 
-static inline bool conflicts(const Visit *visit, Stamp earlier) {
-    return earlier.bytes & visit->stamp.bytes && is_unordered(visit, earlier);
+static inline bool conflicts(const Visit *visit, Stamp earlier, bool was_read) {
+    return earlier.bytes & visit->stamp.bytes && is_unordered(visit, earlier, was_read);
+}
+
+// Two atomics, of which one does not hold for the other's block.
+static bool are_out_of_scope(const Visit *visit, Stamp earlier) {
+    return visit->stamp.kind >= WRITE_SUM && earlier.kind >= WRITE_SUM &&
+           earlier.block != visit->stamp.block &&
+           (visit->hint.is_block_scoped ||
+            visit->deed->inspection->hints->sites[earlier.site].is_block_scoped);
 }
 
 static const char *cause_of(const Visit *visit, DefectKind kind, Stamp earlier) {
     if (kind == DEFECT_UNAWAITED_COPY) return "the copy's thread has not waited for it";
-    if (is_own(visit, earlier)) return "one instruction stores different values for them";
-    return earlier.block == visit->stamp.block ? "no barrier lies between them"
-                                               : "nothing orders their blocks";
+    if (is_own(visit, earlier))
+        return earlier.site == visit->stamp.site
+                   ? "one instruction stores different values for them"
+                   : "no __syncwarp() lies between them";
+    if (earlier.block == visit->stamp.block) return "no barrier lies between them";
+    if (are_out_of_scope(visit, earlier))
+        return "an atomic of block scope is none to another block";
+    return visit->deed->block->order.has_listened &&
+                   order_has_signalled(visit->deed->inspection, earlier, TELLS_GRID_FOR_READS)
+               ? "the other's block signals with no fence of GPU scope before"
+               : "nothing orders their blocks";
 }
 
 static void describe(const Visit *visit, Finding *finding, Stamp earlier) {
@@ -119,11 +114,9 @@ static inline void read_word(Visit *visit, Cell *cell, bool is_strong) {
         return;
     }
     if (is_strong) return;
-    if (UNLIKELY(conflicts(visit, write)) && write.kind != WRITE_UPDATE && !write.is_agreed)
+    if (UNLIKELY(conflicts(visit, write, false)) && write.kind != WRITE_UPDATE && !write.is_agreed)
         report(visit, write, false);
-    // The two are of different warps, so a writer finds any reader but itself.
-    if (!is_own(visit, cell->reads[0])) cell->reads[1] = cell->reads[0];
-    cell->reads[0] = visit->stamp;
+    cell_add_read(cell, visit->stamp);
 }
 
 static uint32_t bits_of(unsigned bytes) { return (bytes * 0x204081U & 0x01010101U) * 0xff; }
@@ -141,15 +134,17 @@ static void write_word(Visit *visit, Cell *cell, uint32_t value) {
     const bool is_atomic = stamp.kind >= WRITE_SUM, was_atomic = write.kind >= WRITE_SUM;
     const bool is_same = !is_atomic && !was_atomic && write.bytes & stamp.bytes &&
                          !((value ^ cell->value) & bits_of(write.bytes & stamp.bytes));
-    const bool clashes = conflicts(visit, write);
+    const bool clashes = conflicts(visit, write, false);
     // A thread that puts back what it has just read changes nothing.
     if (is_same && !clashes && stamp.kind == WRITE_PLAIN && has_just_read(cell, stamp)) return;
-    if (is_same && (clashes || write.is_agreed)) {
+    stamp.is_joint = is_same && is_own(visit, write) && (clashes || write.is_joint);
+    if (is_same && ((clashes && !stamp.is_joint) || write.is_agreed)) {
         stamp.is_agreed = true;
     } else {
-        if (clashes && !(is_atomic && was_atomic)) report(visit, write, false);
+        if (clashes && !stamp.is_joint && !(is_atomic && was_atomic)) report(visit, write, false);
         for (size_t i = 0; i < COUNT_OF(cell->reads) && stamp.kind != WRITE_UPDATE; i++)
-            if (UNLIKELY(conflicts(visit, cell->reads[i]))) report(visit, cell->reads[i], true);
+            if (UNLIKELY(conflicts(visit, cell->reads[i], true)))
+                report(visit, cell->reads[i], true);
     }
     // Neighbouring lanes fill a word between them.
     if (is_own(visit, write) && write.time == stamp.time && write.kind == stamp.kind) {
@@ -163,9 +158,11 @@ static void write_word(Visit *visit, Cell *cell, uint32_t value) {
 // Without room to list it, a copy counts as done.
 static void list_copy(Visit *visit, const Cell *cell) {
     WarpCopies *copies = &visit->deed->block->copies[visit->deed->warp->index];
-    const PendingWord word = {(uint32_t)(visit->address / WORD_BYTES), copies->closed_groups};
+    const PendingWord word = {(uint32_t)(visit->address / CELL_BYTES), copies->closed_groups};
     const bool is_listed = cell->write.kind == WRITE_PENDING && is_own(visit, cell->write);
     visit->stamp.kind = is_listed || vec_push(&copies->words, word) ? WRITE_PENDING : WRITE_PLAIN;
+    if (!is_listed && visit->stamp.kind == WRITE_PENDING)
+        quiet_note_restless(visit->deed->block, visit->address, 1);
 }
 
 void races_await_copies(const Deed *deed, int64_t groups) {
@@ -176,7 +173,8 @@ void races_await_copies(const Deed *deed, int64_t groups) {
     for (; done < copies->words.count && words[done].group + groups < copies->closed_groups;
          done++) {
         Stamp *write = &block->cells[words[done].word].write;
-        if (write->kind != WRITE_PENDING || warp_of(*write) != deed->warp->index) continue;
+        quiet_note_restless(block, (uint64_t)words[done].word * CELL_BYTES, -1);
+        if (write->kind != WRITE_PENDING || stamp_warp(*write) != deed->warp->index) continue;
         write->kind = WRITE_PLAIN;
         write->time = min_u32(block->order.now, LAST_TIME);
     }
@@ -187,25 +185,18 @@ void races_await_copies(const Deed *deed, int64_t groups) {
 // Before Hopper, machine code waits on an mbarrier with plain loads.
 void races_note_mbarrier(const Deed *deed, uint32_t offset) {
     if (offset + sizeof(uint64_t) > deed->inspection->launch->bounds.shared_bytes) return;
-    Cell *cells = &deed->block->cells[offset / WORD_BYTES];
+    Cell *cells = &deed->block->cells[offset / CELL_BYTES];
+    if (!shared_cell(deed->block, offset)->write.is_flag)
+        quiet_note_restless(deed->block, offset, 1);
     cells[0] = cells[1] = (Cell){.write = {.block = deed->block->number, .is_flag = true}};
 }
 
-// NULL if there is no room for more.
-static Cell *page_at(Inspection *inspection, uint64_t page) {
-    uint64_t *place = map_find(&inspection->pages, page);
-    if (place) return (Cell *)(uintptr_t)*place;
-    const size_t count = inspection->page_list.count;
-    Cell *cells = count < MOST_PAGES && vec_reserve(&inspection->page_list, count + 1)
-                      ? calloc(PAGE_WORDS, sizeof *cells)
-                      : NULL;
-    if (!cells || !(place = map_insert(&inspection->pages, page))) {
-        free(cells);
-        inspection->findings.is_partial = true;
-        return NULL;
-    }
-    *place = (uintptr_t)cells;
-    return inspection->page_list.items[inspection->page_list.count++] = cells;
+void races_check_arrival(const Deed *deed, const Access *access) {
+    const Stamp write = deed->block->cells[access->base / CELL_BYTES].write;
+    if (write.kind != WRITE_PENDING || write.block != deed->block->number) return;
+    const Stamp own = {.block = write.block, .thread = deed_thread(deed, 0)};
+    report(&(Visit){deed, access, .is_shared = true, .address = access->base, .stamp = own}, write,
+           false);
 }
 
 // What an access is, beyond its lanes' addresses.
@@ -218,21 +209,25 @@ typedef struct Manner {
 static uint32_t value_written(const Visit *visit, const Manner *manner, size_t in_row) {
     uint32_t value = 0;
     if (visit->is_shared) {
-        memcpy(&value, visit->deed->warp->shared + (visit->address & -WORD_BYTES), sizeof value);
+        memcpy(&value, visit->deed->warp->shared + (visit->address & -CELL_BYTES), sizeof value);
     } else if (manner->row) {
         memcpy(&value, manner->row + in_row, sizeof value);
-        value <<= visit->address % WORD_BYTES * 8;
+        value <<= visit->address % CELL_BYTES * 8;
     }
     return value;
 }
 
 static inline void visit_word(Visit *visit, const Manner *manner, Cell *cell, size_t in_row) {
-    const uint32_t block = visit->stamp.block;
-    if (visit->is_shared && cell->write.block != block) *cell = (Cell){.write.block = block};
+    if (UNLIKELY(are_out_of_scope(visit, cell->write)) && conflicts(visit, cell->write, false))
+        report(visit, cell->write, false);
     // A plain store after a fence frees a lock.
     if (UNLIKELY(manner->makes_flag ||
-                 (manner->follows_fence && manner->writes && cell->write.kind >= WRITE_SUM)))
-        cell->write = (Stamp){.block = block, .is_flag = true};
+                 (manner->follows_fence && manner->writes && cell->write.kind >= WRITE_SUM))) {
+        if (visit->is_shared && !cell->write.is_flag)
+            quiet_note_restless(visit->deed->block, visit->address, 1);
+        cell->write = visit->stamp;
+        cell->write.is_flag = true;
+    }
     if (UNLIKELY(cell->write.is_flag)) {
         visit->met_flag = true;
     } else if (!manner->writes) {
@@ -243,27 +238,60 @@ static inline void visit_word(Visit *visit, const Manner *manner, Cell *cell, si
     }
 }
 
-static void visit_lanes(Visit *visit, const Manner *manner) {
+// Of lanes in a row that read one address, one stands for the others, or two if they can race.
+static LaneMask readers_of(const Visit *visit) {
     const Access *access = visit->access;
-    const unsigned width = access->width, bytes = (unsigned)low_mask(min_u32(width, WORD_BYTES));
-    Cell *cells = visit->deed->block->cells;
-    uint64_t page = UINT64_MAX, previous = UINT64_MAX;
-    FOR_EACH_BIT (lane, access->lanes) {
+    const LaneMask lanes = access->lanes, rest = lanes & (lanes - 1);
+    if (access->pattern == PATTERN_CONTIGUOUS) return lanes;
+    if (access->pattern == PATTERN_BROADCAST)
+        return lanes & ~(visit->hint.span ? rest & (rest - 1) : rest);
+    LaneMask repeats = 0;
+    for (unsigned lane = 1; lane < WARP_LANES; lane++)
+        repeats |= (LaneMask)(access->addresses[lane] == access->addresses[lane - 1]) << lane;
+    repeats &= lanes & lanes << 1;
+    return lanes & ~(visit->hint.span ? repeats & repeats << 1 : repeats);
+}
+
+// Gives the lanes that could not be put off.
+static LaneMask defer(const Visit *visit, const Manner *manner, LaneMask lanes) {
+    const bool is_plain = manner->writes ? manner->row && !manner->makes_flag : !manner->is_strong;
+    BlockRecord *block = visit->deed->block;
+    if (visit->is_shared && manner->writes) quiet_note_write(block, visit->access);
+    if (visit->is_shared)
+        return is_plain && !manner->writes &&
+                       quiet_list_load(block, visit->access, lanes, visit->stamp)
+                   ? 0
+                   : lanes;
+    if (!is_plain || visit->access->width < CELL_BYTES) return lanes;
+    return history_defer(&visit->deed->inspection->history, visit->access, lanes, visit->stamp,
+                         manner->row, block->order.has_listened);
+}
+
+static void visit_lanes(Visit *visit, const Manner *manner, LaneMask lanes) {
+    Inspection *inspection = visit->deed->inspection;
+    const Access *access = visit->access;
+    const unsigned width = access->width, bytes = (unsigned)low_mask(min_u32(width, CELL_BYTES));
+    Cell *cells = NULL;
+    uint64_t page = UINT64_MAX;
+    FOR_EACH_BIT (lane, lanes) {
         const uint64_t address = access_address(access, lane);
-        uint64_t word = address / WORD_BYTES;
-        if (address == previous && !manner->writes) continue;
-        previous = address;
+        uint64_t word = address / CELL_BYTES;
         if (!visit->is_shared) {
-            if (word / PAGE_WORDS != page)
-                cells = page_at(visit->deed->inspection, page = word / PAGE_WORDS);
+            if (word / PAGE_CELLS != page)
+                cells =
+                    history_cells(&inspection->history, page = word / PAGE_CELLS, manner->writes);
+            inspection->findings.is_partial |= !cells;
             if (!cells) continue;
-            word %= PAGE_WORDS;
+            word %= PAGE_CELLS;
         }
         visit->stamp.thread = deed_thread(visit->deed, lane);
-        visit->stamp.bytes = bytes << address % WORD_BYTES;
-        for (unsigned at = 0; at < width; at += WORD_BYTES) {
+        visit->stamp.bytes = bytes << address % CELL_BYTES;
+        for (unsigned at = 0; at < width; at += CELL_BYTES) {
             visit->address = address + at;
-            visit_word(visit, manner, &cells[word++], lane * width + at);
+            visit_word(
+                visit, manner,
+                visit->is_shared ? shared_cell(visit->deed->block, visit->address) : &cells[word++],
+                lane * width + at);
         }
     }
 }
@@ -289,15 +317,16 @@ static void check_own_lanes(Visit *visit, const char *row) {
     }
 }
 
-// Machine code does not say which stores to shared memory are volatile, so any after a fence may
-// be.
+// Without hints, machine code does not say which stores to shared memory are volatile, so any after
+// a fence may be.
 static Manner manner_of(const Deed *deed, const Access *access) {
     const Op *op = deed->op;
     const AtomicKind atomic = op->memory.atomic.kind;
     const bool is_shared = access->space == SPACE_SHARED;
     Manner manner = {
         .writes = access->op != ACCESS_LOAD,
-        .is_strong = op->kind != IR_COPY && (op->memory.strong || op->memory.policy.bypass_l1),
+        .is_strong = op->kind != IR_COPY && (op->memory.strong || op->memory.policy.bypass_l1 ||
+                                             deed_hint(deed)->is_strong),
         .follows_fence = deed->block->order.fenced >> deed->warp->index & 1};
     if (op->kind == IR_STORE)
         manner.makes_flag = manner.is_strong || (is_shared && manner.follows_fence);
@@ -313,7 +342,7 @@ static WriteKind write_kind_of(const Op *op) {
 }
 
 void races_check(const Deed *deed, const Access *access) {
-    _Alignas(64) char row[ROW_BYTES + WORD_BYTES];
+    _Alignas(64) char row[ROW_BYTES + CELL_BYTES];
     const Op *op = deed->op;
     const BlockOrder *order = &deed->block->order;
     const bool is_shared = access->space == SPACE_SHARED;
@@ -326,16 +355,25 @@ void races_check(const Deed *deed, const Access *access) {
         lanes_pack(deed->warp, op, 1, row);
         manner.row = row;
     }
-    Visit visit = {deed, access, &order->warps[deed->warp->index], is_shared,
+    Visit visit = {deed,
+                   access,
+                   &order->warps[deed->warp->index],
+                   is_shared,
                    .stamp = {.block = deed->block->number,
                              .time = order->now & LAST_TIME,
                              .site = op->site,
-                             .kind = write_kind_of(op)}};
+                             .thread = deed_thread(deed, 0),
+                             .kind = write_kind_of(op)},
+                   .hint = *deed_hint(deed)};
+    const LaneMask lanes =
+        defer(&visit, &manner, manner.writes ? access->lanes : readers_of(&visit));
+    if (!lanes) return;
     if (LIKELY(order->now <= LAST_TIME))
-        visit_lanes(&visit, &manner);
+        visit_lanes(&visit, &manner, lanes);
     else
         deed->inspection->findings.is_partial = true;
     if (manner.row && !visit.met_flag) check_own_lanes(&visit, row);
     if (visit.met_flag) order_listen(deed, !is_shared);
-    if (manner.writes && (synchronises || visit.met_flag)) order_signal(deed, !is_shared);
+    if (manner.writes && (synchronises || visit.met_flag))
+        order_signal(deed, is_shared ? TELLS_BLOCK : TELLS_GRID_FOR_READS);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "check/sanitizer/hints.h"
 #include "exec/launch.h"
 #include "profile/defect.h"
 
@@ -30,8 +31,8 @@ typedef struct Findings {
     bool is_partial;  // The host had no room for all that a check had to remember.
 } Findings;
 
-// A launch that is not `judged` is followed only for what it sets. NULL when memory runs out.
-Inspection *inspection_start(Sanitizer *sanitizer, Launch *launch, bool judged);
+// A launch with no `hints` is not judged, but followed for what it sets. NULL when memory runs out.
+Inspection *inspection_start(Sanitizer *sanitizer, Launch *launch, const Hints *hints);
 // So far. They last as long as it does.
 const Findings *inspection_findings(const Inspection *inspection);
 void inspection_destroy(Inspection *inspection);

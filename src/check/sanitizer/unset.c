@@ -28,17 +28,31 @@ static uint32_t *bitmap_of(const Sanitizer *sanitizer, const Allocation *allocat
                : NULL;
 }
 
+// The bits of the word that has byte `at`, from there up to `end`.
+static uint32_t bits_from(uint64_t at, uint64_t end) {
+    return (uint32_t)(low_mask((unsigned)min_u64(end - at, WORD_BITS)) << at % WORD_BITS);
+}
+
+static void set_all(uint32_t *bitmap, uint64_t at, uint64_t end) {
+    for (; at < end; at = (at | (WORD_BITS - 1)) + 1) bitmap[at / WORD_BITS] |= bits_from(at, end);
+}
+
+static bool are_all_set(const uint32_t *bitmap, uint64_t at, uint64_t end) {
+    for (; at < end; at = (at | (WORD_BITS - 1)) + 1)
+        if (~bitmap[at / WORD_BITS] & bits_from(at, end)) return false;
+    return true;
+}
+
 void unset_note_write(void *context, uint64_t pointer, uint64_t bytes) {
     const Sanitizer *sanitizer = context;
     const Allocation *allocation = memory_find(sanitizer->memory, pointer);
     uint32_t *bitmap = bitmap_of(sanitizer, allocation);
     if (!bitmap) return;
-    uint64_t at = pointer - allocation->address;
-    const uint64_t end = min_u64(at + bytes, allocation->bytes);
-    for (uint64_t count; at < end; at += count) {
-        count = min_u64(WORD_BITS - at % WORD_BITS, end - at);
-        bitmap[at / WORD_BITS] |= (uint32_t)low_mask((unsigned)count) << at % WORD_BITS;
-    }
+    const uint64_t at = pointer - allocation->address;
+    if (at == 0 && bytes >= allocation->bytes)
+        unset_forget(context, allocation->id);
+    else
+        set_all(bitmap, at, min_u64(at + bytes, allocation->bytes));
 }
 
 static COLD void report(const Deed *deed, const Access *access, unsigned lane) {
@@ -52,6 +66,25 @@ static COLD void report(const Deed *deed, const Access *access, unsigned lane) {
                 address - buffer->address);
 }
 
+// Whether it is done with an access without a look at each lane.
+static bool follow_whole(const Deed *deed, const Access *access, bool is_judged) {
+    enum { WIDEST_LOOK = 1024 };
+    const Sanitizer *sanitizer = deed->inspection->sanitizer;
+    const Outermost outer = outermost_of(access);
+    const Allocation *held = memory_find(sanitizer->memory, outer.lowest);
+    if (!held || outer.highest - held->address >= held->bytes) return false;
+    uint32_t *bitmap = bitmap_of(sanitizer, held);
+    if (!bitmap) return true;
+    const uint64_t start = outer.lowest - held->address,
+                   end = min_u64(outer.highest + access->width - held->address, held->bytes);
+    if (is_judged) return end - start <= WIDEST_LOOK && are_all_set(bitmap, start, end);
+    if (access->pattern == PATTERN_SCATTERED ||
+        end - start != (uint64_t)bit_count(access->lanes) * access->width)
+        return false;
+    set_all(bitmap, start, end);
+    return true;
+}
+
 // A load that takes in a structure's padding is no mistake, so one set byte is enough.
 void unset_check(const Deed *deed, const Access *access) {
     const Sanitizer *sanitizer = deed->inspection->sanitizer;
@@ -63,7 +96,7 @@ void unset_check(const Deed *deed, const Access *access) {
     const uint32_t mask = (uint32_t)low_mask(access->width);
     uint64_t start = 0, bytes = 0;
     uint32_t *bitmap = NULL;
-    if (!writes && !is_judged) return;
+    if ((!writes && !is_judged) || follow_whole(deed, access, is_judged)) return;
     FOR_EACH_BIT (lane, access->lanes) {
         const uint64_t address = access_address(access, lane);
         if (UNLIKELY(address - start >= bytes)) {

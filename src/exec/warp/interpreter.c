@@ -10,7 +10,8 @@ static inline void tell_before(Monitor *monitor, const ExecWarp *warp, const Op 
 }
 
 SPECIALISED void compute(Monitor *monitor, const ExecWarp *warp, const Op *op, LaneMask lanes) {
-    if (monitor && lanes != ALL_LANES) tell_before(monitor, warp, op, lanes);
+    if (monitor && (lanes != ALL_LANES || monitor->hears_all))
+        tell_before(monitor, warp, op, lanes);
     op->compute(op->operands, warp->banks, lanes | op->spare_lanes, op->mode);
 }
 

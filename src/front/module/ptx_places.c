@@ -15,8 +15,7 @@ static void parse_kernel(void *argument) {
         ptx_parse_body(&loader->context, &loader->module->syntax, loader->kernel->text->function);
 }
 
-// NULL if only ptxas can read it.
-static const PtxBody *body_of(Loader *loader) {
+const PtxBody *loader_parse_kernel(Loader *loader) {
     Parse parse = {loader, NULL};
     ir_try(&loader->context, parse_kernel, &parse);
     loader->context.source = NULL;
@@ -35,28 +34,41 @@ static Places places_of(IrContext *context, const PtxBody *body) {
     return places;
 }
 
-const SourcePlace *const *machine_places_by_ptx(Loader *loader, const SourcePlace *const *places) {
+static size_t instruction_count(const Loader *loader) {
+    const CubinIndex *index = &loader->module->machine->index;
+    return index->sections[loader->kernel->machine->section].size / SASS_INSTRUCTION_BYTES;
+}
+
+const uint32_t *machine_ptx_lines(Loader *loader) {
     MachineCode *machine = loader->module->machine;
-    const uint32_t section = loader->kernel->machine->section;
     LineRows rows;
-    if (!places || !loader->kernel->text) return places;
+    if (!loader->kernel->text) return NULL;
     if (!cubin_lines_of(&machine->ptx_lines, &machine->index, machine->index.ptx_line_section,
-                        section, &loader->module->arena, &rows))
+                        loader->kernel->machine->section, &loader->module->arena, &rows))
         ir_need(&loader->context, NULL);
-    const PtxBody *body = rows.count ? body_of(loader) : NULL;
+    if (!rows.count) return NULL;
+    const LineRow *row = &machine->ptx_lines.table.rows.items[rows.first];
+    const size_t count = instruction_count(loader);
+    uint32_t *lines = ir_new(&loader->context, uint32_t, count), line = 0;
+    for (size_t i = 0, next = 0; i < count; i++) {
+        for (; next < rows.count && row[next].address <= i * SASS_INSTRUCTION_BYTES; next++)
+            line = row[next].line;
+        lines[i] = line;
+    }
+    return lines;
+}
+
+const SourcePlace *const *machine_places_by_ptx(Loader *loader, const SourcePlace *const *places) {
+    const uint32_t *lines = places ? machine_ptx_lines(loader) : NULL;
+    const PtxBody *body = lines ? loader_parse_kernel(loader) : NULL;
     if (!body) return places;
     const Places by_line = places_of(&loader->context, body);
-
-    const LineRow *row = &machine->ptx_lines.table.rows.items[rows.first];
-    const size_t count = machine->index.sections[section].size / SASS_INSTRUCTION_BYTES;
-    const SourcePlace **better = ir_new(&loader->context, const SourcePlace *, count),
-                      *found = NULL;
+    const size_t count = instruction_count(loader);
+    const SourcePlace **better = ir_new(&loader->context, const SourcePlace *, count);
     size_t compared = 0, agreed = 0;
-    for (size_t i = 0, next = 0; i < count; i++) {
-        for (; next < rows.count && row[next].address <= i * SASS_INSTRUCTION_BYTES; next++) {
-            const uint32_t line = row[next].line - body->function->body.line;
-            found = line < by_line.count ? by_line.items[line] : NULL;
-        }
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t line = lines[i] - body->function->body.line;
+        const SourcePlace *found = line < by_line.count ? by_line.items[line] : NULL;
         better[i] = found && places[i] ? found : places[i];
         compared += found && places[i];
         agreed += found && places[i] && found->line == places[i]->line;

@@ -103,3 +103,7 @@ const KernelParameter *machine_parameters(Loader *loader, const CubinEntry *entr
 const SourcePlace *const *machine_places(Loader *loader, uint32_t section);
 // ptx_places.c: those of the kernel's own section, made more exact. They last as the kernel does.
 const SourcePlace *const *machine_places_by_ptx(Loader *loader, const SourcePlace *const *places);
+// The line of PTX of each of those instructions, in the scratch arena, or NULL.
+const uint32_t *machine_ptx_lines(Loader *loader);
+// The kernel's PTX, or NULL if only ptxas can read it.
+const PtxBody *loader_parse_kernel(Loader *loader);

@@ -54,6 +54,7 @@ static uint32_t latency_of(const IrInstruction *instruction) {
 static bool divides_block(const IrInstruction *instruction) {
     return (instruction->kind == IR_NOTE && instruction->source_count > 0) ||
            instruction->kind == IR_CLOCK || instruction->kind == IR_SLEEP ||
+           instruction->kind == IR_PRODUCT_WAIT ||
            (instruction->kind >= IR_BRANCH && instruction->kind <= IR_SERVICE);
 }
 

@@ -12,21 +12,25 @@ static const struct {
                               "allocation's size is in bytes."},
     [DEFECT_USE_AFTER_FREE] = {"Use after free",
                                "Free the buffer only after the last launch that uses it."},
-    [DEFECT_SHARED_OVERRUN] = {"Access beyond shared memory",
+    [DEFECT_SHARED_OVERRUN] = {"Overrun in shared memory",
                                "Test the index, or give the array or the launch more shared "
                                "memory. A launch's size is in bytes."},
     [DEFECT_LEAK] = {"Leak", "Free it before the program ends."},
     [DEFECT_SHARED_RACE] = {"Race in shared memory",
-                            "Put a __syncthreads() between the two accesses, or make both atomic. "
-                            "A loop that refills a tile needs one after its reads too."},
+                            "Put a __syncthreads() between the two accesses, or within a warp a "
+                            "__syncwarp(), or make both atomic. A loop that refills a tile needs "
+                            "one after its reads too."},
     [DEFECT_GLOBAL_RACE] = {"Race in global memory",
                             "Make both accesses atomic, write to another buffer, or order them: "
-                            "by __syncthreads() within a block, and by a second launch between "
-                            "blocks."},
+                            "by __syncthreads() within a block, and between blocks by a second "
+                            "launch or a __threadfence() and a flag."},
     [DEFECT_UNAWAITED_COPY] =
         {"Read of an unfinished copy",
          "Wait for the copy first: on its mbarrier, or for its group (__pipeline_wait_prior, "
          "cp.async.wait_group), after which other warps need a barrier too."},
+    [DEFECT_UNAWAITED_PRODUCT] = {"Read of an unfinished product",
+                                  "Commit the wgmma and wait for its group first. ptxas adds such "
+                                  "a wait itself, but may then run the products one at a time."},
     [DEFECT_UNSET_READ] = {"Read of unset memory",
                            "Set the buffer first, with a memset, a copy or a kernel. New memory "
                            "is zero here, but need not be on a GPU."},

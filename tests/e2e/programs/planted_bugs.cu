@@ -1,5 +1,5 @@
 // Bugs for the checks to find, each marked on its lines, and sound kernels that look like them.
-// Usage: planted_bugs bugs|sound|fault|leak
+// Usage: planted_bugs bugs [KERNEL] | sound | fault | leak
 #include <cooperative_groups.h>
 #include <cuda_pipeline.h>
 
@@ -52,6 +52,110 @@ __global__ void past_shared(int *out) {
     __syncthreads();
     out[T] = dynamic[T / 2];
 }
+
+__global__ void next_array(int *out, int shift) {
+    __shared__ int first[N], second[N];
+    first[T + shift] = T;  // next_array
+    __syncthreads();
+    second[T] = T + 1;  // next_array
+    __syncthreads();
+    if (shift < 0) out[T] = first[T ^ 1] + second[T ^ 1];
+}
+
+__global__ void long_row(int *out, int last) {
+    __shared__ int before[N], row[29], after[N];
+    if (last < 0) before[T] = after[T] = 1;
+    if (T <= last) row[T] = T;  // long_row
+    __syncthreads();
+    if (last < 0) out[T] = before[T ^ 1] + row[T ^ 1] + after[T ^ 1];
+}
+
+__global__ void either_array(int *out, int rounds) {
+    __shared__ int even[N], odd[N], low, high;
+    int *from = even, *to = odd;
+    even[T] = T;
+    if (T == 0) low = 1, high = 2;
+    for (int i = 0; i < rounds; i++) {
+        __syncthreads();
+        to[T] = from[N - 1 - T] + low * high;
+        int *const spare = from;
+        from = to;
+        to = spare;
+    }
+    out[T] = from[T];
+}
+
+template <bool WAITS, class Word>
+__device__ int from_neighbour(int value) {
+    __shared__ Word words[32];
+    words[T] = value;  // no_syncwarp
+    if (WAITS) __syncwarp();
+    return words[T ^ 1];  // no_syncwarp
+}
+
+__global__ void no_syncwarp(int *out) { out[T] = from_neighbour<false, int>(out[T]); }
+__global__ void with_syncwarp(int *out) { out[T] = from_neighbour<true, int>(out[T]); }
+__global__ void volatile_lanes(int *out) { out[T] = from_neighbour<false, volatile int>(out[T]); }
+
+__global__ void one_lane_tells(int *out, int slot) {
+    __shared__ int news[2];
+    if (T == 0) news[0] = *out;  // one_lane_tells
+    out[T + 1] = news[slot];     // one_lane_tells
+}
+
+__global__ void __launch_bounds__(32) lone_warp(int *out, int slot) {
+    __shared__ int words[32], same[2];
+    same[0] = *out;
+    words[T] = same[slot] + T;
+    __syncthreads();
+    out[T + 1] = words[T ^ 1];
+}
+
+__global__ void late_update(int4 *data, int *out) {
+    out[blockIdx.x * 32 + T] = data[T].x * data[T].w;         // late_update
+    if (blockIdx.x == gridDim.x - 1) data[T] = {1, 2, 3, 4};  // late_update
+}
+
+__global__ void narrow_atomic(int *out) {
+    if (T == 0) atomicAdd_block(out, blockIdx.x);  // narrow_atomic
+}
+
+__global__ void narrow_fence(int *parts, int *count) {
+    parts[blockIdx.x] = blockIdx.x;  // narrow_fence
+    __threadfence_block();
+    if (atomicAdd(count, 1) == gridDim.x - 1) count[1] = parts[blockIdx.x ^ 1];  // narrow_fence
+}
+
+// `in` is copied to the operand, which ptxas does not wait for as it does for the sums.
+template <bool AWAITS_COPY, int IN_FLIGHT>
+__device__ float product_of(const int4 *in) {
+    [[maybe_unused]] float a = 0, b = 0, c = 0, d = 0;
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+    __shared__ alignas(128) int4 tile[N];
+    const uint64_t matrix = __cvta_generic_to_shared(tile) % (1 << 18) / 16 | 8 << 16 | 16UL << 32;
+    __pipeline_memcpy_async(tile + T, in + T % 32, sizeof *in);  // early_operand
+    __pipeline_commit();
+    if (AWAITS_COPY) __pipeline_wait_prior(0);
+    asm volatile("fence.proxy.async;" ::: "memory");
+    __syncthreads();
+#define PRODUCT                                                                                 \
+    asm volatile(                                                                               \
+        "wgmma.fence.sync.aligned;"                                                             \
+        "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0, %1, %2, %3}, %4, %4, 1, 1, 1, " \
+        "0, 0;"                                                                                 \
+        : "+f"(a), "+f"(b), "+f"(c), "+f"(d)                                                    \
+        : "l"(matrix))
+    if (!AWAITS_COPY) PRODUCT;  // early_operand
+    if (AWAITS_COPY) PRODUCT;   // early_sum
+    asm volatile("wgmma.commit_group.sync.aligned;");
+    asm volatile("wgmma.wait_group.sync.aligned %1;" : "+f"(a) : "n"(IN_FLIGHT) : "memory");
+#endif
+    return a + 1;  // early_sum
+}
+
+__global__ void early_operand(const int4 *in, float *out) { out[T] = product_of<false, 0>(in); }
+__global__ void early_sum(const int4 *in, float *out) { out[T] = product_of<true, 1>(in); }
+__global__ void awaited_sum(const int4 *in, float *out) { out[T] = product_of<true, 0>(in); }
 
 __global__ void no_barrier(int *out) {
     __shared__ int tile[N];
@@ -150,6 +254,7 @@ __global__ void unset_total(int *total) {
 __global__ void skipped_barrier(int *out) {
     __shared__ int tile[N];
     tile[T] = T;
+    __syncwarp();
     if (T < 48) {
         __syncthreads();  // skipped_barrier
     }
@@ -321,33 +426,45 @@ static int *buffer(size_t bytes = N * sizeof(int), size_t set = ~0UL) {
     return made;
 }
 
-static void launch_bugs(int *in, int *out) {
-    one_too_many<<<1, 101>>>(buffer(400));
-    into_the_next<<<1, N>>>(in);
-    one_before<<<1, N>>>(out, in);
-    over_the_end<<<1, 2>>>((int4 *)buffer(28), (int4 *)out);
-    past_a_variable<<<1, N>>>(1);
-    past_malloc<<<1, 1>>>(4);
-    past_shared<<<1, 26, 100>>>(out);
-    no_barrier<<<1, N>>>(out);
-    early_refill<<<1, N>>>(in, out);
-    early_total<<<1, N>>>(out);
-    lost_update<<<2, 32>>>(out);
-    one_store<<<1, 32>>>(out);
-    early_tile<<<1, N>>>(in, out);
-    in_place<<<4, 32>>>(out);
-    short_wait<<<1, N>>>(in, out);
-    half_set<<<1, N>>>(buffer(512, 256), out);
-    unset_total<<<1, 32>>>(buffer(4, 0));
-    skipped_barrier<<<1, N>>>(out);
-    two_barriers<<<1, N>>>(out);
-    outside_mask<<<1, 32>>>(out, 0xffff);
-    absent_lane<<<1, 32>>>(out, 20);
+#define BUG(kernel) \
+    if (!only || !strcmp(only, #kernel)) kernel
+
+static void launch_bugs(int *in, int *out, const char *only) {
+    BUG(one_too_many)<<<1, 101>>>(buffer(400));
+    BUG(into_the_next)<<<1, N>>>(in);
+    BUG(one_before)<<<1, N>>>(out, in);
+    BUG(over_the_end)<<<1, 2>>>((int4 *)buffer(28), (int4 *)out);
+    BUG(past_a_variable)<<<1, N>>>(1);
+    BUG(past_malloc)<<<1, 1>>>(4);
+    BUG(past_shared)<<<1, 26, 100>>>(out);
+    BUG(next_array)<<<1, N>>>(out, 1);
+    BUG(long_row)<<<1, N>>>(out, 29);
+    BUG(no_syncwarp)<<<1, 32>>>(out);
+    BUG(one_lane_tells)<<<1, 32>>>(out, 0);
+    BUG(narrow_atomic)<<<2, 32>>>(out);
+    BUG(late_update)<<<4, 32>>>((int4 *)buffer(), out);
+    BUG(narrow_fence)<<<2, 1>>>(out, buffer());
+    BUG(early_operand)<<<1, N>>>((int4 *)in, (float *)out);
+    BUG(early_sum)<<<1, N>>>((int4 *)in, (float *)out);
+    BUG(no_barrier)<<<1, N>>>(out);
+    BUG(early_refill)<<<1, N>>>(in, out);
+    BUG(early_total)<<<1, N>>>(out);
+    BUG(lost_update)<<<2, 32>>>(out);
+    BUG(one_store)<<<1, 32>>>(out);
+    BUG(early_tile)<<<1, N>>>(in, out);
+    BUG(in_place)<<<4, 32>>>(out);
+    BUG(short_wait)<<<1, N>>>(in, out);
+    BUG(half_set)<<<1, N>>>(buffer(512, 256), out);
+    BUG(unset_total)<<<1, 32>>>(buffer(4, 0));
+    BUG(skipped_barrier)<<<1, N>>>(out);
+    BUG(two_barriers)<<<1, N>>>(out);
+    BUG(outside_mask)<<<1, 32>>>(out, 0xffff);
+    BUG(absent_lane)<<<1, 32>>>(out, 20);
     cudaProfilerStop();  // It stops only the timing.
     int *freed = buffer();
     cudaFree(freed);
     buffer();  // This one must not take its place.
-    after_free<<<1, N>>>(freed);
+    BUG(after_free)<<<1, N>>>(freed);
 }
 
 static void launch_sound(int *in, int *out) {
@@ -358,6 +475,15 @@ static void launch_sound(int *in, int *out) {
     half_set<<<1, N>>>(copied, out);
     past_malloc<<<1, 1>>>(3);
     past_shared<<<1, 25, 100>>>(out);
+    next_array<<<1, N>>>(out, 0);
+    long_row<<<1, N>>>(out, 28);
+    either_array<<<1, N>>>(out, 3);
+    with_syncwarp<<<1, 32>>>(out);
+    volatile_lanes<<<1, 32>>>(out);
+    lone_warp<<<1, 32>>>(out, 0);
+    late_update<<<1, 32>>>((int4 *)buffer(), out);
+    narrow_atomic<<<1, 32>>>(out);
+    awaited_sum<<<2, N>>>((int4 *)in, (float *)buffer());
     refill<<<1, N>>>(in, out);
     full_wait<<<1, N>>>(in, out);
     awaited_tile<<<2, N>>>(in, out);
@@ -380,7 +506,7 @@ static void launch_sound(int *in, int *out) {
 
 int main(int, char **argv) {
     int *in = buffer(), *out = buffer();
-    if (!strcmp(argv[1], "bugs")) launch_bugs(in, out);
+    if (!strcmp(argv[1], "bugs")) launch_bugs(in, out, argv[2]);
     if (!strcmp(argv[1], "sound")) launch_sound(in, out);
     if (!strcmp(argv[1], "leak")) cudaFree(in);
     if (!strcmp(argv[1], "fault")) {
