@@ -34,7 +34,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libzstd liblz4 inih jansson)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libzstd liblz4 inih jansson libpcre2-8)
 include(cmake/embed.cmake)
 include(cmake/simd.cmake)
 

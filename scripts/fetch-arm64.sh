@@ -15,7 +15,8 @@ apt_get() {
 # One broken source of packages makes the update fail, and need not stop the download.
 apt_get update || true
 apt_get download libzstd-dev libzstd1 liblz4-dev liblz4-1 liblzma-dev liblzma5 libinih-dev \
-    libinih1 libjansson-dev libjansson4 libiberty-dev libcmocka-dev libcmocka0
+    libinih1 libjansson-dev libjansson4 libiberty-dev libpcre2-dev libpcre2-8-0 \
+    libcmocka-dev libcmocka0
 for package in ./*.deb; do dpkg-deb --extract "$package" "$root"; done
 cd "$root"
 rm -r apt

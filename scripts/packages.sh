@@ -9,7 +9,7 @@ entries_of() {
     build)
         echo gcc:cc libc6-dev cmake:cmake ninja-build:ninja pkg-config:pkg-config \
             libzstd-dev liblz4-dev liblzma-dev libinih-dev libjansson-dev libiberty-dev \
-            libopenblas0-serial
+            libpcre2-dev libopenblas0-serial
         ;;
     nvcc) echo g++:g++ python3-venv ca-certificates ;;
     test) echo libcmocka-dev xz-utils:xz "$(browser)" ;;

@@ -5,10 +5,11 @@
 
 // Zero-initialise one, and let the tables below fill it in.
 typedef struct NcuOptions {
-    const char *kernel_id, *import;
-    unsigned name_base, from_start;
+    const char *kernel_id, *kernel_regex, *import;
+    unsigned name_base, from_start, clocks;
+    uint64_t skip_before_match;
     TextList includes, excludes;
-    bool lists_metrics;
+    bool lists_metrics, lists_sets, lists_sections;
     // What the options that change nothing set.
     unsigned choice;
     bool flag;
@@ -17,9 +18,11 @@ typedef struct NcuOptions {
 
 extern const Option ncu_selection_options[], ncu_other_options[], ncu_ignored_options[];
 
+// Of those that would change what ncu measures, and change nothing here.
+void ncu_options_warn(const NcuOptions *options);
 // These two put their strings in the arena.
 bool ncu_options_select(const NcuOptions *options, Settings *settings, Arena *arena, Error *error);
-// Expands %p, %h, %q{NAME} and %% in the names of the profile and the log.
+// Expands %p, %h, %i, %q{NAME} and %% in the names of the profile and the log.
 bool ncu_options_name_files(Outputs *outputs, Arena *arena, Error *error);
 // The file that --import means, given that -o adds no ".ncu-rep". NULL when memory runs out.
 const char *ncu_options_import(const NcuOptions *options, Arena *arena);

@@ -11,7 +11,7 @@
 #include "cli/cli.h"
 #include "report/prose.h"
 
-enum { HELP_COLUMN = 32, LONGEST_NAME = 64, MOST_OPTIONS = 64 };
+enum { HELP_COLUMN = 32, LONGEST_NAME = 64, MOST_OPTIONS = 128 };
 
 typedef struct Match {
     const Option *option;
@@ -41,7 +41,7 @@ static void print_help(const Syntax *syntax) {
     printf("Usage: waystation %s\n\n%s", syntax->usage, syntax->about);
     FOR_EACH_OPTION (syntax, group, option) {
         if (option == group->options && group->title) printf("\n%s:\n", group->title);
-        print_option(&page, option);
+        if (option->help) print_option(&page, option);
     }
 }
 
@@ -173,9 +173,24 @@ int options_parse(const Syntax *syntax, int argc, char **argv, int *status) {
     return -1;
 }
 
+// A name with no value is a mistake, unless there is something else to show.
+static bool note_unknown_metrics(const MetricList *list, bool is_alone, Error *error) {
+    size_t unknown = 0;
+    for (size_t i = 0; i < list->derived_count; i++)
+        unknown += list->derived[i].source == metric_count;
+    for (size_t i = 0; i < list->derived_count; i++) {
+        if (list->derived[i].source < metric_count) continue;
+        metric_refuse(list->derived[i].name, error);
+        if (is_alone && unknown == list->count) return false;
+        cli_note("warning: n/a is shown for %s", error->message);
+    }
+    return true;
+}
+
 bool options_choose_metrics(const TextList *given, const char *usual, MetricList *list,
                             Error *error) {
     for (size_t i = 0; i < given->count; i++)
         if (!metrics_choose(list, given->items[i], error)) return false;
-    return given->count > 0 || metrics_choose(list, usual, error);
+    return given->count ? note_unknown_metrics(list, usual != NULL, error)
+                        : metrics_choose(list, usual, error);
 }

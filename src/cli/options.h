@@ -31,7 +31,7 @@ typedef struct Option {
     OptionKind kind;
     size_t offset;      // Of what it sets, in the group's target.
     const char *value;  // For the help, as in "FILE". For a choice, as in "all|none".
-    const char *help;
+    const char *help;   // Or NULL, to leave it out there.
 } Option;
 
 typedef struct OptionGroup {
@@ -53,6 +53,7 @@ typedef struct Syntax {
 // `status`.
 int options_parse(const Syntax *syntax, int argc, char **argv, int *status);
 
-// The metrics that the values of --metrics name or, if there are none, `usual` does.
+// The metrics that the values of --metrics name or, if there are none, `usual` does. That is NULL
+// if they only add to something else.
 bool options_choose_metrics(const TextList *given, const char *usual, MetricList *list,
                             Error *error);

@@ -7,6 +7,7 @@
 #include "base/bits.h"
 #include "base/output.h"
 #include "cli/cli.h"
+#include "cli/ncu_sections.h"
 #include "observe/caches/set_example.h"
 #include "profile/formats/saved.h"
 #include "report/defects/defects.h"
@@ -36,6 +37,13 @@ const Option output_options[] = {
      "What --page source annotates, in ncu's words"},
     {"metrics", 0, OPTION_LIST, AT(metrics), "NAME,...",
      "Show these metrics of each launch, by ncu's names"},
+    {"metric", 0, OPTION_LIST, AT(metrics), "NAME,...", NULL},  // ncu takes the start of a name.
+    {"set", 0, OPTION_LIST, AT(sets), "NAME",
+     "Show this set of ncu's sections for each launch: basic, detailed, full or roofline"},
+    {"section", 0, OPTION_LIST, AT(sections), "NAME",
+     "Show this one, or those of regex:EXPRESSION"},
+    {"print-metric-name", 0, OPTION_CHOICE, AT(naming), "label|name",
+     "What the rows of a section are called"},
     {"csv", 0, OPTION_FLAG, AT(csv), NULL,
      "Show metrics as ncu's CSV; with --page raw, a row for each launch"},
     {"print-summary", 0, OPTION_CHOICE, AT(summary), "none|per-kernel|per-gpu",
@@ -45,10 +53,16 @@ const Option output_options[] = {
     {0},
 };
 
+bool outputs_are_metrics(const Outputs *outputs) {
+    const MetricLayout *layout = &outputs->layout;
+    return layout->list.count || layout->csv || layout->raw || layout->summarises;
+}
+
 static bool write_report(const Outputs *outputs, const Profile *profile, FILE *stream,
                          Error *error) {
     if (outputs->only_journeys) return report_journeys(profile, outputs->all_lines, stream, error);
-    if (outputs->layout.list.count) return report_metrics(profile, &outputs->layout, stream, error);
+    if (outputs_are_metrics(outputs))
+        return report_metrics(profile, &outputs->layout, stream, error);
     if (outputs->page == PAGE_SOURCE) return report_listing(profile, LISTING_SOURCE, stream, error);
     if (outputs->page == PAGE_PTX) return report_listing(profile, LISTING_PTX, stream, error);
     if (outputs->page == PAGE_SASS) return report_listing(profile, LISTING_SASS, stream, error);
@@ -94,6 +108,20 @@ static bool choose_source(Outputs *outputs, Error *error) {
     return true;
 }
 
+// As in ncu, what is saved is not also printed unless a page is named.
+static bool choose_sections(Outputs *outputs, Error *error) {
+    MetricLayout *layout = &outputs->layout;
+    if (!ncu_sections_choose(&outputs->sets, &outputs->sections, &layout->sections, error))
+        return false;
+    const bool is_page = outputs->metrics.count > 0 || outputs_are_metrics(outputs);
+    if (!is_page && outputs->page == PAGE_UNSET && outputs->profile_file) layout->sections = 0;
+    const bool shows_all = outputs->is_import ? outputs->csv || outputs->page == PAGE_DETAILS
+                                              : !is_page && outputs->page == PAGE_DETAILS;
+    if (shows_all && !layout->sections && !outputs->metrics.count)
+        layout->sections = every_section();
+    return true;
+}
+
 static bool choose_layout(Outputs *outputs, Error *error) {
     MetricLayout *layout = &outputs->layout;
     layout->csv = outputs->csv;
@@ -104,10 +132,16 @@ static bool choose_layout(Outputs *outputs, Error *error) {
         (outputs->csv || outputs->metrics.count || layout->summarises))
         return error_set(error, ERROR_INPUT,
                          "--csv, --metrics and --print-summary go with --page details or raw");
+    layout->has_names = outputs->naming == NAMING_NAME;
+    layout->list.derives = true;
+    if (!choose_sections(outputs, error)) return false;
+    // The raw page of ncu has all that was collected.
+    const bool is_whole = layout->raw && (layout->sections == every_section() ||
+                                          (outputs->is_import && !layout->sections));
     const bool wanted =
-        outputs->metrics.count > 0 || layout->csv || layout->raw || layout->summarises;
-    if (!wanted && outputs->page == PAGE_DETAILS) layout->sections = every_section();
-    return !wanted || options_choose_metrics(&outputs->metrics, "standard", &layout->list, error);
+        outputs->metrics.count || is_whole || (outputs_are_metrics(outputs) && !layout->sections);
+    const char *usual = is_whole ? "all" : layout->sections ? NULL : "standard";
+    return !wanted || options_choose_metrics(&outputs->metrics, usual, &layout->list, error);
 }
 
 bool outputs_check(Outputs *outputs, Files *used, Error *error) {
@@ -189,7 +223,8 @@ bool outputs_write(const Outputs *outputs, const Profile *profile, FILE *stream)
 
 // Only the usual report has a place for messages.
 static bool report_repeats_messages(const Outputs *outputs, FILE *usual) {
-    return !outputs->only_journeys && !outputs->layout.list.count && outputs->page < PAGE_SOURCE &&
+    return !outputs->only_journeys && !outputs_are_metrics(outputs) &&
+           outputs->page < PAGE_SOURCE &&
            (!outputs->log_file || files_named_stream(outputs->log_file) == usual);
 }
 

@@ -20,6 +20,7 @@ typedef enum SourceChoice {
     SOURCE_SASS,
     SOURCE_BOTH
 } SourceChoice;
+typedef enum NamingChoice { NAMING_UNSET, NAMING_LABEL, NAMING_NAME } NamingChoice;
 typedef enum UnitChoice { UNITS_UNSET, UNITS_AUTO, UNITS_BASE } UnitChoice;
 typedef enum SummaryChoice {
     SUMMARY_UNSET,
@@ -30,8 +31,10 @@ typedef enum SummaryChoice {
 
 // Zero-initialise one, and let the table below fill it in.
 typedef struct Outputs {
-    TextList metrics;
+    TextList metrics, sets, sections;
     bool csv;
+    bool is_import;    // By `run --import`, which shows as much as ncu's would.
+    unsigned naming;   // NamingChoice.
     unsigned page;     // PageChoice.
     unsigned source;   // SourceChoice.
     unsigned summary;  // SummaryChoice.
@@ -39,7 +42,7 @@ typedef struct Outputs {
     TextOptions text;
     const char *log_file, *profile_file, *callgrind_file, *html_file, *timeline_file, *sarif_file;
     bool only_journeys, all_lines;  // For `waystation explain`.
-    MetricLayout layout;  // From outputs_check. Its list is empty unless metrics are to be shown.
+    MetricLayout layout;            // From outputs_check.
 } Outputs;
 
 extern const Option output_options[];
@@ -47,6 +50,8 @@ extern const Option output_options[];
 // Finds mistakes and unwritable paths before any long work. It adds the outputs to the files that
 // the command has `used`, for files_check.
 bool outputs_check(Outputs *outputs, Files *used, Error *error);
+// After that: whether they take the place of the report.
+bool outputs_are_metrics(const Outputs *outputs);
 // Has the run record what the outputs will show.
 void outputs_agree(const Outputs *outputs, SessionOptions *options);
 // The report goes to `stream` unless there is a log file. One output's failure, which it prints,

@@ -35,6 +35,7 @@ endfunction()
 link_privately(-l:libzstd.a ZSTD_decompress)
 link_privately(-l:liblz4.a LZ4_decompress_safe)
 link_privately(-l:libinih.a ini_parse_string)
+link_privately(-l:libpcre2-8.a pcre2_compile_8)
 
 # GCC's libbacktrace finds the line that made an allocation. Without it, allocations are numbered.
 execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libbacktrace.a

@@ -82,8 +82,9 @@ typedef struct LaunchRequest {
     int priority;             // The lowest goes first.
     AccessWindow window;
     PageWatcher watcher;
-    bool is_held;    // It starts before the kernel ahead of it has ended, and must be timed.
-    bool is_hidden;  // It is neither timed nor counted by -s and -c.
+    uint64_t stream;  // As in Interval.
+    bool is_held;     // It starts before the kernel ahead of it has ended, and must be timed.
+    bool is_hidden;   // It is neither timed nor counted by -s and -c.
 } LaunchRequest;
 
 // Whether a GPU would take the launch.

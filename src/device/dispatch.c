@@ -92,10 +92,11 @@ static bool begin(Dispatch *dispatch, const LaunchRequest *request, Error *error
                    .interrupted = &device->interrupted,
                    .lifeline = &device->lifeline,
                    .line = device->settings.show_progress ? &device->progress_line : NULL};
-    const bool chosen =
-        known->matches_filter && !request->is_hidden &&
-        selection_admits(&device->selection, ++known->invocations, request->config.label) &&
-        selection_take(&device->selection);
+    const bool chosen = !request->is_hidden && selection_has_begun(&device->selection) &&
+                        known->matches_filter &&
+                        selection_admits(&device->selection, ++known->invocations, request->stream,
+                                         request->config.label) &&
+                        selection_take(&device->selection);
     dispatch->is_timed = chosen || observers_need_every_launch(device->observers);
     if (dispatch->is_timed && device->settings.flush_caches) engine_flush(device->engine);
     if (engine_is_idle(device->engine))

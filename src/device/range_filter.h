@@ -1,9 +1,14 @@
-// --nvtx-include and --nvtx-exclude. A list of filters has a newline after each.
+// ncu's filters of NVTX ranges.
 #pragma once
 
 #include "base/error.h"
+#include "base/vec.h"
 
-// ERROR_INPUT if one uses a part of ncu's syntax that is not supported.
-bool range_filters_check(const char *filters, Error *error);
-// `path` is a Label's range.
-bool range_filters_match(const char *filters, const char *path);
+// Zero-initialise one, and free it even if it could not be read.
+typedef VEC(struct RangeTerm) RangeFilters;
+
+// Each filter in `text` ends with a newline. It may be NULL, and must outlive the filters.
+bool range_filters_read(RangeFilters *filters, const char *text, Error *error);
+void range_filters_free(RangeFilters *filters);
+// Whether any of them matches a label's `range`.
+bool range_filters_match(const RangeFilters *filters, const char *path);

@@ -104,6 +104,7 @@ void kernel_start(Schedule *schedule, Job *job) {
     }
     const bool was_idle = engine_is_idle(schedule->device->engine);
     const uint64_t first = schedule->now + job->cycles;
+    job->launch.stream = job->when.stream;
     Error error;
     Dispatch *dispatch =
         dispatch_start(schedule->device, &job->launch, first - schedule->lead, job->order, &error);

@@ -25,7 +25,9 @@ typedef struct Settings {
     const char *kernel_filter;        // -k: a function's name, or "regex:" and an expression.
     uint64_t name_base;               // A NameBase, for that filter.
     const char *invocations;          // An expression for which of a kernel's launches, from 1.
+    const char *streams;              // Another, for the numbers that ncu gives streams.
     const char *range_includes, *range_excludes;  // As in range_filter.h.
+    uint64_t skip_before_match;                   // Of all launches, in each process.
     uint64_t launch_skip;       // -s: of the launches that pass the filter, in each process.
     uint64_t launch_count;      // -c: 0 is no limit.
     uint64_t max_instructions;  // Warp instructions in one launch. 0 is no limit.

@@ -1,14 +1,15 @@
 #include "profile/metrics.h"
 
 #include <math.h>
-#include <regex.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/bits.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "profile/rates.h"
+#include "profile/suffixes.h"
 
 enum { LONGEST_ITEM = 256 };
 
@@ -20,7 +21,7 @@ const Metric metrics[] = {
 #undef METRIC
 #undef STANDARD
 
-_Static_assert(COUNT_OF(metrics) <= MOST_METRICS, "MOST_METRICS is too small");
+_Static_assert(COUNT_OF(metrics) + MOST_DERIVED <= MOST_METRICS, "MOST_METRICS is too small");
 const size_t metric_count = COUNT_OF(metrics);
 
 static double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
@@ -64,6 +65,20 @@ void metrics_compute(const Profile *profile, const ProfileLaunch *launch,
 #include "profile/metrics.def"
 }
 
+Metric metric_at(const MetricList *list, size_t place) {
+    if (place < metric_count) return metrics[place];
+    const DerivedMetric *derived = &list->derived[place - metric_count];
+    const char *suffix = strrchr(derived->name, '.');
+    const bool is_sum = suffix && strcmp(suffix, ".sum") == 0;
+    return (Metric){derived->name, derived->unit, is_sum ? METRIC_TOTAL : METRIC_DECIMAL, false};
+}
+
+void metrics_derive(const MetricList *list, const Profile *profile, const ProfileLaunch *launch,
+                    double values[MOST_METRICS]) {
+    for (size_t i = 0; i < list->derived_count; i++)
+        values[metric_count + i] = suffixes_value(&list->derived[i], profile, launch, values);
+}
+
 void metrics_add(MetricList *list, size_t metric) {
     for (size_t i = 0; i < list->count; i++)
         if (list->items[i] == metric) return;
@@ -71,16 +86,15 @@ void metrics_add(MetricList *list, size_t metric) {
 }
 
 static bool add_matches(MetricList *list, const char *pattern, Error *error) {
-    regex_t expression;
-    if (regcomp(&expression, pattern, REG_EXTENDED | REG_NOSUB) != 0)
-        return error_set(error, ERROR_INPUT, "'%s' is not a regular expression", pattern);
+    Regex *regex = regex_compile(pattern, strlen(pattern), REGEX_ANYWHERE, error);
+    if (!regex) return false;
     bool found = false;
     for (size_t i = 0; i < metric_count; i++) {
-        if (regexec(&expression, metrics[i].name, 0, NULL, 0) != 0) continue;
+        if (!regex_matches(regex, metrics[i].name, strlen(metrics[i].name))) continue;
         metrics_add(list, i);
         found = true;
     }
-    regfree(&expression);
+    regex_free(regex);
     return found || error_set(error, ERROR_INPUT, "no metric matches '%s'", pattern);
 }
 
@@ -103,6 +117,64 @@ size_t metric_find(const char *name) {
     return metric;
 }
 
+static bool add_derived(MetricList *list, const DerivedMetric *derived, Error *error) {
+    size_t place = 0;
+    while (place < list->derived_count && strcmp(list->derived[place].name, derived->name) != 0)
+        place++;
+    if (place == MOST_DERIVED)
+        return error_set(error, ERROR_INPUT,
+                         "more than %d of the metrics are not among those that `waystation "
+                         "metrics` lists",
+                         MOST_DERIVED);
+    if (place == list->derived_count) list->derived[list->derived_count++] = *derived;
+    metrics_add(list, metric_count + place);
+    return true;
+}
+
+bool metric_refuse(const char *name, Error *error) {
+    DerivedMetric derived;
+    if (suffixes_derive(name, &derived))
+        return error_set(error, ERROR_INPUT,
+                         "'%s' is worked out only for the pages of a report; use '%s' here", name,
+                         metrics[derived.source].name);
+    if (strchr(name, ':'))
+        return error_set(error, ERROR_INPUT,
+                         "unknown metric '%s': of ncu's prefixes, only regex: is supported", name);
+    Suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < metric_count; i++) suggestion_consider(&suggestion, metrics[i].name);
+    return error_set(error, ERROR_INPUT,
+                     "unknown metric '%s'; did you mean '%s'? `waystation metrics` lists them all",
+                     name, suggestion.nearest);
+}
+
+// For a name without its suffixes. It gives false only on an error.
+static bool add_rollups(MetricList *list, const char *counter, bool *found, Error *error) {
+    static const char *const rollups[] = {"avg", "max", "min", "sum"};
+    for (size_t i = 0; i < COUNT_OF(rollups); i++) {
+        char name[LONGEST_ITEM + sizeof ".avg"];
+        DerivedMetric derived;
+        snprintf(name, sizeof name, "%s.%s", counter, rollups[i]);
+        if (!suffixes_derive(name, &derived)) continue;
+        if (!add_derived(list, &derived, error)) return false;
+        *found = true;
+    }
+    return true;
+}
+
+// One that is not in the table.
+static bool add_other(MetricList *list, const char *name, Error *error) {
+    DerivedMetric derived;
+    bool found = false;
+    if (suffixes_derive(name, &derived)) return add_derived(list, &derived, error);
+    if (!add_rollups(list, name, &found, error)) return false;
+    if (found) return true;
+    if (!strstr(name, "__") || strlen(name) >= sizeof derived.name)
+        return metric_refuse(name, error);
+    derived = (DerivedMetric){.source = metric_count};
+    memcpy(derived.name, name, strlen(name));
+    return add_derived(list, &derived, error);
+}
+
 static bool add_item(MetricList *list, const char *item, Error *error) {
     static const char regex_prefix[] = "regex:";
     if (strncmp(item, regex_prefix, strlen(regex_prefix)) == 0)
@@ -115,11 +187,7 @@ static bool add_item(MetricList *list, const char *item, Error *error) {
         return true;
     }
     if (add_named(list, item, '\0') || add_named(list, item, '.')) return true;
-    Suggestion suggestion = {.typed = item};
-    for (size_t i = 0; i < metric_count; i++) suggestion_consider(&suggestion, metrics[i].name);
-    return error_set(error, ERROR_INPUT,
-                     "unknown metric '%s'; did you mean '%s'? `waystation metrics` lists them all",
-                     item, suggestion.nearest);
+    return list->derives ? add_other(list, item, error) : metric_refuse(item, error);
 }
 
 bool metrics_choose(MetricList *list, const char *names, Error *error) {

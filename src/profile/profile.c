@@ -30,6 +30,7 @@ void profile_free(Profile *profile) {
     vec_free(&profile->activities);
     map_free(&profile->series);
     vec_free(&profile->labels);
+    vec_free(&profile->processes);
     vec_free(&profile->defects);
     vec_free(&profile->sources);
     for (MessageKind i = 0; i < MESSAGE_KIND_COUNT; i++) vec_free(&profile->messages[i]);

@@ -57,6 +57,9 @@ typedef struct Interval {
     uint64_t start, end;
 } Interval;
 
+// Measured with CUDA 13: the driver has streams of its own before the program's.
+static inline uint64_t stream_number_in_ncu(uint64_t stream) { return stream ? stream + 12 : 7; }
+
 typedef enum ActivityKind {
     ACTIVITY_UPLOAD,    // A copy to the device,
     ACTIVITY_DOWNLOAD,  // from it,
@@ -91,6 +94,7 @@ typedef struct ProfileLaunch {
     // If it was sampled, the blocks that were timed; its counts are then estimates. Else 0.
     uint64_t sampled_blocks;
     uint32_t label;     // Its place in Profile.labels, counted from 1, or 0.
+    uint32_t process;   // Likewise in Profile.processes.
     Section *sections;  // The first of a list, or NULL.
 } ProfileLaunch;
 
@@ -184,6 +188,7 @@ typedef struct Profile {
     VEC(Activity) activities;  // By their ends.
     Map series;                // From a kernel to what its launches are packed against.
     VEC(Label) labels;
+    VEC(const char *) processes;  // The names of those that have launches.
     VEC(SourceFile) sources;
     Messages messages[MESSAGE_KIND_COUNT];
     uint32_t checks;  // That were asked for, a bit for each Check.

@@ -30,6 +30,7 @@ bool report_callgrind(const Profile *profile, FILE *stream, Error *error);
 typedef struct MetricLayout {
     MetricList list;
     SectionSet sections;  // Their rows follow the list's, under ncu's labels.
+    bool has_names;       // In place of those labels.
     bool csv;
     bool raw;  // ncu's raw page, which in CSV has a row for each launch and not for each metric.
     bool summarises;  // Each kernel's least, greatest and mean values, in place of launches.

@@ -25,9 +25,15 @@ Metrics = dict[str, Any]
 
 
 def parse_csv(text: str) -> list[Metrics]:
-    """One dict for each launch of a raw CSV page. Metrics are floats, and the rest is text."""
+    """One dict for each launch of a raw CSV page. Metrics are floats, and the rest is text.
+
+    The process is left out, so that programs can be compared.
+    """
     rows = list(csv.DictReader(line for line in text.splitlines() if line.startswith('"')))
-    return [{k: float(v) if "__" in k else v for k, v in row.items()} for row in rows[1:]]
+    return [
+        {k: float(v) if "__" in k else v for k, v in row.items() if not k.startswith("Process")}
+        for row in rows[1:]
+    ]
 
 
 def line_of(source: Path, text: str) -> str:

@@ -51,7 +51,7 @@ def test_every_option_is_in_the_docs(waystation):
         ("run --gpu rtx4900 true", "did you mean 'rtx4090'?"),
         ("run --gpu 4090 true", "did you mean 'rtx4090'?"),
         ("run --cache true", "did you mean '--cache-control'?"),
-        ("run --clock-control base true", "takes none, not 'base'"),
+        ("run --clock-control reset true", "takes none|base|boost, not 'reset'"),
         ("launch --grid 1 --block 1 kernel.cu", "nvcc -ptx"),
         ("run --gpu mine.ini true", "mine.ini: No such file"),
         ("run --with l2.way=8 true", "did you mean 'l2.ways'?"),

@@ -94,8 +94,12 @@ def test_csv_has_the_layout_of_ncu(waystation, program):
     options = ["--csv", "--page", "raw", "--print-units", "base", "--metrics", names]
     options += ["--clock-control", "none", "--target-processes", "all", "-f"]
     output = waystation("run", *options, "--log-file", "stdout", program).stdout.splitlines()
-    assert output[:3] == ["1", *real[:2]]
-    assert output[3].startswith('"0","fill(float *)","(128, 1, 1)","(32, 1, 1)",')
+    # The recording keeps only four of the eleven columns that name a launch.
+    assert output[0] == "1"
+    assert [row.split(",")[11:] for row in output[1:3]] == [row.split(",")[4:] for row in real[:2]]
+    assert output[3].startswith(
+        '"0","1","cli","127.0.0.1","fill(float *)","1","7","(128, 1, 1)","(32, 1, 1)","0","8.9",'
+    )
 
 
 def test_cache_control_decides_what_a_kernel_finds_in_l2(waystation, program):

@@ -86,7 +86,7 @@ TEST(metrics_are_chosen_by_name_stem_or_expression) {
     MetricList list = {0};
     Error error;
     assert_true(metrics_choose(
-        &list, "DRAM__BYTES_READ.SUM, time,gpu__time_duration,regex:^dram__sectors", &error));
+        &list, "DRAM__BYTES_READ.SUM, time,gpu__time_duration,regex:^dram__sectors_", &error));
     assert_int_equal(list.count, 4);
     assert_string_equal(metrics[list.items[0]].name, "dram__bytes_read.sum");
     assert_int_equal(list.items[1], METRIC_TIME);

@@ -6,13 +6,16 @@
 #include "report/table.h"
 
 int metrics_list(const char *names) {
-    MetricList list = {0};
+    MetricList list = {.derives = true};
     Error error;
-    if (!metrics_choose(&list, names, &error)) return cli_fail(&error);
+    if (!options_choose_metrics(&(TextList){{names}, 1}, "all", &list, &error))
+        return cli_fail(&error);
     Table table = {.align = "ll"};
     table_add(&table, "Metric", "Unit");
-    for (size_t i = 0; i < list.count; i++)
-        table_add(&table, metrics[list.items[i]].name, metrics[list.items[i]].unit);
+    for (size_t i = 0; i < list.count; i++) {
+        const Metric metric = metric_at(&list, list.items[i]);
+        table_add(&table, metric.name, metric.unit);
+    }
     return table_print(&table, stdout) ? STATUS_OK : cli_fail_no_memory();
 }
 

@@ -14,5 +14,5 @@ extern const Option shape_options[];  // --grid, --block and the like.
 int run_operands(SessionOptions *options, Outputs *outputs, char **operands);
 int launch_operands(const LaunchOptions *launch, SessionOptions *options, Outputs *outputs,
                     char **operands);
-int report_operand(Outputs *outputs, const char *path);
+int report_operand(const Settings *selection, Outputs *outputs, const char *path);
 int metrics_list(const char *names);

@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "cli/commands/operands.h"
 #include "cli/ncu_options.h"
+#include "cli/ncu_sections.h"
 
 static int run_program(Session *session, const Outputs *outputs, char **command) {
     char *const typed = command[0];
@@ -33,11 +34,14 @@ int run_operands(SessionOptions *options, Outputs *outputs, char **operands) {
 }
 
 static int import(const NcuOptions *ncu, const Settings *settings, Outputs *outputs, Arena *arena) {
-    if (settings->kernel_filter || settings->launch_skip || settings->launch_count ||
-        settings->invocations || settings->range_includes || settings->range_excludes)
-        return cli_misuse("run", "--import cannot choose among a profile's launches");
+    outputs->is_import = true;
     const char *path = ncu_options_import(ncu, arena);
-    return path ? report_operand(outputs, path) : cli_fail_no_memory();
+    return path ? report_operand(settings, outputs, path) : cli_fail_no_memory();
+}
+
+static int list(const NcuOptions *ncu) {
+    if (ncu->lists_sets) return ncu_sections_list_sets();
+    return ncu->lists_sections ? ncu_sections_list() : metrics_list("all");
 }
 
 static int carry_out(const NcuOptions *ncu, SessionOptions *options, Outputs *outputs,
@@ -46,11 +50,12 @@ static int carry_out(const NcuOptions *ncu, SessionOptions *options, Outputs *ou
     if (!ncu_options_select(ncu, &options->settings, arena, &error) ||
         !ncu_options_name_files(outputs, arena, &error))
         return cli_fail(&error);
-    if (!ncu->import && !ncu->lists_metrics)
+    ncu_options_warn(ncu);
+    if (!ncu->import && !ncu->lists_metrics && !ncu->lists_sets && !ncu->lists_sections)
         return operands[0] ? run_operands(options, outputs, operands)
                            : cli_misuse("run", "name a program to run");
-    if (operands[0]) return cli_misuse("run", "--import and --query-metrics run no program");
-    return ncu->import ? import(ncu, &options->settings, outputs, arena) : metrics_list("all");
+    if (operands[0]) return cli_misuse("run", "--import and the options that list run no program");
+    return ncu->import ? import(ncu, &options->settings, outputs, arena) : list(ncu);
 }
 
 int run_main(int argc, char **argv) {

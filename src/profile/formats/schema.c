@@ -291,6 +291,7 @@ static const JsonField launch_fields[] = {
     JSON_FIELD("copied_sectors", ProfileLaunch, copied_sectors, json_u64),
     JSON_FIELD("sampled_blocks", ProfileLaunch, sampled_blocks, json_u64),
     JSON_FIELD("label", ProfileLaunch, label, json_u32),
+    JSON_FIELD("process", ProfileLaunch, process, json_u32),
     JSON_ALWAYS("counts", ProfileLaunch, counts.totals, counters_schema),
     JSON_ALWAYS("stations", ProfileLaunch, counts.stations, stations_schema),
     JSON_FIELD("mix", ProfileLaunch, counts.mix, mix_schema),
@@ -425,6 +426,8 @@ static void check_saved(Scanner *scanner, const void *value) {
             scan_fail(scanner, "launch %u names a kernel that is not there", launch->id);
         if (launch->label > profile->labels.count)
             scan_fail(scanner, "launch %u names a label that is not there", launch->id);
+        if (launch->process > profile->processes.count)
+            scan_fail(scanner, "launch %u names a process that is not there", launch->id);
     }
     VEC_FOR_EACH (defect, &profile->defects)
         if (!profile_fits_defect(profile, defect))
@@ -438,6 +441,7 @@ static const JsonType messages_schema = {JSON_VEC(message_schema), .on_lines = t
 static const JsonType kernels_schema = {JSON_VEC(kernel_schema), .on_lines = true};
 static const JsonType launches_schema = {
     .write = write_launches, .read = read_launches, .item = &launch_schema, .on_lines = true};
+static const JsonType processes_schema = {JSON_VEC(json_text)};
 static const JsonType labels_schema = {JSON_VEC(label_schema), .on_lines = true};
 static const JsonType defects_schema = {JSON_VEC(defect_schema), .on_lines = true};
 static const JsonType sources_schema = {JSON_VEC(source_schema), .on_lines = true};
@@ -460,6 +464,7 @@ static const JsonField saved_fields[] = {
     JSON_ALWAYS("kernels", Saved, profile.kernels, kernels_schema),
     JSON_WHOLE("launches", launches_schema),
     JSON_FIELD("labels", Saved, profile.labels, labels_schema),
+    JSON_FIELD("processes", Saved, profile.processes, processes_schema),
     JSON_FIELD("activities", Saved, profile.activities, activities_schema),
     JSON_ALWAYS("sources", Saved, profile.sources, sources_schema),
     {0},

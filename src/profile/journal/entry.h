@@ -47,7 +47,7 @@ typedef struct Entry {
     uint64_t skipped_cycles;
     MessageKind message_kind;
     Message message;
-    const char *command;
+    const char *command;  // Or the name of a writer's process.
     uint32_t exit_status;
     Activity activity;
     Defect defect;  // Its buffer is the one of `allocations`.

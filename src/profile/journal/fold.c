@@ -306,6 +306,11 @@ static Interval place_on_timeline(Folding *folding, Interval when) {
 
 static bool add_launch(Folding *folding, ProfileLaunch launch, const Entry *entry) {
     ProfileKernel *kernel = &folding->profile->kernels.items[launch.kernel];
+    if (!folding->has_launched &&
+        !vec_push(&folding->profile->processes, folding->writer_name ? folding->writer_name : ""))
+        return false;
+    folding->has_launched = true;
+    launch.process = (uint32_t)folding->profile->processes.count;
     LaunchCounts *counts = &launch.counts;
     counts->start_cycle = entry->start_cycle;
     launch.when = place_on_timeline(folding, entry->when);
@@ -406,6 +411,9 @@ bool fold_entry(Folding *folding, Entry *entry, Error *error) {
         case ENTRY_LAUNCH:
         case ENTRY_SKIPPED: return add_to_kernel(folding, entry, error);
         case ENTRY_DEFECT: return add_defect(folding, entry, error);
+        case ENTRY_WRITER:
+            stored = (folding->writer_name = printable_string(&profile->arena, entry->command));
+            break;
         case ENTRY_KERNEL: stored = add_kernel(folding, entry); break;
         case ENTRY_AMENDMENT: stored = amend(folding, entry); break;
         case ENTRY_MESSAGE:
@@ -430,7 +438,8 @@ static void forget_kernels(Folding *folding) {
 
 void fold_end_writer(Folding *folding) {
     folding->profile->abrupt_ends += folding->known.count > 0 && !folding->writer_ended;
-    folding->writer_ended = false;
+    folding->writer_ended = folding->has_launched = false;
+    folding->writer_name = NULL;
     forget_kernels(folding);
     map_clear(&folding->kernels);
     folding->launch_ids.count = 0;

@@ -16,7 +16,8 @@ typedef struct Folding {
 
     Map kernels;  // From the writer's id for a kernel to its index in `known`.
     VEC(struct WritersKernel) known;
-    bool writer_ended;
+    const char *writer_name;
+    bool writer_ended, has_launched;
     uint64_t timeline_start, timeline_end;  // Each writer's part follows the last one's.
     VEC(uint32_t) launch_ids;               // The profile's, by the writer's.
 

@@ -138,7 +138,7 @@ static bool join(Journal *journal, Error *error) {
     const uint64_t identity = (uint64_t)getpid() << 32 | (uint32_t)journal->descriptor;
     journal->writer =
         mix_bits(mix_bits(identity) + ((uint64_t)now.tv_sec << 30) + now.tv_nsec) / 2 | 1;
-    Entry entry = {.kind = ENTRY_WRITER};
+    Entry entry = {.kind = ENTRY_WRITER, .command = program_invocation_short_name};
     lineage_find(&entry.lineage);
     const bool added = append(journal, &entry, error);
     vec_free(&entry.lineage);

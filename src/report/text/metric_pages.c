@@ -32,6 +32,15 @@ static void put_next(const char *text, FILE *stream) {
     csv_put(text, stream);
 }
 
+static size_t place_count(const Pages *pages) {
+    return metric_count + pages->layout->list.derived_count;
+}
+
+static void compute(const Pages *pages, const ProfileLaunch *launch, double *values) {
+    metrics_compute(pages->profile, launch, values);
+    metrics_derive(&pages->layout->list, pages->profile, launch, values);
+}
+
 // The raw page knows no sections, and has each metric once.
 static bool list_rows(Pages *pages) {
     const MetricLayout *layout = pages->layout;
@@ -40,7 +49,9 @@ static bool list_rows(Pages *pages) {
     bool ok = true;
     FOR_EACH_BIT (i, layout->sections) {
         for (const SectionRow *row = metric_sections[i].rows; row->label; row++) {
-            const Row found = {metric_sections[i].title, row->label, metric_find(row->metric)};
+            const Row found = {metric_sections[i].title,
+                               layout->has_names ? row->metric : row->label,
+                               metric_find(row->metric)};
             if (layout->raw)
                 metrics_add(&list, found.metric);
             else
@@ -48,7 +59,8 @@ static bool list_rows(Pages *pages) {
         }
     }
     for (const size_t *metric = list.items; metric < list.items + list.count; metric++)
-        ok &= vec_push(&pages->rows, (Row){section_name, metrics[*metric].name, *metric});
+        ok &= vec_push(&pages->rows,
+                       (Row){section_name, metric_at(&layout->list, *metric).name, *metric});
     VEC_FOR_EACH (row, &labelled) ok &= vec_push(&pages->rows, *row);
     vec_free(&labelled);
     return ok;
@@ -75,17 +87,20 @@ static void choose_scales(Pages *pages) {
     for (size_t i = 0; pages->layout->scaled && i < pages->profile->launches.count; i++) {
         double values[MOST_METRICS];
         const ProfileLaunch launch = profile_launch(pages->profile, i);
-        metrics_compute(pages->profile, &launch, values);
-        for (size_t j = 0; j < metric_count; j++) largest[j] = fmax(largest[j], values[j]);
+        compute(pages, &launch, values);
+        for (size_t j = 0; j < place_count(pages); j++) largest[j] = fmax(largest[j], values[j]);
     }
-    for (size_t i = 0; i < metric_count; i++)
-        pages->scales[i] = scale_for(metrics[i].unit, largest[i]);
+    for (size_t i = 0; i < place_count(pages); i++)
+        pages->scales[i] = scale_for(metric_at(&pages->layout->list, i).unit, largest[i]);
 }
 
 static Figure value_figure(const Pages *pages, size_t metric, const double *values) {
     const double divisor = pages->scales[metric].divisor, value = values[metric] / divisor;
-    const int decimals =
-        metrics[metric].kind == METRIC_DECIMAL || divisor > 1 || pages->layout->summarises ? 2 : 0;
+    if (isnan(value)) return (Figure){"n/a"};
+    const int decimals = metric_at(&pages->layout->list, metric).kind == METRIC_DECIMAL ||
+                                 divisor > 1 || pages->layout->summarises
+                             ? 2
+                             : 0;
     if (!pages->layout->csv) return figure_grouped(value, decimals);
     Figure figure;
     snprintf(figure.text, sizeof figure.text, "%.*f", decimals, value);
@@ -98,23 +113,38 @@ static Figure triple(Dim3 size) {
     return figure;
 }
 
+static const char *const identity_headings[] = {
+    "Process ID", "Process Name", "Host Name", "Kernel Name", "Context",
+    "Stream",     "Block Size",   "Grid Size", "Device",      "CC"};
+
+// Processes are numbered from 1, so that the same run gives the same bytes.
 static void put_identity(const Pages *pages, size_t id) {
-    const ProfileLaunch launch = profile_launch(pages->profile, id);
-    fprintf(pages->stream, "\"%zu\"", id);
-    put_next(pages->profile->kernels.items[launch.kernel].name, pages->stream);
-    put_next(triple(launch.shape.block).text, pages->stream);
-    put_next(triple(launch.shape.grid).text, pages->stream);
+    const Profile *profile = pages->profile;
+    const ProfileLaunch launch = profile_launch(profile, id);
+    const uint32_t arch = profile_gpu(profile)->chip.arch;
+    FILE *stream = pages->stream;
+    fprintf(stream, "\"%zu\",\"%u\"", id, max_u32(launch.process, 1));
+    put_next(launch.process ? profile->processes.items[launch.process - 1] : "", stream);
+    put_next("127.0.0.1", stream);
+    put_next(profile->kernels.items[launch.kernel].name, stream);
+    fprintf(stream, ",\"1\",\"%llu\"",
+            (unsigned long long)stream_number_in_ncu(launch.when.stream));
+    put_next(triple(launch.shape.block).text, stream);
+    put_next(triple(launch.shape.grid).text, stream);
+    fprintf(stream, ",\"0\",\"%u.%u\"", arch / 10, arch % 10);
 }
 
 static void put_csv_headings(const Pages *pages) {
     FILE *stream = pages->stream;
-    fputs("\"ID\",\"Kernel Name\",\"Block Size\",\"Grid Size\"", stream);
+    fputs("\"ID\"", stream);
+    for (size_t i = 0; i < COUNT_OF(identity_headings); i++) put_next(identity_headings[i], stream);
     if (!pages->layout->raw) {
         fputs(",\"Section Name\",\"Metric Name\",\"Metric Unit\",\"Metric Value\"\n", stream);
         return;
     }
     VEC_FOR_EACH (row, &pages->rows) put_next(row->label, stream);
-    fputs("\n\"\",\"\",\"\",\"\"", stream);
+    fputs("\n\"\"", stream);
+    for (size_t i = 0; i < COUNT_OF(identity_headings); i++) put_next("", stream);
     VEC_FOR_EACH (row, &pages->rows) put_next(pages->scales[row->metric].unit.text, stream);
     fputs("\n", stream);
 }
@@ -171,20 +201,21 @@ typedef struct Spread {
     double values[STATISTICS][MOST_METRICS];
 } Spread;
 
-static void find_spread(const Profile *profile, const ProfileKernel *kernel, Spread *spread) {
+static void find_spread(const Pages *pages, const ProfileKernel *kernel, Spread *spread) {
     *spread = (Spread){0};
-    FOR_EACH_LAUNCH_OF (launch, profile, kernel) {
+    FOR_EACH_LAUNCH_OF (launch, pages->profile, kernel) {
         double values[MOST_METRICS];
-        metrics_compute(profile, launch, values);
-        for (size_t i = 0; i < metric_count; i++) {
+        compute(pages, launch, values);
+        for (size_t i = 0; i < place_count(pages); i++) {
             spread->values[LEAST][i] =
                 spread->launches ? fmin(spread->values[LEAST][i], values[i]) : values[i];
-            spread->values[GREATEST][i] = fmax(spread->values[GREATEST][i], values[i]);
+            spread->values[GREATEST][i] =
+                spread->launches ? fmax(spread->values[GREATEST][i], values[i]) : values[i];
             spread->values[MEAN][i] += values[i];
         }
         spread->launches++;
     }
-    for (size_t i = 0; i < metric_count; i++)
+    for (size_t i = 0; i < place_count(pages); i++)
         spread->values[MEAN][i] = share_of(spread->values[MEAN][i], (double)spread->launches);
 }
 
@@ -214,7 +245,7 @@ static bool print_summary(const Pages *pages) {
             pages->stream);
     VEC_FOR_EACH (kernel, &pages->profile->kernels) {
         Spread spread;
-        find_spread(pages->profile, kernel, &spread);
+        find_spread(pages, kernel, &spread);
         if (spread.launches == 0) continue;
         if (pages->layout->csv)
             put_csv_spread(pages, kernel->name, &spread);
@@ -228,7 +259,7 @@ static bool print_launches(const Pages *pages) {
     if (pages->layout->csv) put_csv_headings(pages);
     FOR_EACH_LAUNCH (launch, pages->profile) {
         double values[MOST_METRICS];
-        metrics_compute(pages->profile, launch, values);
+        compute(pages, launch, values);
         if (pages->layout->csv)
             put_csv_launch(pages, launch->id, values);
         else if (!print_launch(pages, launch->id, values))
