@@ -20,7 +20,7 @@
 #include "timing/workload.h"
 
 // SMs run and send their mail in groups, which are a thread's unit of work.
-enum { GROUP_SMS = 8, MAX_GROUPS = 64, MAX_PARTITIONS = 62 };
+enum { MAX_SMS = 512, MAX_GROUP_SMS = 12, MAX_GROUPS = 64, MAX_PARTITIONS = 62 };
 
 enum { NEIGHBOUR_LINES = 32 };
 

@@ -14,7 +14,7 @@ static void *carve(char **next, size_t bytes) {
 void engine_reset_groups(Engine *engine) {
     for (Group *group = engine->groups; group < engine->groups + engine->group_count; group++) {
         for (unsigned i = 0; i < MAX_PARTITIONS; i++) group->outbox[i].count = 0;
-        for (unsigned i = 0; i < GROUP_SMS; i++) group->sm_due[i] = NEVER;
+        for (unsigned i = 0; i < MAX_GROUP_SMS; i++) group->sm_due[i] = NEVER;
         group->due = NEVER;
         group->freed.count = 0;
         group->has_fault = false;
@@ -22,7 +22,7 @@ void engine_reset_groups(Engine *engine) {
     memset(engine->rooms, 0, engine->model.gpu->sm.count * sizeof *engine->rooms);
 }
 
-static bool build(Engine *engine, const Gpu *gpu, Error *error) {
+static bool build(Engine *engine, const Gpu *gpu, unsigned group_sms, Error *error) {
     Model *model = &engine->model;
     if (!model_init(model, gpu, error)) return false;
     const size_t worker_bytes = engine->threads * sizeof(Worker),
@@ -45,6 +45,10 @@ static bool build(Engine *engine, const Gpu *gpu, Error *error) {
     for (unsigned i = 0; i < MAX_GRIDS; i++) engine->launches[i].places = carve(&next, place_bytes);
     engine->worker_count = 1;
     engine_reset_groups(engine);
+    for (unsigned i = 0; i < engine->group_count; i++) {
+        engine->groups[i].first_sm = (uint16_t)(i * group_sms);
+        engine->groups[i].sm_count = (uint16_t)min_u32(group_sms, gpu->sm.count - i * group_sms);
+    }
 
     _Static_assert((int)MAX_GROUPS <= MAX_THREADS, "there are no more threads than groups");
     for (unsigned i = 0; i < engine->threads; i++) {
@@ -55,11 +59,26 @@ static bool build(Engine *engine, const Gpu *gpu, Error *error) {
     char *spare =
         (char *)engine->memory + engine->memory_bytes - gpu->sm.count * sm_spare_bytes(gpu);
     for (unsigned i = 0; i < gpu->sm.count; i++)
-        sm_init(&engine->sms[i], model, &engine->groups[i / GROUP_SMS], i,
+        sm_init(&engine->sms[i], model, &engine->groups[i / group_sms], i,
                 carve(&next, sm_storage_bytes(gpu)), carve(&spare, sm_spare_bytes(gpu)));
     for (unsigned i = 0; i <= model->partition_count; i++)
         if (!partition_init(&engine->partitions[i], model, i, next)) return error_no_memory(error);
     return true;
+}
+
+// The size that gives the busiest thread the fewest SMs. Each group costs about as much as a third
+// of one, for its mail.
+static unsigned choose_group_sms(unsigned sms, unsigned threads) {
+    enum { LEAST_GROUP_SMS = 3 };
+    unsigned best = MAX_GROUP_SMS;
+    uint64_t least = UINT64_MAX;
+    for (unsigned size = best; size >= LEAST_GROUP_SMS && divide_up(sms, size) <= MAX_GROUPS;
+         size--) {
+        const uint64_t cost = divide_up(divide_up(sms, size), threads) * (3 * size + 1);
+        if (cost < least) best = size;
+        least = min_u64(least, cost);
+    }
+    return best;
 }
 
 Engine *engine_create(const Gpu *gpu, unsigned threads, Error *error) {
@@ -68,9 +87,11 @@ Engine *engine_create(const Gpu *gpu, unsigned threads, Error *error) {
         (void)error_no_memory(error);
         return NULL;
     }
-    engine->group_count = (unsigned)divide_up(gpu->sm.count, GROUP_SMS);
-    engine->threads = min_u32(threads ? threads : cores_available(), engine->group_count);
-    if (build(engine, gpu, error)) return engine;
+    if (!threads) threads = cores_available();
+    const unsigned group_sms = choose_group_sms(gpu->sm.count, threads);
+    engine->group_count = (unsigned)divide_up(gpu->sm.count, group_sms);
+    engine->threads = min_u32(threads, engine->group_count);
+    if (build(engine, gpu, group_sms, error)) return engine;
     engine_destroy(engine);
     return NULL;
 }

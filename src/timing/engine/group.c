@@ -127,7 +127,7 @@ static void run_stage(Sm *const *at, Worker *worker) {
     look_ahead(at, worker);
     Sm *sm = at[0];
     if (sm) {
-        const uint64_t due = sm->group->sm_due[sm->index % GROUP_SMS] = sm_run(sm);
+        const uint64_t due = *sm_due(sm) = sm_run(sm);
         sm->group->due = min_u64(sm->group->due, due);
     }
     lookahead_finish(&worker->lookahead);
@@ -138,13 +138,13 @@ static Sm **join_line(Sm **end, Group *group, Sm *sms, uint64_t window_end) {
     group->active_sms = 0;
     group->receivers = 0;
     group->due = NEVER;
-    for (unsigned i = 0; i < GROUP_SMS; i++) {
+    for (unsigned i = 0; i < group->sm_count; i++) {
         if (group->sm_due[i] >= window_end) {
             group->due = min_u64(group->due, group->sm_due[i]);
             continue;
         }
         group->active_sms |= 1U << i;
-        *end++ = &sms[i];
+        *end++ = &sms[group->first_sm + i];
     }
     for (unsigned i = 0; i < AHEAD_HEADER; i++) end[i] = NULL;
     return end;
@@ -152,14 +152,13 @@ static Sm **join_line(Sm **end, Group *group, Sm *sms, uint64_t window_end) {
 
 void groups_run(Group *groups, uint64_t chosen, Sm *sms, Worker *worker, Crew *crew) {
     const Model *model = sms->model;
-    Sm *line[AHEAD_HEADER + MAX_GROUPS * GROUP_SMS + AHEAD_HEADER], **end = line;
+    Sm *line[AHEAD_HEADER + MAX_SMS + AHEAD_HEADER], **end = line;
     while (end < line + AHEAD_HEADER) *end++ = NULL;
-    FOR_EACH_BIT (index, chosen)
-        end = join_line(end, &groups[index], &sms[index * GROUP_SMS], model->window_end);
+    FOR_EACH_BIT (index, chosen) end = join_line(end, &groups[index], sms, model->window_end);
     for (Sm **at = line; chosen && at < end; at++) {
         unsigned index = 0;
         if (crew && at + AHEAD_HEADER == end && crew_adopt(crew, worker->index, &index))
-            end = join_line(end, &groups[index], &sms[index * GROUP_SMS], model->window_end);
+            end = join_line(end, &groups[index], sms, model->window_end);
         run_stage(at, worker);
     }
 }

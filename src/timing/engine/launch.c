@@ -137,7 +137,7 @@ static void enrol(TimedLaunch *launch) {
     engine->arriving |= 1ULL << launch->grid;
     engine->signalling |= (uint64_t)launch->control.signals_next << launch->grid;
     engine->used_sms = max_u32(engine->used_sms, launch->sm_count);
-    engine->used_groups = (unsigned)divide_up(engine->used_sms, GROUP_SMS);
+    engine->used_groups = (unsigned)divide_up(engine->used_sms, engine->groups->sm_count);
 }
 
 TimedLaunch *engine_start(Engine *engine, Workload *workload, const LaunchControl *control,

@@ -21,11 +21,11 @@ static void run_group(void *context, unsigned index, unsigned member) {
 
 static void commit_launch(TimedLaunch *launch) {
     Engine *engine = launch->engine;
-    uint16_t sms[MAX_GROUPS * GROUP_SMS];
+    uint16_t sms[MAX_SMS];
     unsigned count = 0;
     FOR_EACH_BIT (group, engine->active_groups) {
         FOR_EACH_BIT (sm, engine->groups[group].active_sms) {
-            sms[count] = (uint16_t)(group * GROUP_SMS + sm);
+            sms[count] = (uint16_t)(engine->groups[group].first_sm + sm);
             count += !launch->has_overlapped || engine->sms[sms[count]].grids >> launch->grid & 1;
         }
     }
@@ -82,7 +82,7 @@ static bool check_faults(Engine *engine) {
     FOR_EACH_BIT (group, engine->active_groups) {
         if (!engine->groups[group].has_fault) continue;
         FOR_EACH_BIT (index, engine->groups[group].active_sms) {
-            const Sm *sm = &engine->sms[group * GROUP_SMS + index];
+            const Sm *sm = &engine->sms[engine->groups[group].first_sm + index];
             if (sm->faulted && (!first || sm->faulted->time < first->faulted->time)) first = sm;
         }
     }

@@ -27,9 +27,7 @@ static inline bool is_observed(const Issue *issue, Manner manner) {
     return manner == ANY_MANNER && UNLIKELY(issue->sm->model->observers);
 }
 
-static inline uint64_t lsu_new_id(Sm *sm) {
-    return ++sm->accesses * MAX_GROUPS * GROUP_SMS + sm->index;
-}
+static inline uint64_t lsu_new_id(Sm *sm) { return ++sm->accesses * MAX_SMS + sm->index; }
 
 Event lsu_event(EventKind kind, const Issue *issue, uint64_t start, uint64_t done);
 

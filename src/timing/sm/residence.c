@@ -108,7 +108,7 @@ static void furnish(Sm *sm, unsigned slot, const Block *block) {
 }
 
 void sm_place_block(Sm *sm, unsigned slot, Block block) {
-    uint64_t *due = &sm->group->sm_due[sm->index % GROUP_SMS];
+    uint64_t *due = sm_due(sm);
     if (sm->is_mixed || !(sm->furnished >> slot & 1)) furnish(sm, slot, &block);
     sm->blocks[slot] = block;
     sm->starting |= 1U << slot;

@@ -94,10 +94,11 @@ typedef struct FreeSlot {
 typedef struct Group {
     alignas(HOST_CACHE_LINE) uint64_t due;
     uint64_t receivers;  // Partitions that it has requests for, a bit each.
-    uint8_t active_sms;  // Those that ran in this window.
+    uint16_t first_sm, sm_count;
+    uint16_t active_sms;  // Those that ran in this window.
     bool has_fault;
     VEC(FreeSlot) freed;
-    uint64_t sm_due[GROUP_SMS];  // The window that holds this cycle has work for the SM.
+    uint64_t sm_due[MAX_GROUP_SMS];  // The window that holds this cycle has work for the SM.
     Mailbox outbox[MAX_PARTITIONS];
 } Group;
 
@@ -170,6 +171,10 @@ typedef struct Sm {
     uintptr_t unfetched_of[MAX_GRIDS];  // But for the grid that it attends to.
     Cues runs[MAX_SM_WARPS];  // Each warp's next, for a workload that makes its steps as it goes.
 } Sm;
+
+static inline uint64_t *sm_due(const Sm *sm) {
+    return &sm->group->sm_due[sm->index - sm->group->first_sm];
+}
 
 // Ids on the wheel: warps, blocks that start, the gate and the TMA unit.
 enum { FIRST_BLOCK_ID = MAX_SM_WARPS, GATE_ID = FIRST_BLOCK_ID + MAX_SM_BLOCKS, TMA_ID };

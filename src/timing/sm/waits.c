@@ -50,7 +50,7 @@ static void check_dependency(Sm *sm, Warp *warp) {
 bool sm_let_go(Sm *sm, Warp *warp) {
     if (warp->wait != WAIT_DEPENDENCY) return false;
     check_dependency(sm, warp);
-    uint64_t *due = &sm->group->sm_due[sm->index % GROUP_SMS];
+    uint64_t *due = sm_due(sm);
     *due = min_u64(*due, sm->first_wake);
     sm->group->due = min_u64(sm->group->due, *due);
     return true;
