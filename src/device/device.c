@@ -1,5 +1,7 @@
 #include <stdlib.h>
 
+#include "base/bits.h"
+#include "base/cores.h"
 #include "device/state.h"
 
 static bool pages_mapped(void *context, const PageRange *pages, Error *error) {
@@ -16,6 +18,9 @@ static void pages_unmapped(void *context, const PageRange *pages) {
 static bool create_parts(Device *device, Error *error) {
     const Settings *settings = &device->settings;
     const unsigned threads = settings->checks ? 1 : (unsigned)settings->threads;
+    // Where a launch has got to when it reaches a limit must not depend on the threads.
+    device->untimed_threads =
+        settings->max_instructions ? 1 : min_u32(threads ? threads : UINT32_MAX, cores_available());
     if (!selection_start(&device->selection, settings, error) ||
         !(device->journal = journal_open(settings->journal, settings->spare_journal, error)) ||
         !(device->gpu =

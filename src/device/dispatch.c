@@ -42,6 +42,7 @@ static void go_untimed(Dispatch *dispatch, uint64_t first_block, uint64_t cycle)
                                      .start_cycle = cycle,
                                      .progress = report_progress,
                                      .context = dispatch,
+                                     .threads = dispatch->device->untimed_threads,
                                      .may_pause = true};
 }
 

@@ -138,7 +138,9 @@ void kernel_take_turn(Schedule *schedule, Job *job) {
     } else if (job->dispatch->phase == PHASE_DONE) {
         finish(schedule, job);
     } else {
-        const bool gives_way = !note_progress(schedule) && kernel_may_poll(job->launch.kernel);
+        const Kernel *kernel = job->launch.kernel;
+        const bool gives_way =
+            !note_progress(schedule) && kernel_may_poll(kernel) && kernel_is_steered(kernel);
         if (job->has_children) schedule->ops->watch(job);
         job_set_timer(schedule, job, JOB_RUNNING,
                       schedule->now + (gives_way ? UNTIMED_TURN_CYCLES : 0));

@@ -42,6 +42,7 @@ struct Device {
     Map kernel_ids;            // By a Kernel's address, while its module is loaded.
     Map build_times;           // By a Module's address.
     uint32_t launch_count;
+    unsigned untimed_threads;
     atomic_uint running;
     atomic_bool interrupted;
     VEC(struct HeldLaunch *) held;  // Those that ended before their turn for the journal, in order.

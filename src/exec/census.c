@@ -50,6 +50,12 @@ bool kernel_may_poll(const Kernel *kernel) {
     return kernel && kernel->program && kernel->program->may_poll;
 }
 
+bool kernel_is_steered(const Kernel *kernel) {
+    return kernel && kernel->program && kernel->program->is_steered;
+}
+
+bool kernel_has_effects(const Kernel *kernel) { return kernel->program->has_effects; }
+
 bool kernel_signals_next(const Kernel *kernel) {
     return kernel && kernel->program && kernel->program->signals_next;
 }

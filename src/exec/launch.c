@@ -20,7 +20,7 @@ enum {
 };
 
 Executor *executor_create(DeviceMemory *memory, const ExecutorOptions *options, Error *error) {
-    Executor *executor = malloc(sizeof *executor);
+    Executor *executor = aligned_alloc(_Alignof(Executor), sizeof *executor);
     if (!executor) {
         error_format(error, ERROR_NO_MEMORY, "out of memory");
         return NULL;
@@ -51,6 +51,9 @@ void executor_destroy(Executor *executor) {
     heap_close(&executor->heap, executor->memory);
     VEC_FOR_EACH (residence, &executor->residences) residence_free(*residence, executor->memory);
     vec_free(&executor->residences);
+    for (unsigned i = 0; i < MAX_THREADS; i++)
+        if (executor->spares[i]) residence_free(executor->spares[i], executor->memory);
+    undo_free(&executor->undo);
     free(executor);
 }
 
@@ -110,6 +113,7 @@ static void describe(void *warp, Error *error) { warp_describe(warp, error); }
         .list_block = prefetch_list_block, .commit = commit, .fault = describe          \
     }
 static const WorkloadOps ops = WORKLOAD_OPS(warp_advance),
+                         signed_ops = WORKLOAD_OPS(warp_advance_signed),
                          monitored_ops = WORKLOAD_OPS(warp_advance_monitored);
 
 static bool check_shape(const Kernel *kernel, const LaunchConfig *config, Error *error) {
@@ -179,10 +183,14 @@ static uint32_t local_bytes_of(const Executor *executor, const Program *program)
     return (uint32_t)round_up(min_u64(bytes, MAX_LOCAL_BYTES), FRAME_ALIGNMENT);
 }
 
+static size_t launch_bytes(const Kernel *kernel) {
+    return round_up(sizeof(Launch) + kernel->parameter_bytes, _Alignof(Launch));
+}
+
 Launch *launch_create(Executor *executor, const Kernel *kernel, const LaunchConfig *config,
                       Error *error) {
     const Program *program = kernel->program;
-    const size_t bytes = round_up(sizeof(Launch) + kernel->parameter_bytes, _Alignof(Launch));
+    const size_t bytes = launch_bytes(kernel);
     Launch *launch = NULL;
     if (!launch_check(kernel, config, error)) return NULL;
     Residence *residence = free_residence(executor);
@@ -231,8 +239,26 @@ Launch *launch_create(Executor *executor, const Kernel *kernel, const LaunchConf
     return launch;
 }
 
+// It has the SMs and slots that the first cluster has in the original.
+Launch *launch_copy(const Launch *launch, unsigned thread) {
+    Residence **spare = &launch->executor->spares[thread];
+    if (!*spare && !(*spare = calloc(1, sizeof **spare))) return NULL;
+    Launch *copy = aligned_alloc(_Alignof(Launch), launch_bytes(launch->kernel));
+    if (!copy) return NULL;
+    memcpy(copy, launch, launch_bytes(launch->kernel));
+    copy->residence = *spare;
+    copy->runner = NULL;
+    copy->undo = NULL;
+    const unsigned size = launch->workload.cluster_blocks, sms = min_u32(launch->sm_count, size);
+    Error ignored;
+    if (resident_prepare(copy, sms, (unsigned)divide_up(size, sms), true, &ignored)) return copy;
+    free(copy);
+    return NULL;
+}
+
 void launch_destroy(Launch *launch) {
     if (!launch) return;
+    launch_drop_undo(launch);
     launch->residence->is_taken = false;
     runner_free(launch->runner);
     free(launch);
@@ -241,6 +267,38 @@ void launch_destroy(Launch *launch) {
 void launch_set_monitor(Launch *launch, Monitor *monitor) {
     launch->monitor = monitor;
     launch->workload.ops = &monitored_ops;
+}
+
+void launch_set_signing(Launch *launch, bool signs) {
+    launch->signs = signs;
+    if (!launch->monitor) launch->workload.ops = signs ? &signed_ops : &ops;
+}
+
+bool launch_is_predictable(const Launch *launch) {
+    for (unsigned i = 0; i < launch->sm_count; i++)
+        if (launch->residence->sms[i].has_read_map) return false;
+    return !launch->program->is_steered;
+}
+
+bool launch_start_undo(Launch *launch) {
+    Executor *executor = launch->executor;
+    if (executor->undo_is_taken || launch->program->has_effects || launch->monitor ||
+        !undo_start(&executor->undo, executor->memory))
+        return false;
+    launch->undo = &executor->undo;
+    return executor->undo_is_taken = true;
+}
+
+bool launch_can_undo(const Launch *launch) { return launch->undo; }
+
+void launch_undo(Launch *launch) {
+    if (launch->undo) undo_roll_back(launch->undo);
+    launch_drop_undo(launch);
+}
+
+void launch_drop_undo(Launch *launch) {
+    if (launch->undo) launch->executor->undo_is_taken = false;
+    launch->undo = NULL;
 }
 
 uint32_t launch_number(const Launch *launch) { return launch->number; }

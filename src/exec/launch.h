@@ -45,6 +45,10 @@ typedef struct Launch Launch;
 
 // Whether it has a loop that may be waiting for another kernel, or the host, to write.
 bool kernel_may_poll(const Kernel *kernel);
+// Whether what it reads from memory can change its paths or its addresses.
+bool kernel_is_steered(const Kernel *kernel);
+// Whether it may print, use the heap or read a clock.
+bool kernel_has_effects(const Kernel *kernel);
 // Whether it may let a programmatic dependent launch start before its own end.
 bool kernel_signals_next(const Kernel *kernel);
 
@@ -67,14 +71,32 @@ typedef struct UntimedRun {
     // Called now and then, if set. Returning false stops the launch with ERROR_STOPPED.
     bool (*progress)(void *context, uint64_t blocks_done, uint64_t instructions);
     void *context;
-    bool may_pause;  // It then returns after each report of progress.
+    unsigned threads;            // That may share it, which changes no result. 0 is 1.
+    uint64_t most_instructions;  // It fails soon after more than these, unless this is 0.
+    bool may_pause;              // It then returns after each report of progress.
     // The results. Warp instructions are counted as timing counts them.
     uint64_t instructions;
-    bool has_paused;  // Call again with the same UntimedRun to go on.
+    uint64_t shared_blocks;  // That ran beside others. It varies from run to run.
+    bool has_paused;         // Call again with the same UntimedRun to go on.
 } UntimedRun;
 
-// Runs the kernel to its end on the calling thread, with no model of time or caches.
+// Runs the kernel to its end, with no model of time or caches.
 bool launch_run(Launch *launch, UntimedRun *run, Error *error);
+
+// These come before a run of either kind, and hold for that one. With the first it gets a
+// signature: a hash of its warps' paths and addresses.
+void launch_set_signing(Launch *launch, bool signs);
+uint64_t launch_signature(const Launch *launch);
+// After a timed run: whether the same parameters would surely give the same paths and addresses.
+bool launch_is_predictable(const Launch *launch);
+
+// From now on it keeps what it overwrites, within a limit. False if it cannot. A run with no clock
+// then fails rather than do what cannot be undone, and a timed one stops keeping.
+bool launch_start_undo(Launch *launch);
+bool launch_can_undo(const Launch *launch);
+// Each of these ends that. The first leaves memory as it was, and the launch ready to run again.
+void launch_undo(Launch *launch);
+void launch_drop_undo(Launch *launch);
 
 // What its threads read as %gridid.
 uint32_t launch_number(const Launch *launch);

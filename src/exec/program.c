@@ -6,6 +6,7 @@
 
 #include "base/bits.h"
 #include "exec/banks.h"
+#include "exec/dependence.h"
 #include "exec/warp/actions.h"
 #include "ir/addresses.h"
 #include "ir/operations/group_product.h"
@@ -205,9 +206,11 @@ static Op op_of(Builder *builder, const IrInstruction *instruction) {
     op.touched |= register_bit(op.guard);
     if (op_is_access(&op)) {
         op.uniform = uniform_of(builder, instruction);
-        if (!memory_op_bind(&op, builder->simd))
+        if (!memory_op_bind(&op, instruction->is_indirect, builder->simd))
             ir_unsupported(builder->context, "the atomic is not supported on this type");
     }
+    if (op.compute) op.gang_compute = op_gang_handler(builder->simd, ir_operation_of(instruction));
+    op.may_branch_together = op.kind == IR_BRANCH || op.kind == IR_JUMP || op.kind == IR_EXIT;
     op.is_plain = !op.action && !op.guarded;
     op.guarded_ops = !op.action || op_is_access(&op);
     if (op.kind == IR_BARRIER) barrier_bind(&op, instruction);
@@ -259,6 +262,8 @@ static Draft *add_instruction(Builder *builder, IrInstruction *instruction) {
         kinds[instruction->kind].step == STEP_BULK_COPY ||
         (instruction->kind == IR_COPY && instruction->memory.policy.bypass_l1);
     program->uses_cluster_barrier |= instruction->kind == IR_CLUSTER_ARRIVE;
+    program->has_effects |= instruction->kind == IR_CLOCK || (instruction->kind == IR_SERVICE &&
+                                                              instruction->mode != SERVICE_ASSERT);
     program->uses_heap |=
         instruction->kind == IR_SERVICE &&
         (instruction->mode == SERVICE_MALLOC || instruction->mode == SERVICE_ALIGNED_MALLOC);
@@ -385,6 +390,7 @@ static void finish_entries(Builder *builder) {
 static void build(void *argument) {
     Builder *builder = argument;
     Program *program = builder->program;
+    program->is_steered = dependence_find(builder->kernel);
     banks_start(&builder->banks, builder->kernel);
     VEC_FOR_EACH (item, &builder->kernel->functions) {
         IrFunction *function = *item;
@@ -430,7 +436,8 @@ Program *program_build(IrContext *context, const IrKernel *kernel, SimdLevel sim
         .simd = simd,
         .tables = kernel->tables,
         .table_bytes = kernel->table_bytes,
-        .finish_oldest_load = load_actions(simd)->finish_oldest_load};
+        .finish_oldest_load = load_actions(simd)->finish_oldest_load,
+        .digest_addresses = load_actions(simd)->digest_addresses};
     const bool built = ir_try(context, build, &builder);
     banks_free(&builder.banks);
     if (!built) longjmp(*context->escape, 1);

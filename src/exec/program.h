@@ -21,6 +21,9 @@ typedef struct Op Op;
 // unless the op has `guarded_ops`.
 typedef bool Action(ExecWarp *warp, const Op *op, LaneMask lanes);
 
+// A memory op for warps that each have some lanes, in a launch with no clock. False on a fault.
+typedef bool GangAction(const Op *op, const Gang *gang);
+
 // What is worth prefetching, as prefetch.c numbers it.
 typedef uint64_t Footprint;
 
@@ -29,6 +32,10 @@ typedef uint64_t Footprint;
 // What every op needs comes first, and then what a run that starts here does.
 struct Op {
     OpHandler *compute;
+    union {
+        GangHandler *gang_compute;  // Or NULL.
+        GangAction *gang_access;
+    };
     Action *action;  // NULL if `compute` is all that there is to do.
     const Operand *operands;
     uint32_t mode;
@@ -37,7 +44,8 @@ struct Op {
     LaneMask flip;  // Of the guard.
     bool is_plain;  // It has neither an action nor a guard.
     bool guarded, ends_run;
-    uint8_t kind;         // IrKind.
+    bool may_branch_together;  // It is a branch, a jump or a guarded exit.
+    uint8_t kind;              // IrKind.
     uint8_t guarded_ops;  // From this one on, that have nothing to do if no lane passes its guard.
     uint32_t number;      // Its place among the program's.
 
@@ -48,6 +56,8 @@ struct Op {
     uint32_t run_issues;
     uint32_t impatience;  // If a loop starts here.
     const Op *target;
+
+    uint64_t deferred;  // The register_bit of each result that `gang_access` leaves for later.
 
     // Of a memory op. A global one adds the first lane of `uniform` to its addresses.
     Operand address, uniform;
@@ -118,11 +128,14 @@ typedef struct Program {
     uint32_t shared_start;   // The address of the first of the kernel's own bytes.
     bool unbounded_stack, uses_heap, counts_votes, is_machine_code;
     bool may_poll, signals_next;
+    bool is_steered;   // Its paths or addresses may depend on more than its parameters.
+    bool has_effects;  // It prints, uses the heap or reads a clock.
     bool copies_past_l1, uses_cluster_barrier, needs_block_extras;
     const char *tables;
     uint32_t table_bytes;
     const Allocation *constants;
     void (*finish_oldest_load)(struct Desk *desk);
+    uint64_t (*digest_addresses)(const Access *access);  // A hash of a scattered one's.
     SimdLevel simd;
 } Program;
 

@@ -4,7 +4,7 @@
 
 #include "base/float_environment.h"
 #include "exec/monitor.h"
-#include "exec/state.h"
+#include "exec/signature.h"
 #include "ir/addresses.h"
 
 void storage_free(Storage *storage) {
@@ -198,6 +198,14 @@ static bool reserve_clusters(Launch *launch, uint64_t blocks) {
     return true;
 }
 
+// Their registers should fit the host's first cache together. Each has the transient bank of a
+// thread.
+static unsigned gang_warps_of(const Program *program) {
+    enum { CACHED_BYTES = 32 << 10 };
+    const uint32_t bytes = program->bank_bytes[LEVEL_VARYING] + program->bank_bytes[BANK_TRANSIENT];
+    return 1U << highest_bit(max_u32(min_u32(CACHED_BYTES / (bytes + 1), MOST_GANG_WARPS), 1));
+}
+
 bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool direct,
                       Error *error) {
     Residence *residence = launch->residence;
@@ -206,6 +214,7 @@ bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool di
     // Huge pages are worth their clearing only if most of what is reserved will be used.
     const bool dense = !direct && 2 * launch->workload.block_count >= blocks;
     launch->sm_count = sm_count;
+    launch->gang_warps = direct && !launch->monitor ? gang_warps_of(launch->program) : 1;
     launch->shared_part = (uint32_t)round_up(
         (launch->bounds.shared_bytes - FIRST_SHARED_ADDRESS) / launch->block_warps,
         VECTOR_ALIGNMENT);
@@ -229,6 +238,9 @@ bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool di
         sm->launch = launch;
         sm->bounds = launch->bounds;
         sm->direct = direct;
+        sm->guards_writes = direct && launch->undo;
+        sm->has_read_map = false;
+        sm->signature = 0;
         sm->index = i;
         sm->has_clusters =
             launch->workload.cluster_blocks > 1 || launch->program->uses_cluster_barrier;
@@ -260,6 +272,18 @@ ExecBlock *resident_block(const Launch *launch, unsigned sm, unsigned slot) {
 char *resident_data(const Launch *launch, unsigned sm, unsigned slot) {
     return launch->residence->data.bytes +
            ((size_t)slot * launch->sm_count + sm) * launch->data_bytes;
+}
+
+void resident_wipe(Launch *launch, unsigned places) {
+    const size_t local_bytes =
+        (size_t)launch->block_warps * WARP_LANES * launch->bounds.local_bytes;
+    ExecSm *sms = launch->residence->sms;
+    memset(resident_data(launch, 0, 0), 0, places * launch->data_bytes);
+    memset(sms->transients, 0,
+           (size_t)launch->gang_warps * launch->program->bank_bytes[BANK_TRANSIENT]);
+    for (unsigned i = 0; local_bytes && i < places; i++)
+        memset(sms[i % launch->sm_count].local + i / launch->sm_count * local_bytes, 0,
+               local_bytes);
 }
 
 static char *resident_shared(const Launch *launch, unsigned sm, unsigned slot) {
@@ -308,16 +332,17 @@ static void furnish_slot(const Launch *launch, ExecSm *sm, unsigned slot) {
     block->warps = warps;
     block->live = 0;
     for (size_t i = 0; i < count; i++)
-        warps[i] =
-            (ExecWarp){.banks = {residence->banks.bytes, thread_bank(launch, (unsigned)i), data,
-                                 registers + i * bank_bytes[LEVEL_VARYING], sm->transients},
-                       .sm = sm,
-                       .shared = resident_shared(launch, sm->index, slot),
-                       .extras = (WarpExtras *)(residence->extras.bytes +
-                                                (place * count + i) * extras_bytes(launch)),
-                       .number = (uint16_t)(slot * count + i),
-                       .index = (uint8_t)i,
-                       .to_block = (uint8_t)(count - i)};
+        warps[i] = (ExecWarp){
+            .banks = {residence->banks.bytes, thread_bank(launch, (unsigned)i), data,
+                      registers + i * bank_bytes[LEVEL_VARYING],
+                      sm->transients + i % launch->gang_warps * bank_bytes[BANK_TRANSIENT]},
+            .sm = sm,
+            .shared = resident_shared(launch, sm->index, slot),
+            .extras = (WarpExtras *)(residence->extras.bytes +
+                                     (place * count + i) * extras_bytes(launch)),
+            .number = (uint16_t)(slot * count + i),
+            .index = (uint8_t)i,
+            .to_block = (uint8_t)(count - i)};
 }
 
 // A warp that has exited has no paths, and waits for nothing.
@@ -345,6 +370,7 @@ ExecBlock *resident_start(Launch *launch, unsigned sm, unsigned slot, uint64_t i
     last->active = last->live = ALL_LANES >> -launch->workload.block_threads % WARP_LANES;
     if (UNLIKELY(has_block_extras(launch))) restart_extras(launch, block);
     fill_bank(launch, warps, LEVEL_BLOCK);
+    if (launch->signs) signature_start_block(block, index);
     if (UNLIKELY(launch->monitor)) launch->monitor->start_block(launch->monitor, block, index);
     return block;
 }

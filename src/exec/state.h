@@ -4,6 +4,7 @@
 #include "exec/launch.h"
 #include "exec/memory/log.h"
 #include "exec/memory/regions.h"
+#include "exec/memory/undo.h"
 #include "exec/warp/heap.h"
 
 enum { WAITING_LOADS = 16, MAX_STEP_ACCESSES = 2 * WARP_LANES, ADDRESS_LISTS = 16 };
@@ -29,6 +30,7 @@ typedef struct Path {
 typedef struct WarpExtras {
     _Alignas(64) Path paths[WARP_LANES];  // All but the running one.
     uint32_t link[WARP_LANES];            // The frame that a call or a return hands on.
+    uint64_t trail;                       // Its part of the launch's signature, so far.
 } WarpExtras;
 
 typedef enum ServiceState { SERVICE_IDLE, SERVICE_ASKED, SERVICE_DONE } ServiceState;
@@ -113,6 +115,12 @@ typedef struct WaitingLoad {
     LaneMask lanes;
 } WaitingLoad;
 
+// Where an op last was on the host, and how far it had moved.
+typedef struct Stride {
+    uintptr_t host;
+    intptr_t step;
+} Stride;
+
 // What an SM needs only while it runs. Each thread has one, which stays in the host's cache.
 typedef struct Desk {
     _Alignas(64) uint32_t started_loads, finished_loads;  // Those between are waiting.
@@ -122,6 +130,7 @@ typedef struct Desk {
     uint64_t waiting_addresses[WAITING_LOADS][WARP_LANES];
     WaitingLoad waiting[WAITING_LOADS];
     uint64_t written_lines[LOG_FILTER_WORDS];
+    Stride strides[256];  // By site, in a launch with no clock.
 } Desk;
 
 // What one thread saw of one op. A warp whose lanes all take part adds nothing.
@@ -141,11 +150,14 @@ typedef struct ExecSm {
     char *local;              // Words of a warp's lanes alternate, as on the machine.
     Bounds bounds;
     uint32_t index, register_part_bytes;
-    bool direct;    // Stores and atomics take effect at once, with no log.
-    bool spinning;  // A warp has given way.
+    bool direct;         // Stores and atomics take effect at once, with no log.
+    bool spinning;       // A warp has given way.
+    bool guards_writes;  // It is direct, but has a stint or may be undone.
     bool has_read_clock;
+    bool has_read_map;  // Of a tensor, from global memory.
     bool has_clusters;  // Of more than one block, or with a barrier.
     Log log;
+    uint64_t signature;       // Of the warps that have exited.
     uint32_t used_slots;      // In this launch. They are first used in rising order.
     const ExecWarp *faulted;  // The first to, with `fault`.
     Error fault;
@@ -177,6 +189,9 @@ struct Executor {
     Heap heap;
     uint32_t launch_count;
     VEC(Residence *) residences;
+    Residence *spares[MAX_THREADS];  // For launch_copy.
+    Undo undo;
+    bool undo_is_taken;
 };
 
 struct Launch {
@@ -185,12 +200,15 @@ struct Launch {
     Residence *residence;
     struct Runner *runner;    // Of an untimed run that has paused.
     struct Monitor *monitor;  // Or NULL.
+    Undo *undo;               // Or NULL.
+    bool signs;
     uint32_t number;
     const Kernel *kernel;
     const Program *program;
     LaunchConfig config;
     Bounds bounds;
     unsigned block_warps, sm_count;
+    unsigned gang_warps;                    // The most, in a run with no clock. Otherwise 1.
     Dim3 cluster_size;                      // At least one block.
     size_t next_cluster, cluster_capacity;  // Among the residence's.
     uint32_t shared_part;  // The bytes of its block's shared memory that each warp prefetches.
@@ -199,9 +217,15 @@ struct Launch {
     _Alignas(64) char parameters[];
 };
 
+// launch.c: the same launch with storage of its own, for one of the threads that share it. NULL
+// when memory runs out. Threads may call this at the same time.
+Launch *launch_copy(const Launch *launch, unsigned thread);
+
 // resident.c: makes room for `slots` blocks on each SM.
 bool resident_prepare(Launch *launch, unsigned sm_count, unsigned slots, bool direct, Error *error);
 ExecBlock *resident_start(Launch *launch, unsigned sm, unsigned slot, uint64_t index);
+// Clears all that a block in the first `places` could find of those before it.
+void resident_wipe(Launch *launch, unsigned places);
 // As WorkloadOps.place_cluster.
 void resident_place_cluster(Launch *launch, uint64_t index, const unsigned *sms,
                             const unsigned *slots, uint64_t *blocks);
@@ -222,13 +246,14 @@ LaneTally *lane_tallies_of(Launch *launch, unsigned thread);
 void warp_run(ExecWarp *warp);
 // The same as WorkloadOps.advance.
 void warp_advance(void *handle, uint64_t cycle, Effect *effect);
+void warp_advance_signed(void *handle, uint64_t cycle, Effect *effect);
 // These two are for a launch that has a monitor.
 void warp_run_monitored(ExecWarp *warp);
 void warp_advance_monitored(void *handle, uint64_t cycle, Effect *effect);
 // The op needs a commit first. False, as an action is.
 bool warp_retry(ExecWarp *warp, const Op *op);
 
-// untimed.c
+// untimed/runner.c
 void runner_free(struct Runner *runner);
 
 // commit.c: as WorkloadOps.commit.
@@ -250,6 +275,16 @@ void warp_describe(const ExecWarp *warp, Error *error);
 // The op that a live warp waits at, or will run next.
 const Op *warp_position(const ExecWarp *warp);
 Dim3 warp_thread_index(const Launch *launch, unsigned warp, unsigned lane);
+
+static inline void sm_finish_loads(const ExecSm *sm) {
+    while (UNLIKELY(sm->desk->finished_loads != sm->desk->started_loads))
+        sm->launch->program->finish_oldest_load(sm->desk);
+}
+
+static inline ExecWarp *gang_warp(const Gang *gang, unsigned index) {
+    _Static_assert(offsetof(ExecWarp, banks) == 0, "a warp starts with its banks");
+    return (ExecWarp *)gang->banks[index];
+}
 
 static inline ExecBlock *warp_block(const ExecWarp *warp) {
     return (ExecBlock *)(warp + warp->to_block);

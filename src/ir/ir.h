@@ -236,6 +236,7 @@ struct IrInstruction {
     const uint64_t *addresses;  // Of its block's targets, in rising order. They last.
     bool fused;                 // Its machine instruction also does the work of another.
     bool hoisted;               // It runs once for a launch or a block. Warps only spend its time.
+    bool is_indirect;           // Its address comes from memory, as the executor finds.
     bool untimed;               // A note elsewhere stands for it.
 
     // From pass_allocate_scoreboard: the entries that it reads, and then those that it writes.

@@ -55,9 +55,11 @@ static bool run_launch(Bench *bench, Launch *launch, BenchRun *run) {
         bench->instructions = bench->counts.totals[COUNT_INSTRUCTIONS];
         return finished;
     }
-    UntimedRun untimed = {.progress = is_within_limit, .context = run};
+    UntimedRun untimed = {
+        .progress = is_within_limit, .context = run, .threads = run->host_threads};
     const bool finished = launch_run(launch, &untimed, &bench->error);
     bench->instructions = untimed.instructions;
+    bench->shared_blocks = untimed.shared_blocks;
     return finished;
 }
 
@@ -66,6 +68,16 @@ void verify_pass(IrFunction *function, const char *pass) {
     if (ir_verify(function, &error)) return;
     ir_print(stderr, function);
     fail_msg("after %s, %s", pass, error.message);
+}
+
+static bool run_as_asked(Bench *bench, Launch *launch, BenchRun *run) {
+    launch_set_signing(launch, run->signs);
+    if (run->is_undone) assert_true(launch_start_undo(launch));
+    const bool finished = run_launch(bench, launch, run);
+    bench->signature = launch_signature(launch);
+    bench->is_predictable = launch_is_predictable(launch);
+    launch_undo(launch);
+    return finished;
 }
 
 static Launch *create_launch(Bench *bench, Module *module, const BenchRun *run) {
@@ -84,7 +96,7 @@ bool bench_run_module(Bench *bench, const char *text, BenchRun run) {
     const ModuleSource source = {"test.ptx", text, strlen(text)};
     Module *module = module_load(bench->memory, &source, 1, &bench->error);
     Launch *launch = module ? create_launch(bench, module, &run) : NULL;
-    const bool finished = launch && run_launch(bench, launch, &run);
+    const bool finished = launch && run_as_asked(bench, launch, &run);
     launch_destroy(launch);
     module_free(module);
     return finished;

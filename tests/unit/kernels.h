@@ -17,7 +17,8 @@ typedef struct Bench {
 
     // From the last run.
     Error error;
-    uint64_t instructions;
+    uint64_t instructions, signature, shared_blocks;
+    bool is_predictable;
     LaunchCounts counts;  // If it was timed.
 } Bench;
 
@@ -26,6 +27,8 @@ typedef struct BenchRun {
     bool timed, as_written;
     uint32_t registers, frame_bytes;  // As a cubin would give them.
     uint64_t max_instructions;
+    unsigned host_threads;  // If it is not timed.
+    bool signs, is_undone;
 } BenchRun;
 
 // For module_watch_passes. It fails the test unless the IR is sound.

@@ -1,6 +1,9 @@
 #include "exec/copy/copy.h"
 
 #include "exec/monitor.h"
+#include "exec/signature.h"
+#include "exec/untimed/guard.h"
+#include "exec/untimed/stint.h"
 #include "exec/warp/cluster.h"
 #include "exec/warp/mbarrier.h"
 #include "exec/warp/paths.h"
@@ -127,6 +130,7 @@ static bool read_piece(const Copy *copy, RowPiece piece, char *to) {
     const char *host = region_host(piece.region, piece.address);
     const Places places = {.base = (uintptr_t)host, .pattern = PATTERN_CONTIGUOUS};
     memcpy(to, host, piece.bytes);
+    if (log->stint) log->stint->read_regions |= piece.region->filter;
     if (!(log->regions & piece.region->filter) ||
         !log_suspects(log, &places, piece.lanes, piece.width) ||
         log_forward(copy->warp, &places, piece.lanes, piece.width, to))
@@ -136,8 +140,19 @@ static bool read_piece(const Copy *copy, RowPiece piece, char *to) {
 
 static bool write_piece(Copy *copy, RowPiece piece, const char *from) {
     ExecSm *sm = copy->warp->sm;
-    if (!sm->direct) sm->log.regions |= piece.region->filter;
-    return write_lanes(copy, region_host(piece.region, piece.address), from, piece.lanes, false);
+    char *host = region_host(piece.region, piece.address);
+    const Places places = {.base = (uintptr_t)host, .pattern = PATTERN_CONTIGUOUS};
+    if (sm->direct)
+        sm_finish_loads(sm);
+    else
+        sm->log.regions |= piece.region->filter;
+    if (sm->guards_writes && !copy->reduction)
+        return guarded_write(copy->warp, &places, piece.lanes, piece.width, (char *)from,
+                             piece.region->filter);
+    if (sm->guards_writes &&
+        (sm->log.stint || !undo_save_places(sm->launch->undo, &places, piece.lanes, piece.width)))
+        return warp_give_up(copy->warp);
+    return write_lanes(copy, host, from, piece.lanes, false);
 }
 
 static bool refuse_row(const Copy *copy, uint64_t address, uint32_t bytes) {
@@ -145,6 +160,7 @@ static bool refuse_row(const Copy *copy, uint64_t address, uint32_t bytes) {
 }
 
 bool copy_peek_global(Copy *copy, uint64_t address, char *to, uint32_t bytes) {
+    copy->warp->sm->has_read_map = true;
     for (uint32_t at = 0; at < bytes;) {
         const RowPiece piece = first_piece(copy, address + at, bytes - at);
         if (!piece.region) return refuse_row(copy, address, bytes);
@@ -157,6 +173,8 @@ bool copy_peek_global(Copy *copy, uint64_t address, char *to, uint32_t bytes) {
 static bool note_piece(Copy *copy, RowPiece piece, bool continues_row) {
     BulkCopies *bulk_copies = &copy->warp->sm->bulk_copies;
     Access *access = &copy->bulk.access;
+    if (copy->warp->sm->launch->signs)
+        signature_add(copy->warp, mix_bits(piece.address) + piece.bytes);
     if (copy->warp->sm->direct) return true;
     if (access->range_bytes == 0) {
         access->base = piece.address;

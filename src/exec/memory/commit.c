@@ -27,6 +27,31 @@ static void apply(const LogEntry *entry) {
     }
 }
 
+static bool save_what_it_writes(const LogEntry *entry, Undo *undo) {
+    const Places places = log_places(entry);
+    return entry->kind > ENTRY_REDUCTION ||
+           undo_save_places(undo, &places, entry->lanes, entry->width);
+}
+
+bool log_apply(const Log *log, Undo *undo) {
+    for (uint32_t offset = 0; offset < log->used;) {
+        const LogEntry *entry = (const LogEntry *)(log->entries + offset);
+        if (undo && !save_what_it_writes(entry, undo)) return false;
+        apply(entry);
+        offset += entry->bytes;
+    }
+    return true;
+}
+
+// The launch goes on all the same if that fails.
+static void save_for_undo(Launch *launch, const Log *log) {
+    for (uint32_t offset = 0; launch->undo && offset < log->used;) {
+        const LogEntry *entry = (const LogEntry *)(log->entries + offset);
+        if (!save_what_it_writes(entry, launch->undo)) launch_drop_undo(launch);
+        offset += entry->bytes;
+    }
+}
+
 static LogEntry *next_entry(const Log *log) {
     return log->committed < log->used ? (LogEntry *)(log->entries + log->committed) : NULL;
 }
@@ -78,8 +103,8 @@ void launch_commit(Launch *launch, const uint16_t *sms, unsigned sm_count) {
     unsigned count = 0;
     for (unsigned i = 0; i < sm_count; i++) {
         ExecSm *sm = &launch->residence->sms[sms[i]];
-        while (sm->desk->finished_loads != sm->desk->started_loads)
-            launch->program->finish_oldest_load(sm->desk);
+        sm_finish_loads(sm);
+        if (UNLIKELY(launch->undo)) save_for_undo(launch, &sm->log);
         logs[count] = &sm->log;
         count += sm->log.used > 0;
         prefetch_line(sm->log.entries);

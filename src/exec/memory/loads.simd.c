@@ -1,6 +1,7 @@
 // Loads, prefetches and cp.async, in every space.
 #include "exec/memory/gather.h"
 #include "exec/memory/locate.h"
+#include "exec/untimed/stint.h"
 #include "exec/warp/actions.h"
 #include "exec/warp/cluster.h"
 
@@ -9,6 +10,7 @@ enum { COPY_SHARED = 1, COPY_BYTES = 2 };
 // The lanes that may be reading what the SM has written in this window.
 LANES_INLINE LaneMask suspects_of(const ExecWarp *warp, const Target *target) {
     Log *log = &warp->sm->log;
+    if (UNLIKELY(log->stint)) log->stint->read_regions |= target->regions;
     if (LIKELY(!(log->regions & target->regions))) return 0;
     const Places places = target->places;
     return log_suspects(log, &places, target->lanes, target->access->width);
@@ -32,30 +34,16 @@ static void unpack(ExecWarp *warp, const Op *op, LaneMask lanes, const char *row
     lanes_unpack(warp, op, lanes, row);
 }
 
-static __attribute__((noinline)) void deliver_irregular(ExecWarp *warp, const Op *op,
-                                                        const Places *places, LaneMask lanes) {
-    _Alignas(64) char row[ROW_BYTES];
-    if (places->pattern == PATTERN_BROADCAST) {
-        lanes_broadcast(warp, op, lanes, (const char *)places->base);
-    } else if (shape_of(op) == SHAPE(4, 4) && lanes == ALL_LANES && !places->interleaved) {
-        unpack_quads(warp, op, ALL_LANES, gather_pairs(places, 0),
-                     gather_pairs(places, WARP_LANES / 2));
-    } else {
-        fetch_row(places, lanes, row, op->access.width);
-        unpack(warp, op, lanes, row);
-    }
-}
-
 // From memory to the op's destinations.
 LANES_INLINE void deliver(ExecWarp *warp, const Op *op, const Places *places, LaneMask lanes,
-                          bool is_word) {
+                          bool is_word, bool has_whole_lines) {
     if (is_word) {
-        read_words(warp_operand(warp, op, 0), places, lanes);
+        read_words(warp_operand(warp, op, 0), places, lanes, has_whole_lines);
     } else if (places->pattern == PATTERN_CONTIGUOUS) {
         unpack(warp, op, lanes, (const char *)places->base);
     } else {
         const Places copy = *places;  // So that the original can stay in registers.
-        deliver_irregular(warp, op, &copy, lanes);
+        read_irregular(warp, op, &copy, lanes);
     }
 }
 
@@ -71,7 +59,7 @@ static bool load_anywhere(ExecWarp *warp, const Op *op, LaneMask lanes) {
             continue;
         }
         if (!op->memory.matrices && !suspects_of(warp, &target)) {
-            deliver(warp, op, &target.places, target.lanes, op->moves_word);
+            deliver(warp, op, &target.places, target.lanes, op->moves_word, false);
             continue;
         }
         if (!read_row(warp, op, &target, row)) return false;
@@ -84,7 +72,7 @@ static void finish_oldest_load(Desk *desk) {
     const WaitingLoad *load = &desk->waiting[desk->finished_loads++ % WAITING_LOADS];
     const Op *op = load->op;
     load->warp->loading &= ~op->written;
-    deliver(load->warp, op, &load->places, load->lanes, op->moves_word);
+    deliver(load->warp, op, &load->places, load->lanes, op->moves_word, true);
 }
 
 LANES_INLINE bool load_later(ExecWarp *warp, const Op *op, LaneMask lanes, AddressForm form,
@@ -98,6 +86,7 @@ LANES_INLINE bool load_later(ExecWarp *warp, const Op *op, LaneMask lanes, Addre
         return load_anywhere(warp, op, lanes);
     WaitingLoad *load = &desk->waiting[place];
     *load = (WaitingLoad){warp, op, target.places, lanes};
+    if (UNLIKELY(warp->sm->log.stint)) warp->sm->log.stint->read_regions |= target.regions;
     if (UNLIKELY(warp->sm->log.regions & target.regions) &&
         log_suspects(&warp->sm->log, &load->places, lanes, width)) {
         warp->sm->effect->access_count = 0;
@@ -118,7 +107,7 @@ LANES_INLINE bool load(ExecWarp *warp, const Op *op, LaneMask lanes, AddressForm
                                  is_word ? sizeof(uint32_t) : op->access.width,
                                  warp->sm->desk->addresses[0], &target)))
         return load_anywhere(warp, op, lanes);
-    deliver(warp, op, &target.places, lanes, is_word);
+    deliver(warp, op, &target.places, lanes, is_word, true);
     return true;
 }
 
@@ -170,9 +159,28 @@ static bool action_copy(ExecWarp *warp, const Op *op, LaneMask lanes) {
     return true;
 }
 
+// Idle lanes are left out, since they may hold anything.
+static uint64_t digest_addresses(const Access *access) {
+    const VectorPair halves = vector_unzip(vector_load(access->addresses),
+                                           vector_load(access->addresses + WARP_LANES / 2));
+    _Alignas(64) uint32_t words[WARP_LANES] = {0};
+    Vector mixed = vector_ramp(0x85ebca6b, 0x9e3779b8);
+    EACH_PART {
+        const Part salt = mixed.parts[part];
+        const Part word = (halves.even.parts[part] ^ salt ^ halves.odd.parts[part] << 16) * salt;
+        mixed.parts[part] = (word ^ word >> 15) * 0xc2b2ae35;
+    }
+    vector_blend(words, mixed, access->lanes);
+    uint64_t pairs[WARP_LANES / 2], sum = 0;
+    memcpy(pairs, words, sizeof pairs);
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) sum += pairs[i];
+    return sum;
+}
+
 const LoadActions SIMD_NAME(load_actions) = {
     {LIST_FORMS(load_anywhere, load_any), LIST_FORMS(load_anywhere, load_word)},
     load_matrices,
     action_prefetch,
     action_copy,
-    finish_oldest_load};
+    finish_oldest_load,
+    digest_addresses};

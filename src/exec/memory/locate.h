@@ -117,6 +117,51 @@ LANES_INLINE bool offsets_of_indexes(const uint32_t *indexes, unsigned shift, ui
     return (int64_t)term == (int32_t)term && !(vector_having(words, ~(INT32_MAX >> shift)) & lanes);
 }
 
+LANES_INLINE bool is_zero(Part part) {
+#if defined(__AVX512F__)
+    return !_mm512_test_epi32_mask((__m512i)part, (__m512i)part);
+#elif defined(__AVX2__)
+    return _mm256_testz_si256((__m256i)part, (__m256i)part);
+#else
+    return !(((WidePart)part)[0] | ((WidePart)part)[1]);
+#endif
+}
+
+// Whether each of a whole warp's values is `step` more than the one before.
+LANES_INLINE bool has_step(const void *values, bool are_wide, uint32_t step) {
+#define WIDE_RAMP(i) (i) % 2 ? 0 : (i) / 2
+    Part differences = {0};
+    if (are_wide) {
+        UNROLLED for (size_t part = 0; part < (size_t)2 * PARTS; part++) {
+            const Part ramp =
+                ((Part){PART_OF(WIDE_RAMP)} + (Part)((WidePart){0} + part * PART_LANES / 2)) * step;
+            differences |=
+                (Part)((WidePart)part_load(values, part) - *(const uint64_t *)values) ^ ramp;
+        }
+    } else {
+        const Vector ramp = vector_ramp(0, step);
+        EACH_PART differences |=
+            (part_load(values, part) - *(const uint32_t *)values) ^ ramp.parts[part];
+    }
+    return is_zero(differences);
+}
+
+// The commonest accesses are a base and a stride: a whole warp's, contiguous or to one address.
+// This gives their pattern and their first address, and takes any other to be scattered.
+LANES_INLINE Pattern find_stride(const void *values, AddressForm form, unsigned shift,
+                                 uint64_t term, unsigned width, uint64_t *address) {
+    const bool are_wide = form == IN_GLOBAL;
+    const uint64_t first = are_wide ? *(const uint64_t *)values : *(const uint32_t *)values;
+    if (form != IN_GLOBAL_ARRAY) shift = 0;
+    *address = form == IN_SHARED ? (uint32_t)(first + term) : (first << shift) + term;
+    if (UNLIKELY(*address & (width - 1) ||
+                 (!are_wide && first > INT32_MAX - LINE_BYTES * SECTOR_BYTES)))
+        return PATTERN_SCATTERED;
+    if (has_step(values, are_wide, width >> shift))
+        return width >> shift ? PATTERN_CONTIGUOUS : PATTERN_BROADCAST;
+    return has_step(values, are_wide, 0) ? PATTERN_BROADCAST : PATTERN_SCATTERED;
+}
+
 // Each lane's address is `term` more than its value, or its index shifted.
 LANES_INLINE bool place_global(const ExecWarp *warp, const void *values, bool is_indexed,
                                unsigned shift, uint64_t term, unsigned width, uint64_t *addresses,
@@ -146,21 +191,54 @@ LANES_INLINE uint64_t common_term(const ExecWarp *warp, const Op *op) {
     return *(const uint64_t *)operand_at(warp->banks, op->uniform) + (uint64_t)op->offset;
 }
 
+// For an op whose form is known. The target has its lanes and room for an access.
+LANES_INLINE bool place_form(const ExecWarp *warp, const Op *op, AddressForm form, unsigned width,
+                             uint64_t *addresses, Target *target) {
+    const void *values = operand_at(warp->banks, op->address);
+    return form == IN_SHARED
+               ? place_words(values, (uint32_t)op->offset, width, window_of(warp, IR_SHARED),
+                             addresses, target)
+               : place_global(warp, values, form == IN_GLOBAL_ARRAY, op->memory.index_shift,
+                              common_term(warp, op), width, addresses, target);
+}
+
+// The same for a whole warp. False unless find_stride knows its access.
+LANES_INLINE bool place_by_stride(const ExecWarp *warp, const Op *op, AddressForm form,
+                                  unsigned width, Target *target) {
+    uint64_t address;
+    const Pattern pattern = find_stride(
+        operand_at(warp->banks, op->address), form, op->memory.index_shift,
+        form == IN_SHARED ? (uint64_t)op->offset : common_term(warp, op), width, &address);
+    if (pattern == PATTERN_SCATTERED) return false;
+    const uint64_t bytes = pattern == PATTERN_CONTIGUOUS ? (uint64_t)WARP_LANES * width : width;
+    char *host;
+    if (form == IN_SHARED) {
+        if (UNLIKELY(address + bytes > warp->sm->bounds.shared_bytes)) return false;
+        host = warp->shared + address;
+    } else {
+        const Region *region = region_near(warp->sm->bounds.memory, address);
+        if (UNLIKELY(!region_holds(region, address, bytes))) return false;
+        host = region_host(region, address);
+        target->regions = region->filter;
+        target->access->allocation = region_allocation(region, address);
+    }
+    target->access->pattern = (uint8_t)pattern;
+    target->access->base = address;
+    target->places = (Places){.base = (uintptr_t)host, .pattern = (uint8_t)pattern};
+    return true;
+}
+
 // Takes the step's one access, for an op whose form is known. If it is scattered, `addresses` gets
 // them. False, having taken nothing, if the op must go through `locate`.
 LANES_INLINE bool locate_at_once(ExecWarp *warp, const Op *op, AddressForm form, LaneMask lanes,
                                  unsigned width, uint64_t *addresses, Target *target) {
-    const void *values = operand_at(warp->banks, op->address);
     *target = (Target){.lanes = lanes,
                        .space = form == IN_SHARED ? IR_SHARED : IR_GLOBAL,
                        .access = warp->sm->desk->accesses};
     *target->access = op->access;
     target->access->lanes = lanes;
-    if (UNLIKELY(!(form == IN_SHARED
-                       ? place_words(values, (uint32_t)op->offset, width,
-                                     window_of(warp, IR_SHARED), addresses, target)
-                       : place_global(warp, values, form == IN_GLOBAL_ARRAY, op->memory.index_shift,
-                                      common_term(warp, op), width, addresses, target))))
+    if (!(lanes == ALL_LANES && place_by_stride(warp, op, form, width, target)) &&
+        UNLIKELY(!place_form(warp, op, form, width, addresses, target)))
         return false;
     warp->sm->effect->access_count = 1;
     return true;

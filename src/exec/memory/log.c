@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "exec/state.h"
+#include "exec/untimed/stint.h"
 
 enum { FIRST_LOG_BYTES = 4096, MAX_LOG_BYTES = 1 << 30 };
 
@@ -56,6 +57,7 @@ static void mark_entries(Log *log) {
 }
 
 LaneMask log_suspects(Log *log, const Places *places, LaneMask lanes, unsigned width) {
+    if (log->stint) return stint_note_read(log->stint, places, lanes, width) ? lanes : 0;
     mark_entries(log);
     if (places->pattern == PATTERN_SCATTERED) {
         LaneMask suspects = 0;
@@ -103,6 +105,10 @@ static bool forward_lane(const LogEntry *entry, const char *host, unsigned width
 bool log_forward(const ExecWarp *warp, const Places *places, LaneMask lanes, unsigned width,
                  char *data) {
     const Log *log = &warp->sm->log;
+    if (log->stint) {
+        stint_forward(log->stint, places, lanes, width, data);
+        return true;
+    }
     for (uint32_t offset = 0; offset < log->used;) {
         const LogEntry *entry = (const LogEntry *)(log->entries + offset);
         const bool ordered_atomic =

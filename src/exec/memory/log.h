@@ -40,6 +40,7 @@ typedef struct Log {
     uint64_t regions;  // The filter bits of those that are written.
     // A bit for each line that entries before `marked` write, by its hash. Few kernels need it.
     uint64_t *lines;
+    struct Stint *stint;  // If it is set, it has the stores, and the entries are only reductions.
 } Log;
 
 static inline void log_publish(Log *log) { log->published = log->used; }
@@ -75,5 +76,9 @@ LaneMask log_suspects(Log *log, const Places *places, LaneMask lanes, unsigned w
 // Lays the SM's own stores over what the lanes have read. False if an atomic must commit first.
 bool log_forward(const ExecWarp *warp, const Places *places, LaneMask lanes, unsigned width,
                  char *data);
+
+// commit.c: applies its entries in order. `undo` may be NULL. False if that failed.
+struct Undo;
+bool log_apply(const Log *log, struct Undo *undo);
 
 void log_clear(Log *log);

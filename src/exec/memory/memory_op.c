@@ -14,6 +14,11 @@ static const StoreActions *store_actions(SimdLevel simd) {
     return all[simd];
 }
 
+static const GangActions *gang_actions(SimdLevel simd) {
+    static const GangActions *const all[] = {SIMD_VARIANTS(&gang_actions)};
+    return all[simd];
+}
+
 static AddressForm form_of(const IrMemory *memory) {
     if (memory->matrices || memory->has_policy) return IN_ANY_SPACE;
     if (memory->space == IR_GLOBAL) return memory->index ? IN_GLOBAL_ARRAY : IN_GLOBAL;
@@ -41,7 +46,19 @@ static Action *action_of(const Op *op, SimdLevel simd) {
     }
 }
 
-bool memory_op_bind(Op *op, SimdLevel simd) {
+static GangAction *gang_action_of(const Op *op, SimdLevel simd) {
+    const GangActions *actions = gang_actions(simd);
+    const AddressForm form = form_of(&op->memory);
+    switch (op->kind) {
+        case IR_LOAD:
+            return (op->deferred ? actions->deferred_loads : actions->loads)[op->moves_word][form];
+        case IR_STORE: return actions->stores[op->moves_word][form];
+        case IR_ATOMIC: return op->adds_word ? actions->word_sums[form] : actions->any;
+        default: return actions->any;
+    }
+}
+
+bool memory_op_bind(Op *op, bool is_indirect, SimdLevel simd) {
     const IrMemory *memory = &op->memory;
     op->address = op->operands[op->destination_count];
     op->access = (Access){.space = path_space(memory->space),
@@ -55,9 +72,13 @@ bool memory_op_bind(Op *op, SimdLevel simd) {
         op->written |= register_bit(op->operands[i]);
     op->moves_word = memory->element_bytes == sizeof(uint32_t) && memory->count == 1;
     op->action = action_of(op, simd);
+    if (is_indirect && op->kind == IR_LOAD && memory->space == IR_GLOBAL && !memory->strong &&
+        op->ends_run)
+        op->deferred = op->written;
+    op->adds_word = op->kind == IR_ATOMIC && memory->count == 1 &&
+                    memory->atomic.kind == ATOMIC_ADD && TYPES_32 >> memory->atomic.type & 1;
+    op->gang_access = gang_action_of(op, simd);
     if (op->kind != IR_ATOMIC) return true;
-    op->adds_word = memory->count == 1 && memory->atomic.kind == ATOMIC_ADD &&
-                    TYPES_32 >> memory->atomic.type & 1;
     op->global_atomic = op_atomic(memory->atomic, false);
     op->shared_atomic = op_atomic(memory->atomic, true);
     return op->global_atomic != NULL;

@@ -1,6 +1,8 @@
 // Stores and atomics, in every space.
 #include "exec/memory/atomics.h"
 #include "exec/memory/locate.h"
+#include "exec/memory/scatter.h"
+#include "exec/untimed/guard.h"
 #include "exec/warp/actions.h"
 #include "exec/warp/paths.h"
 
@@ -27,24 +29,15 @@ static bool refuse_write(ExecWarp *warp, const Op *op, const Target *target) {
                             target->access->width);
 }
 
-static void pack(const ExecWarp *warp, const Op *op, unsigned first, char *row) {
-    lanes_pack(warp, op, first, row);
+LANES_INLINE bool is_guarded(const ExecWarp *warp, const Target *target) {
+    return UNLIKELY(warp->sm->guards_writes) && target->space == IR_GLOBAL;
 }
 
-static void write_any(const ExecWarp *warp, const Op *op, const Places *places, LaneMask lanes) {
+static OUT_OF_LINE bool write_guarded(ExecWarp *warp, const Op *op, const Target *target) {
     _Alignas(64) char row[ROW_BYTES];
-    const bool is_whole = places->pattern == PATTERN_CONTIGUOUS && lanes == ALL_LANES;
-    pack(warp, op, 1, is_whole ? (char *)places->base : row);
-    if (!is_whole) places_move(places, lanes, row, op->access.width, true);
-}
-
-LANES_INLINE void write_words(const ExecWarp *warp, const Op *op, const Target *target) {
-    char *values = warp_operand(warp, op, 1);
-    // A block's threads share a host thread, so idle lanes' words may be rewritten.
-    if (target->space == IR_SHARED && target->places.pattern == PATTERN_CONTIGUOUS)
-        vector_blend((char *)target->places.base, vector_load(values), target->lanes);
-    else
-        places_move_width(target->places, target->lanes, values, sizeof(uint32_t), true);
+    pack(warp, op, 1, row);
+    return guarded_write(warp, &target->places, target->lanes, op->access.width, row,
+                         target->regions);
 }
 
 LANES_INLINE bool write_target(ExecWarp *warp, const Op *op, const Target *target, bool is_word) {
@@ -56,6 +49,9 @@ LANES_INLINE bool write_target(ExecWarp *warp, const Op *op, const Target *targe
             vector_store(row, vector_load(warp_operand(warp, op, 1)));
         else
             pack(warp, op, 1, row);
+    } else if (is_guarded(warp, target)) {
+        const Target copy = *target;
+        return write_guarded(warp, op, &copy);
     } else if (is_word) {
         write_words(warp, op, target);
     } else {
@@ -115,7 +111,8 @@ LANES_INLINE void merge_lanes(const Op *op, Access *access) {
 LANES_INLINE bool update_target(ExecWarp *warp, const Op *op, Target *target) {
     _Alignas(64) char own_rows[2 * ROW_BYTES];
     const unsigned rows = atomic_compares(op) ? 2 : 1;
-    if (is_logged(warp, target)) {
+    if (is_guarded(warp, target) && !guarded_prepare_atomic(warp, op, *target)) return false;
+    if (is_logged(warp, target) || (is_guarded(warp, target) && warp->sm->log.stint)) {
         char *row = logged_row(warp, op, ENTRY_ATOMIC, target, op->access.width, rows);
         if (UNLIKELY(!row)) return false;
         pack_operands(warp, op, rows, row);

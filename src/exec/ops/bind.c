@@ -41,6 +41,11 @@ OpHandler *op_handler(SimdLevel level, IrOperation operation) {
     return row ? row->handler : NULL;
 }
 
+GangHandler *op_gang_handler(SimdLevel level, IrOperation operation) {
+    const OpRow *row = op_row(level, operation);
+    return row ? row->gang_handler : NULL;
+}
+
 bool op_evaluate(IrOperation operation, const uint64_t *sources, unsigned count, uint64_t *result) {
     enum { MOST_SOURCES = 4 };
     OpHandler *handler = count <= MOST_SOURCES ? op_handler(SIMD_BASELINE, operation) : NULL;

@@ -135,17 +135,27 @@ HANDLER(set) {
 
 #define ANY_COMPARISON (MODE_VARIANTS | MODE_COMBINES | MODE_FTZ)
 
+GANGED(eq_32, 3);
+GANGED(ne_32, 3);
+GANGED(lt_s32, 3);
+GANGED(le_s32, 3);
+GANGED(gt_s32, 3);
+GANGED(ge_s32, 3);
+GANGED(lt_u32, 3);
+GANGED(gt_u32, 3);
+GANGED(ge_u32, 3);
+
 const OpRow SIMD_NAME(compare_rows)[] = {
-    ROW(COMPARE, eq_32, .types = TYPES_32, .with = MODE_VARIANT(IS_EQUAL)),
-    ROW(COMPARE, ne_32, .types = TYPES_32, .with = MODE_VARIANT(IS_UNEQUAL)),
-    ROW(COMPARE, lt_s32, .types = IS(S32), .with = MODE_VARIANT(IS_LESS)),
-    ROW(COMPARE, le_s32, .types = IS(S32), .with = MODE_VARIANT(IS_AT_MOST)),
-    ROW(COMPARE, gt_s32, .types = IS(S32), .with = MODE_VARIANT(IS_GREATER)),
-    ROW(COMPARE, ge_s32, .types = IS(S32), .with = MODE_VARIANT(IS_AT_LEAST)),
-    ROW(COMPARE, lt_u32, .types = IS(U32), .with = MODE_VARIANT(IS_LESS)),
+    GANG_ROW(COMPARE, eq_32, .types = TYPES_32, .with = MODE_VARIANT(IS_EQUAL)),
+    GANG_ROW(COMPARE, ne_32, .types = TYPES_32, .with = MODE_VARIANT(IS_UNEQUAL)),
+    GANG_ROW(COMPARE, lt_s32, .types = IS(S32), .with = MODE_VARIANT(IS_LESS)),
+    GANG_ROW(COMPARE, le_s32, .types = IS(S32), .with = MODE_VARIANT(IS_AT_MOST)),
+    GANG_ROW(COMPARE, gt_s32, .types = IS(S32), .with = MODE_VARIANT(IS_GREATER)),
+    GANG_ROW(COMPARE, ge_s32, .types = IS(S32), .with = MODE_VARIANT(IS_AT_LEAST)),
+    GANG_ROW(COMPARE, lt_u32, .types = IS(U32), .with = MODE_VARIANT(IS_LESS)),
     ROW(COMPARE, le_u32, .types = IS(U32), .with = MODE_VARIANT(IS_AT_MOST)),
-    ROW(COMPARE, gt_u32, .types = IS(U32), .with = MODE_VARIANT(IS_GREATER)),
-    ROW(COMPARE, ge_u32, .types = IS(U32), .with = MODE_VARIANT(IS_AT_LEAST)),
+    GANG_ROW(COMPARE, gt_u32, .types = IS(U32), .with = MODE_VARIANT(IS_GREATER)),
+    GANG_ROW(COMPARE, ge_u32, .types = IS(U32), .with = MODE_VARIANT(IS_AT_LEAST)),
     ROW(COMPARE, eq_64, .types = TYPES_64, .with = MODE_VARIANT(IS_EQUAL)),
     ROW(COMPARE, ne_64, .types = TYPES_64, .with = MODE_VARIANT(IS_UNEQUAL)),
     ROW(COMPARE, lt_f32, .types = IS(F32), .with = MODE_VARIANT(IS_LESS)),

@@ -48,23 +48,33 @@ BINARY(greater_u32, U32, GREATER(a, b));
 BINARY(greater_s64, S64, GREATER(a, b));
 BINARY(greater_u64, U64, GREATER(a, b));
 
+GANGED(add_32, 3);
+GANGED(add_64, 3);
+GANGED(sub_32, 3);
+GANGED(mul_32, 3);
+GANGED(mad_32, 4);
+GANGED(mul_wide_s32, 3);
+GANGED(mul_wide_u32, 3);
+GANGED(mad_wide_s32, 4);
+GANGED(mad_wide_u32, 4);
+
 const OpRow SIMD_NAME(integer_rows)[] = {
-    ROW(ADD, add_32, .types = NARROW),
-    ROW(ADD, add_64, .types = TYPES_64),
-    ROW(SUB, sub_32, .types = NARROW),
+    GANG_ROW(ADD, add_32, .types = NARROW),
+    GANG_ROW(ADD, add_64, .types = TYPES_64),
+    GANG_ROW(SUB, sub_32, .types = NARROW),
     ROW(SUB, sub_64, .types = TYPES_64),
-    ROW(MUL, mul_32, .types = NARROW),
+    GANG_ROW(MUL, mul_32, .types = NARROW),
     ROW(MUL, mul_64, .types = TYPES_64),
     ROW(MUL_HIGH, mul_hi_s32, .types = IS(S32), .may = MODE_VARIANTS),
     ROW(MUL_HIGH, mul_hi_u32, .types = IS(U32), .may = MODE_VARIANTS),
     ROW(MUL_WIDE, mul_wide_s16, .types = IS(S16)),
     ROW(MUL_WIDE, mul_wide_u16, .types = IS(U16)),
-    ROW(MUL_WIDE, mul_wide_s32, .types = IS(S32)),
-    ROW(MUL_WIDE, mul_wide_u32, .types = IS(U32)),
-    ROW(MAD, mad_32, .types = NARROW),
+    GANG_ROW(MUL_WIDE, mul_wide_s32, .types = IS(S32)),
+    GANG_ROW(MUL_WIDE, mul_wide_u32, .types = IS(U32)),
+    GANG_ROW(MAD, mad_32, .types = NARROW),
     ROW(MAD, mad_64, .types = TYPES_64),
-    ROW(MAD_WIDE, mad_wide_s32, .types = IS(S32)),
-    ROW(MAD_WIDE, mad_wide_u32, .types = IS(U32)),
+    GANG_ROW(MAD_WIDE, mad_wide_s32, .types = IS(S32)),
+    GANG_ROW(MAD_WIDE, mad_wide_u32, .types = IS(U32)),
     ROW(DIV, div_s32, .types = IS(S32)),
     ROW(DIV, div_u32, .types = IS(U32)),
     ROW(REM, rem_s32, .types = IS(S32)),

@@ -126,6 +126,7 @@ TERNARY(prmt, U32, permute_bytes(a, b, c));
 TERNARY(prmt_named, U32, permute_bytes(a, b, named_selectors(c, mode)));
 UNARY(popc_32, U32, count_ones(a));
 UNARY(clz_32, U32, leading_zeros(a));
+UNARY(top_bit_32, U32, 31 - leading_zeros(a));
 
 // Also sets a predicate: whether the result is not zero, combined with another.
 HANDLER(lop3_and_test) {
@@ -140,32 +141,47 @@ HANDLER(lop3_and_test) {
                     mode_combine(mode) == COMBINE_AND ? set & other : set | other);
 }
 
+GANGED(move_32, 2);
+GANGED(move_64, 2);
+GANGED(select_32, 4);
+GANGED(move_predicate, 2);
+GANGED(not_predicate, 2);
+GANGED(and_predicate, 3);
+GANGED(or_predicate, 3);
+GANGED(and_32, 3);
+GANGED(or_32, 3);
+GANGED(xor_32, 3);
+GANGED(lop3, 5);
+GANGED(shl_32, 3);
+GANGED(shr_u32, 3);
+GANGED(shr_s32, 3);
+
 const OpRow SIMD_NAME(logic_rows)[] = {
-    ROW(MOVE, move_32, .types = NARROW | IS(F32)),
-    ROW(MOVE, move_64, .types = TYPES_64 | IS(F64)),
-    ROW(MOVE, move_predicate, .types = IS(PRED)),
-    ROW(SELECT, select_32, .types = NARROW | IS(F32)),
+    GANG_ROW(MOVE, move_32, .types = NARROW | IS(F32)),
+    GANG_ROW(MOVE, move_64, .types = TYPES_64 | IS(F64)),
+    GANG_ROW(MOVE, move_predicate, .types = IS(PRED)),
+    GANG_ROW(SELECT, select_32, .types = NARROW | IS(F32)),
     ROW(SELECT, select_64, .types = TYPES_64 | IS(F64)),
-    ROW(NOT, not_predicate, .types = IS(PRED)),
-    ROW(AND, and_predicate, .types = IS(PRED)),
-    ROW(OR, or_predicate, .types = IS(PRED)),
+    GANG_ROW(NOT, not_predicate, .types = IS(PRED)),
+    GANG_ROW(AND, and_predicate, .types = IS(PRED)),
+    GANG_ROW(OR, or_predicate, .types = IS(PRED)),
     ROW(XOR, xor_predicate, .types = IS(PRED)),
-    ROW(AND, and_32, .types = NARROW),
+    GANG_ROW(AND, and_32, .types = NARROW),
     ROW(AND, and_64, .types = TYPES_64),
-    ROW(OR, or_32, .types = NARROW),
+    GANG_ROW(OR, or_32, .types = NARROW),
     ROW(OR, or_64, .types = TYPES_64),
-    ROW(XOR, xor_32, .types = NARROW),
+    GANG_ROW(XOR, xor_32, .types = NARROW),
     ROW(XOR, xor_64, .types = TYPES_64),
     ROW(NOT, not_32, .types = NARROW),
     ROW(NOT, not_64, .types = TYPES_64),
-    ROW(LOGIC3, lop3),
+    GANG_ROW(LOGIC3, lop3, .may = 0),
     ROW(LOGIC3_TEST, lop3_and_test, .may = MODE_COMBINES),
-    ROW(SHL, shl_32, .types = NARROW),
+    GANG_ROW(SHL, shl_32, .types = NARROW),
     ROW(SHL, shl_64, .types = TYPES_64),
     ROW(SHR, shr_s16, .types = IS(S16)),
     ROW(SHR, shr_u16, .types = TYPES_16),
-    ROW(SHR, shr_s32, .types = IS(S32)),
-    ROW(SHR, shr_u32, .types = TYPES_32),
+    GANG_ROW(SHR, shr_s32, .types = IS(S32)),
+    GANG_ROW(SHR, shr_u32, .types = TYPES_32),
     ROW(SHR, shr_s64, .types = IS(S64)),
     ROW(SHR, shr_u64, .types = TYPES_64),
     ROW(FUNNEL_LEFT, shf_left, .may = MODE_VARIANTS),
@@ -177,5 +193,6 @@ const OpRow SIMD_NAME(logic_rows)[] = {
     ROW(PERMUTE, prmt_named, .may = MODE_VARIANTS),
     ROW(COUNT_ONES, popc_32, .types = TYPES_32),
     ROW(LEADING_ZEROS, clz_32, .types = TYPES_32),
+    ROW(FIND_TOP, top_bit_32, .types = IS(U32)),
     END_OF_ROWS,
 };

@@ -27,6 +27,11 @@ CARRYING(add_carry_32, U32, false);
 CARRYING(add_carry_64, U64, false);
 CARRYING(sub_carry_32, U32, true);
 CARRYING(sub_carry_64, U64, true);
+
+// The two halves of a 64-bit sum, as in stepping a pointer.
+HANDLER(add_lower) { add_carry_32(operands, banks, lanes, MODE_CARRY_OUT); }
+HANDLER(add_upper) { add_carry_32(operands, banks, lanes, MODE_CARRY_IN); }
+
 TERNARY(add_three, U32, a + b + c);
 
 // Compares the upper words of two numbers. Where they are equal, the lower words have decided.
@@ -93,12 +98,18 @@ HANDLER(first_lane) {
 
 #define CARRIES .may = (MODE_CARRY_IN | MODE_CARRY_OUT)
 
+GANGED(add_lower, 4);
+GANGED(add_upper, 4);
+GANGED(add_three, 4);
+
 const OpRow SIMD_NAME(machine_rows)[] = {
+    GANG_ROW(ADD_CARRY, add_lower, .types = TYPES_32, .with = MODE_CARRY_OUT),
+    GANG_ROW(ADD_CARRY, add_upper, .types = TYPES_32, .with = MODE_CARRY_IN),
     ROW(ADD_CARRY, add_carry_32, .types = TYPES_32, CARRIES),
     ROW(ADD_CARRY, add_carry_64, .types = TYPES_64, CARRIES),
     ROW(SUB_CARRY, sub_carry_32, .types = TYPES_32, CARRIES),
     ROW(SUB_CARRY, sub_carry_64, .types = TYPES_64, CARRIES),
-    ROW(ADD3, add_three),
+    GANG_ROW(ADD3, add_three, .may = 0),
     ROW(COMPARE_HIGH, compare_high, .may = MODE_VARIANTS),
     ROW(LOGIC3_PREDICATES, look_up_predicates),
     ROW(FMUL_SCALED, scaled_rounded, ANY_MODIFIERS),

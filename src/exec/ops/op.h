@@ -21,8 +21,20 @@ static inline void *operand_at(char *const *banks, Operand operand) {
 // of its width is, but overlaps no source in any other way.
 typedef void OpHandler(const Operand *operands, char *const *banks, LaneMask lanes, uint32_t mode);
 
-// NULL if there is none for that mode.
+// Warps that execute one op together, each with its banks and its lanes.
+enum { MOST_GANG_WARPS = 8 };
+typedef struct Gang {
+    char *const *banks[MOST_GANG_WARPS];
+    LaneMask lanes[MOST_GANG_WARPS];
+    unsigned count;
+} Gang;
+
+// As an OpHandler for each of them, with `spare` lanes added to its own.
+typedef void GangHandler(const Operand *operands, const Gang *gang, LaneMask spare, uint32_t mode);
+
+// NULL if there is none for that mode. Only the commonest operations have one for gangs.
 OpHandler *op_handler(SimdLevel level, IrOperation operation);
+GangHandler *op_gang_handler(SimdLevel level, IrOperation operation);
 
 // One lane of an operation with one result. False if it has no handler, or too many sources.
 bool op_evaluate(IrOperation operation, const uint64_t *sources, unsigned count, uint64_t *result);

@@ -37,15 +37,18 @@ UNPACK(unpack_words, U64, 2, 32);
 UNPACK(unpack_four_bytes, U32, 4, 8);
 UNPACK(unpack_four_shorts, U64, 4, 16);
 
+GANGED(pack_words, 3);
+GANGED(unpack_words, 3);
+
 const OpRow SIMD_NAME(pack_rows)[] = {
     ROW(PACK2, pack_bytes, .types = IS(B16)),
     ROW(PACK2, pack_shorts, .types = IS(B32)),
-    ROW(PACK2, pack_words, .types = IS(B64)),
+    GANG_ROW(PACK2, pack_words, .types = IS(B64)),
     ROW(PACK4, pack_four_bytes, .types = IS(B32)),
     ROW(PACK4, pack_four_shorts, .types = IS(B64)),
     ROW(UNPACK2, unpack_bytes, .types = IS(B16)),
     ROW(UNPACK2, unpack_shorts, .types = IS(B32)),
-    ROW(UNPACK2, unpack_words, .types = IS(B64)),
+    GANG_ROW(UNPACK2, unpack_words, .types = IS(B64)),
     ROW(UNPACK4, unpack_four_bytes, .types = IS(B32)),
     ROW(UNPACK4, unpack_four_shorts, .types = IS(B64)),
     END_OF_ROWS,

@@ -2,6 +2,8 @@
 // Expressions run on inactive lanes too, so they must be defined for every input.
 #pragma once
 
+#include <string.h>
+
 #include "base/bits.h"
 #include "exec/ops/table.h"
 
@@ -154,6 +156,17 @@ INLINE void write_lane(void *vector, unsigned lane, OpType type, U64 value) {
 #define UNARY(name, Type, expression) OP1(name, Type, Type, expression)
 #define BINARY(name, Type, expression) OP2(name, Type, Type, Type, expression)
 #define TERNARY(name, Type, expression) OP3(name, Type, Type, Type, expression)
+
+// Defines name_gang, from a handler with this many operands.
+#define GANGED(name, operand_count)                                                             \
+    static __attribute__((flatten)) void name##_gang(const Operand *operands, const Gang *gang, \
+                                                     LaneMask spare, uint32_t mode) {           \
+        Operand own[operand_count];                                                             \
+        memcpy(own, operands, sizeof own);                                                      \
+        for (unsigned i = 0, count = gang->count; i < count; i++)                               \
+            name(own, gang->banks[i], gang->lanes[i] | spare, mode);                            \
+    }                                                                                           \
+    static GangHandler name##_gang
 
 // Runs a handler whose arithmetic rounds as the host does, with the host rounding as `mode` says.
 void op_run_rounded(OpHandler *handler, const Operand *operands, char *const *banks, LaneMask lanes,

@@ -9,10 +9,14 @@ typedef struct OpRow {
     TypeSet types, from;  // For the mode's first and second types.
     uint32_t with, may;
     OpHandler *handler;
+    GangHandler *gang_handler;
 } OpRow;
 
 #define ROW(name, function, ...) \
     { .opcode = OP_##name, .handler = function, __VA_ARGS__ }
+// For a function that has been given to GANGED.
+#define GANG_ROW(name, function, ...) \
+    ROW(name, function, .gang_handler = function##_gang, __VA_ARGS__)
 #define END_OF_ROWS ROW(NONE, NULL)
 #define ANY_MODIFIERS .may = MODE_MODIFIERS
 // Whole numbers that a word holds.

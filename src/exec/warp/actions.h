@@ -12,6 +12,10 @@ Action action_call, action_resume, action_enter, action_return;
 Action action_collective, action_barrier, action_barrier_result;
 // Gives the op a faster action if there is one.
 void barrier_bind(Op *op, const IrInstruction *barrier);
+// If all of a gang's lanes are at a barrier of the whole block, or at an exit, these take its warps
+// but the last past it at once. They return those warps, which then wait or have ended.
+uint32_t barrier_gather(const Op *op, const Gang *gang);
+uint32_t exit_gather(const Op *op, const Gang *gang);
 // convergence.c
 Action action_converge_start, action_converge, action_converge_leave, action_converge_save,
     action_converge_restore, action_any_absent, action_exclusive_sync;
@@ -45,6 +49,7 @@ typedef struct LoadActions {
     MemoryActions loads;
     Action *matrices, *prefetch, *copy;
     void (*finish_oldest_load)(struct Desk *desk);
+    uint64_t (*digest_addresses)(const Access *access);
 } LoadActions;
 
 // stores.simd.c
@@ -52,12 +57,19 @@ typedef struct StoreActions {
     MemoryActions stores, atomics;
 } StoreActions;
 
+// gang.simd.c
+typedef struct GangActions {
+    GangAction *loads[2][ADDRESS_FORMS], *deferred_loads[2][ADDRESS_FORMS];
+    GangAction *stores[2][ADDRESS_FORMS], *word_sums[ADDRESS_FORMS], *any;
+} GangActions;
+
+extern const GangActions SIMD_VARIANTS(gang_actions);
 extern const LoadActions SIMD_VARIANTS(load_actions);
 extern const StoreActions SIMD_VARIANTS(store_actions);
 
 // memory_op.c: completes the op of a load, store, atomic, prefetch or cp.async. False if
-// there is no such atomic.
-bool memory_op_bind(Op *op, SimdLevel simd);
+// there is no such atomic. It `is_indirect` if its address comes from memory.
+bool memory_op_bind(Op *op, bool is_indirect, SimdLevel simd);
 // Lets the ops that only feed a guarded one be skipped with it.
 void memory_op_share_guard(const Op *ops, Op *access);
 const LoadActions *load_actions(SimdLevel simd);

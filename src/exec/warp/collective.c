@@ -186,6 +186,20 @@ static bool action_whole_barrier(ExecWarp *warp, const Op *op, LaneMask lanes) {
     return true;
 }
 
+uint32_t barrier_gather(const Op *op, const Gang *gang) {
+    uint32_t arrived = 0;
+    if (op->action != action_whole_barrier || op->guarded) return 0;
+    for (unsigned i = 0; i < gang->count; i++) {
+        if (gang->lanes[i] != gang_warp(gang, i)->live) return 0;
+        if (i + 1 < gang->count) arrived |= 1U << gang_warp(gang, i)->index;
+    }
+    Barrier *barrier = &warp_block(gang_warp(gang, 0))->barriers[op->offset];
+    barrier->count += (uint16_t)bit_count(arrived);
+    barrier->arrived |= arrived;
+    barrier->waiting |= arrived;
+    return arrived;
+}
+
 // As __syncthreads() is: it has a fixed index, waits for every warp and takes no vote.
 static bool is_whole_barrier(const IrInstruction *barrier) {
     for (unsigned i = 0; i < barrier->source_count; i++)

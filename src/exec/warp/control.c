@@ -1,6 +1,7 @@
 // Branches, exits, and ops that read or pace the warp itself.
 #include <stdlib.h>
 
+#include "exec/untimed/guard.h"
 #include "exec/warp/actions.h"
 #include "exec/warp/cluster.h"
 #include "exec/warp/paths.h"
@@ -80,6 +81,18 @@ bool action_exit(ExecWarp *warp, const Op *op, LaneMask lanes) {
     return paths_choose(warp);
 }
 
+uint32_t exit_gather(const Op *op, const Gang *gang) {
+    uint32_t leaving = 0;
+    if (op->guarded || gang_warp(gang, 0)->sm->has_clusters) return 0;
+    for (unsigned i = 0; i < gang->count; i++) {
+        if (gang->lanes[i] != gang_warp(gang, i)->live) return 0;
+        if (i + 1 < gang->count) leaving |= 1U << gang_warp(gang, i)->index;
+    }
+    for (unsigned i = 0; i + 1 < gang->count; i++) gang_warp(gang, i)->live = 0;
+    warp_block(gang_warp(gang, 0))->live &= ~leaving;
+    return leaving;
+}
+
 bool action_trap(ExecWarp *warp, const Op *op, LaneMask lanes) {
     if (!op->message) return warp_fault(warp, op, lowest_bit(lanes), ERROR_TRAP, "trap");
     return warp_fault(warp, op, lowest_bit(lanes), op->message->code,
@@ -99,6 +112,7 @@ bool action_warp_id(ExecWarp *warp, const Op *op, LaneMask lanes) {
 bool action_clock(ExecWarp *warp, const Op *op, LaneMask lanes) {
     const Launch *launch = warp->sm->launch;
     uint64_t time = warp->sm->cycle;
+    if (warp->sm->log.stint) return warp_give_up(warp);
     warp->sm->has_read_clock = true;
     if (op->mode == CLOCK_NANOSECONDS)
         time = (uint64_t)((double)time * 1000 / launch->executor->options.clock_mhz);

@@ -8,6 +8,7 @@
 #include "exec/state.h"
 #include "exec/texture/instruction.h"
 #include "exec/texture/texel_set.h"
+#include "exec/untimed/stint.h"
 #include "exec/warp/actions.h"
 
 _Static_assert((int)ADDRESS_LISTS >= (int)MAX_SAMPLE_TEXELS, "a set of texels must fit in a step");
@@ -49,6 +50,7 @@ typedef struct Reader {
     TexelSource source;
     const DeviceMemory *memory;
     uint32_t allocation;
+    uint64_t regions;  // Their filter bits.
     uint64_t missing;  // A pointer with no memory behind it, or 0.
     TexelSet texels;
 } Reader;
@@ -64,6 +66,7 @@ static const void *read_texel(TexelSource *source, uint64_t pointer, unsigned by
         return zeros;
     }
     if (reader->texels.count == 0) reader->allocation = region_allocation(region, pointer);
+    reader->regions |= region->filter;
     texel_set_add(&reader->texels, pointer, bytes);
     return region_host(region, pointer);
 }
@@ -90,7 +93,7 @@ bool action_texture(ExecWarp *warp, const Op *op, LaneMask lanes) {
     Reader reader;  // Too large to clear each time.
     reader.source.read = read_texel;
     reader.memory = sm->bounds.memory;
-    reader.missing = reader.allocation = reader.texels.count = 0;
+    reader.regions = reader.missing = reader.allocation = reader.texels.count = 0;
     Lane lane;
     FOR_EACH_BIT (index, lanes) {
         if (!start_lane(&lane, warp, op, index)) return false;
@@ -100,6 +103,7 @@ bool action_texture(ExecWarp *warp, const Op *op, LaneMask lanes) {
                               "a texture's memory at 0x%" PRIx64 " has been freed", reader.missing);
         give_words(&lane, 0, texel.bits, TEXEL_CHANNELS);
     }
+    if (sm->log.stint) sm->log.stint->texture_regions |= reader.regions;
     sm->effect->access_count = texel_set_accesses(&reader.texels, reader.allocation,
                                                   sm->desk->accesses, sm->desk->addresses);
     return true;

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "exec/monitor.h"
-#include "exec/state.h"
+#include "exec/signature.h"
 
 static inline void tell_before(Monitor *monitor, const ExecWarp *warp, const Op *op,
                                LaneMask lanes) {
@@ -106,6 +106,11 @@ SPECIALISED void advance(ExecWarp *warp, uint64_t cycle, Effect *effect, Monitor
 
 void warp_advance(void *handle, uint64_t cycle, Effect *effect) {
     advance(handle, cycle, effect, NULL);
+}
+
+void warp_advance_signed(void *handle, uint64_t cycle, Effect *effect) {
+    warp_advance(handle, cycle, effect);
+    signature_add_run(handle);
 }
 
 void warp_advance_monitored(void *handle, uint64_t cycle, Effect *effect) {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "exec/memory/target.h"
+#include "exec/untimed/guard.h"
 #include "exec/warp/actions.h"
 #include "ir/addresses.h"
 
@@ -139,6 +140,7 @@ void service_perform(ExecWarp *warp, const Op *op, LaneMask lanes) {
 
 bool action_service(ExecWarp *warp, const Op *op, LaneMask lanes) {
     if (!lanes) return true;
+    if (warp->sm->guards_writes) return warp_give_up(warp);
     if (warp->sm->direct) service_perform(warp, op, lanes);
     if (warp->service == SERVICE_DONE) {
         warp->service = SERVICE_IDLE;

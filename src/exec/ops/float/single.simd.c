@@ -42,14 +42,19 @@ BINARY(copy_sign, U32, (a & F32_SIGN) | (b & ~F32_SIGN));
 #define SINGLE .types = IS(F32)
 #define ROUNDED_AS_TOLD (MODE_ROUNDINGS | MODE_FTZ | MODE_SAT)
 
+GANGED(fused, 4);
+GANGED(add, 3);
+GANGED(sub, 3);
+GANGED(mul, 3);
+
 const OpRow SIMD_NAME(single_rows)[] = {
-    ROW(FMA, fused, SINGLE),
+    GANG_ROW(FMA, fused, SINGLE),
     ROW(FMA, fused_rounded, SINGLE, .may = ROUNDED_AS_TOLD),
-    ROW(FADD, add, SINGLE),
+    GANG_ROW(FADD, add, SINGLE),
     ROW(FADD, add_rounded, SINGLE, .may = ROUNDED_AS_TOLD),
-    ROW(FSUB, sub, SINGLE),
+    GANG_ROW(FSUB, sub, SINGLE),
     ROW(FSUB, sub_rounded, SINGLE, .may = ROUNDED_AS_TOLD),
-    ROW(FMUL, mul, SINGLE),
+    GANG_ROW(FMUL, mul, SINGLE),
     ROW(FMUL, mul_rounded, SINGLE, .may = ROUNDED_AS_TOLD),
     ROW(DIV, divide, SINGLE),
     ROW(DIV, divide_rounded, SINGLE, .may = ROUNDED_AS_TOLD),
