@@ -11,6 +11,7 @@ typedef struct BlasLaunch {
     Arena arena;
     Views views;
     Tiled tiled;
+    Pipe pipe;
 } BlasLaunch;
 
 typedef struct NamedKernel {
@@ -77,6 +78,7 @@ static bool fill_in(BlasLaunch *launch, const Gpu *gpu, Error *error) {
     if (!tiled_start(&launch->tiled, &launch->views, plan, gpu, &launch->arena))
         return error_no_memory(error);
     Workload *workload = &launch->tiled.workload;
+    launch->pipe = plan.pipe;
     launch->common = (StandInLaunch){.kernel = kernel_of(job),
                                      .config = {.grid = {(uint32_t)plan.blocks, 1, 1},
                                                 .block = {workload->block_threads, 1, 1},
@@ -106,7 +108,32 @@ static StandInLaunch *start(const void *job, const Gpu *gpu, const DeviceMemory 
     return NULL;
 }
 
+static MixKind kind_of_products(const Job *job, Pipe pipe) {
+    const DataType type = job->operands[OPERAND_A].type;
+    const bool is_double = type == DATA_F64 || type == DATA_C64;
+    if (pipe != PIPE_TENSOR) return is_double ? MIX_DFMA : MIX_FFMA;
+    switch (type) {
+        case DATA_F16: return MIX_TENSOR_F16;
+        case DATA_BF16: return MIX_TENSOR_BF16;
+        case DATA_E4M3:
+        case DATA_E5M2: return MIX_TENSOR_F8;
+        case DATA_I8: return MIX_TENSOR_INTEGER;
+        default: return is_double ? MIX_TENSOR_F64 : MIX_TENSOR_TF32;
+    }
+}
+
+static void count_products(const BlasLaunch *launch, LaunchMix *mix) {
+    const Job *job = &launch->views.job;
+    const DataType type = job->operands[OPERAND_A].type;
+    const MixKind kind = kind_of_products(job, launch->pipe);
+    if (!routine_is_product(job->routine)) return;
+    mix->amounts[kind] = (uint64_t)(job->m * job->n * job->k * job->batch) *
+                         (type == DATA_C32 || type == DATA_C64 ? 4 : 1) *
+                         (kind >= MIX_TENSOR_F16 ? 2 : 1);
+}
+
 static void amend(const StandInLaunch *common, LaunchCounts *counts) {
+    count_products((const BlasLaunch *)common, &counts->mix);
     tiled_amend(&((const BlasLaunch *)common)->tiled, counts);
 }
 

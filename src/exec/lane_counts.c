@@ -35,7 +35,7 @@ static void charge_steps(const Program *program, const LaneTally *tallies, SiteL
     const Step *steps = program->ops->first_step;
     for (const Op *op = program->ops; op < program->ops + program->op_count; op++) {
         const uint64_t absent = tallies[op->number].absent;
-        if (op->kind == IR_BRANCH)
+        if (op->kind == IR_BRANCH || op->kind == IR_GO_TO)
             OF(sites[op->site], DIVERGENT_BRANCHES) += tallies[op->number].splits;
         for (const Step *step = op->first_step; absent && step <= op->last_step; step++)
             OF(sites[step->site], ABSENT_LANES) += absent * step->cost.issues;

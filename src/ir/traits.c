@@ -41,8 +41,10 @@ static Deed arithmetic(MixKind single, OpType type) {
     return (Deed){first + (single - MIX_FADD), 1};
 }
 
-// Machine code starts a division by converting the divisor, rounded up.
+// Machine code widens a half by adding, and starts a division by converting the divisor, rounded
+// up.
 static Deed conversion(uint32_t mode, bool is_machine_code) {
+    if (mode == MODE_OF(TYPE_F32, TYPE_F16, TYPE_NONE)) return (Deed){MIX_HADD, 1};
     const TypeSet types = 1U << mode_type(mode, 0) | 1U << mode_type(mode, 1);
     if (types == (IS(F32) | IS(F64))) return (Deed){MIX_WIDENING, 1};
     const bool divides = is_machine_code && mode_type(mode, 0) == TYPE_F32 &&
@@ -60,8 +62,7 @@ static Deed deed_of(const IrFunction *function, const IrInstruction *instruction
         case IR_BRANCH:
         case IR_SWITCH:
         case IR_GO_TO:
-        case IR_JUMP:
-        case IR_EXIT: return (Deed){MIX_BRANCH, 1};
+        case IR_JUMP: return (Deed){MIX_BRANCH, 1};
         default: break;
     }
     switch (instruction->opcode) {
@@ -106,6 +107,11 @@ static bool waits_for(const IrInstruction *user, const IrInstruction *source) {
     return false;
 }
 
+// As ncu sees it.
+static bool uses_its_pipe(const IrInstruction *step) {
+    return step->kind != IR_TEXTURE && step->kind != IR_BARRIER && step->kind != IR_CONVERGE_START;
+}
+
 // The instructions before the one in hand, within its block.
 typedef struct Recent {
     const IrInstruction *last;
@@ -121,7 +127,7 @@ static void add_step(const IrInstruction *step, Recent *recent, Traits *traits) 
                     : cost.issues + (DEPENDENT_CYCLES - 1U) * ((unsigned)follows + cost.depth);
     if (ir_is_access(step) && !ir_is_fixed_load(step)) {
         traits->bytes = ir_access_bytes(&step->memory);
-    } else if (cost.units && step->kind != IR_TEXTURE) {
+    } else if (cost.units && uses_its_pipe(step)) {
         if (!traits->units || step->kind == IR_COMPUTE) traits->pipe = cost.pipe;
         if (traits->pipe == cost.pipe) traits->units += cost.units;
     }

@@ -5,9 +5,6 @@
 #include "base/bits.h"
 #include "gpu/occupancy.h"
 
-// As ncu reckons an SM's peak.
-static const double accesses_per_cycle = 0.5;
-
 #define PRECISION_TITLE(NAME, title) title,
 const char *const precision_titles[] = {PRECISIONS(PRECISION_TITLE)};
 
@@ -72,8 +69,9 @@ static void find_sm_rates(const Profile *profile, const ProfileLaunch *launch, R
         rates->pipes[pipe] =
             ratio((double)counts->mix.pipe_instructions[pipe] * gpu->pipes[pipe].interval,
                   sm_cycles * gpu->sm.schedulers);
-    rates->accesses =
-        ratio((double)counts->mix.pipe_instructions[PIPE_SHUFFLE], sm_cycles * accesses_per_cycle);
+    rates->fma = rates->pipes[PIPE_FMA] + rates->pipes[PIPE_IMAD] / 2;
+    rates->accesses = ratio(
+        (double)counts->mix.pipe_instructions[PIPE_SHUFFLE] * gpu->l1.access_interval, sm_cycles);
     rates->compute = fmax(fmax(rates->issue, rates->accesses), busy(counts, STATION_PIPES));
 }
 

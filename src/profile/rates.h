@@ -32,8 +32,9 @@ typedef struct Rates {
     double active;     // For which the average SM has a warp.
     double occupancy;  // Of an SM's room for warps, while it is active.
     double issue, pipes[PIPE_COUNT];
-    double accesses;         // Of the rate at which instructions can enter the load/store unit.
-    double l1, l2, dram;     // The busiest part of each.
+    double fma;           // The pipes of floats and of integer products, as the one that ncu shows.
+    double accesses;      // Of the rate at which instructions can enter the load/store unit.
+    double l1, l2, dram;  // The busiest part of each.
     double compute, memory;  // The greatest of the SM's, and of the memory path's.
 } Rates;
 

@@ -37,6 +37,12 @@ bool source_is_library(const char *path) {
     return false;
 }
 
+bool source_declares_shared(const char *line) {
+    const size_t length = strcspn(line, "\n");
+    return memmem(line, length, "__shared__", strlen("__shared__")) ||
+           memmem(line, length, "shared.array", strlen("shared.array"));
+}
+
 uint64_t source_time(const char *path) {
     struct stat status;
     if (stat(path, &status) != 0 || status.st_mtim.tv_sec < 0) return 0;
@@ -112,8 +118,10 @@ const char *sources_mark(Sources *sources, Profile *profile, const char *path, u
 }
 
 static bool store_lines(const SourceText *file, SourceFile *stored, Arena *arena) {
+    const bool is_library = source_is_library(file->path);
     for (size_t i = 0; i < line_count(file); i++) {
-        if (!file->wanted[i]) continue;
+        if (!file->wanted[i] && (is_library || !source_declares_shared(file->starts.items[i])))
+            continue;
         const char *start = file->starts.items[i], *end = file->starts.items[i + 1];
         while (end > start && strchr(" \t\r\n", end[-1])) end--;
         const size_t length = min_u64((size_t)(end - start), LONGEST_LINE);

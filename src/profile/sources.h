@@ -16,6 +16,8 @@ typedef struct Sources {
 uint64_t source_time(const char *path);
 // Whether it belongs to the toolkit or to an installed package, and not to the user.
 bool source_is_library(const char *path);
+// A profile keeps such lines too, so that advice can see how a tile is laid out.
+bool source_declares_shared(const char *line);
 
 void sources_free(Sources *sources);
 

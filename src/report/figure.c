@@ -39,12 +39,16 @@ Figure figure_grouped(double value, int decimals) {
     return group_digits(figure("%.*f", decimals, value));
 }
 
-Figure figure_bytes(double bytes) {
-    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
-    size_t unit = 0;
-    for (; bytes >= 999.95 && unit + 1 < COUNT_OF(units); unit++) bytes /= 1000;
-    return figure("%.*f %s", unit > 0, bytes, units[unit]);
+static Figure in_thousands(double amount, const char *unit) {
+    static const char *const prefixes[] = {"", "k", "M", "G", "T"};
+    size_t step = 0;
+    for (; amount >= 999.95 && step + 1 < COUNT_OF(prefixes); step++) amount /= 1000;
+    return figure("%.*f %s%s", step > 0, amount, prefixes[step], unit);
 }
+
+Figure figure_bytes(double bytes) { return in_thousands(bytes, "B"); }
+
+Figure figure_flops(double operations) { return in_thousands(operations, "FLOP"); }
 
 Figure figure_binary_bytes(uint64_t bytes) {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB"};

@@ -13,6 +13,7 @@ static inline double share_of(double part, double whole) { return whole > 0 ? pa
 Figure figure_count(uint64_t count);                  // 1,048,576
 Figure figure_grouped(double value, int decimals);    // 1,048,576.50
 Figure figure_bytes(double bytes);                    // 16.8 MB, in powers of ten as ncu's are.
+Figure figure_flops(double operations);               // 82.6 TFLOP
 Figure figure_binary_bytes(uint64_t bytes);           // 72 MiB, for capacities.
 Figure figure_time(double cycles, double clock_mhz);  // 35.33 us
 Figure figure_percent(double share);                  // 7%

@@ -138,3 +138,31 @@ bool table_print_markdown(Table *table, FILE *stream) {
     }
     return finish(table);
 }
+
+void html_put(const char *text, FILE *stream) {
+    for (const char *at = text; *at; at++)
+        strchr("<>&\"'", *at) ? fprintf(stream, "&#%d;", *at) : fputc(*at, stream);
+}
+
+static void put_html_cell(const char *tag, const char *text, bool is_number, FILE *stream) {
+    const char *trend = !is_number ? "" : *text == '+' ? " rose" : *text == '-' ? " fell" : "";
+    fprintf(stream, "<%s class=\"%s%s\">", tag, is_number ? "number" : "", trend);
+    html_put(text, stream);
+    fprintf(stream, "</%s>", tag);
+}
+
+bool table_print_html(Table *table, FILE *stream) {
+    const size_t columns = strnlen(table->align, MOST_COLUMNS);
+    size_t widths[MOST_COLUMNS] = {0};
+    measure(table, columns, widths);
+    fputs("<div class=\"card scroll\"><table>", stream);
+    for (size_t row = 0; !table->failed && row + columns <= table->cells.count; row += columns) {
+        fputs("\n<tr>", stream);
+        for (size_t i = 0; i < columns; i++)
+            if (widths[i] > 0)
+                put_html_cell(row ? "td" : "th", table->cells.items[row + i], is_right(table, i),
+                              stream);
+    }
+    fputs("\n</table></div>\n", stream);
+    return finish(table);
+}

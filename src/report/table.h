@@ -29,8 +29,11 @@ void table_cells(Table *table, const char *const *texts, size_t count);
 // These free the table. They are false if memory ran out.
 bool table_print(Table *table, FILE *stream);
 bool table_print_markdown(Table *table, FILE *stream);
+// A cell that starts with a sign gets the class "rose" or "fell".
+bool table_print_html(Table *table, FILE *stream);
 bool table_print_csv(Table *table, FILE *stream);
 void table_free(Table *table);
 
 // Writes text so that Markdown shows it as it is, in a table too.
 void markdown_put(const char *text, FILE *stream);
+void html_put(const char *text, FILE *stream);  // Likewise.

@@ -70,7 +70,7 @@ def test_every_page_draws_offline(
 ) -> None:
     browser.open(recorded / "page.html", scheme, width)
     names = browser.texts("aside a")
-    assert len(names) == 5
+    assert len(names) == 6
     for index, name in enumerate(names):
         go_to(browser, name)
         assert name.startswith(browser.texts("h1")[0])
@@ -122,6 +122,7 @@ def test_the_path_shows_the_profiles_figures(browser: Browser, recorded: Path) -
     assert browser.texts("h2") == [
         "Memory path",
         "Advice",
+        "Compute",
         "Source",
         "Allocations",
         "Replay",
@@ -134,6 +135,49 @@ def test_the_path_shows_the_profiles_figures(browser: Browser, recorded: Path) -
         assert shown == pytest.approx(32 * counts.get(f"{key}_sectors", 0), rel=0.05)
     assert browser.texts(".stop .figure")[0] == f"{counts['instructions']:,}"
     assert len(browser.texts(".stop.limit .badge")) == 1
+
+
+def test_a_launch_shows_ncus_sections(browser: Browser, recorded: Path) -> None:
+    launches = load(recorded)["launches"]
+    browser.open(recorded / "page.html")
+    go_to(browser, "Launches")
+    assert len(browser.texts(".launches tbody tr")) == len(launches)
+    browser.click(".launches tbody tr", "transpose_conflicted")
+    assert browser.texts(".chosen h2") == ["Launch 1: transpose_conflicted_tile"]
+    assert f"Executed Instructions{launches[1]['counts']['instructions']:,} inst" in browser.texts(
+        ".sections tr"
+    )
+
+
+def test_the_roofline_has_its_points_under_its_roofs(
+    browser: Browser, waystation: Waystation, nvcc: Compiler
+) -> None:
+    options = ["--with", "sm.count=8", "-k", "product_patches", "--html", "page.html"]
+    waystation("run", *options, nvcc("advice_series.cu"))
+    browser.open(waystation.folder / "page.html")
+    heights = browser.each(".roofline circle", "node.cy.baseVal.value")
+    roofs = browser.each(".roofline .roof", "node.getBBox().y")
+    assert len(heights) == len(roofs) == 2
+    assert min(heights) > max(roofs)
+    assert "FP32 16.8 MFLOP" in browser.texts(".reach dd")
+    assert_sound(browser)
+
+
+def test_a_diff_is_drawn(browser: Browser, waystation: Waystation, recorded: Path) -> None:
+    profile = load(recorded)
+    profile["launches"][0]["cycles"] *= 2
+    profile["kernels"][0]["name"] += MARKUP
+    (waystation.folder / "new.json").write_text(json.dumps(profile))
+    files = [recorded / "profile.json", "new.json"]
+    printed = waystation("diff", "--fail-above", "time=5", "--html", "diff.html", *files, status=1)
+    assert "FAILED" in printed.stdout
+    browser.open(waystation.folder / "diff.html")
+    assert browser.texts("h2")[-1] == "FAILED: a limit was passed"
+    assert "+100.0%" in browser.texts("td.rose")
+    assert browser.each(".times i", "node.style.width")[:2] == ["50%", "100%"]
+    assert browser.evaluate("[document.images.length, document.scripts.length]") == [0, 0]
+    assert_sound(browser)
+    assert "input" in waystation("diff", "--html", "new.json", *files, status=2).stderr
 
 
 def test_a_line_shows_its_lanes_and_journey(browser: Browser, recorded: Path) -> None:
@@ -287,6 +331,6 @@ def test_a_profile_without_recordings_says_how_to_get_them(
     for launch in profile["launches"]:
         del launch["sections"]
     browser.open(page_of(waystation, profile))
-    assert browser.texts("h2") == ["Memory path", "Advice", "Source", "Allocations"]
+    assert browser.texts("h2") == ["Memory path", "Advice", "Compute", "Source", "Allocations"]
     assert "Run with --analyze" in browser.texts("main > .hint")[0]
     assert_sound(browser)

@@ -16,7 +16,7 @@ def test_following_the_findings_makes_each_kernel_faster(tmp_path):
         ["Shared-memory bank conflicts"],
         [],
         ["Uncoalesced loads"],
-        [],
+        ["Data read again and again"],
     ]
     cycles = [int(re.search(r"([\d,]+) cycles\)", text)[1].replace(",", "")) for text in reports]
     naive, tiled, padded, uncoalesced, coalesced = cycles

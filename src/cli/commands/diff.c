@@ -5,8 +5,10 @@
 #include <strings.h>
 
 #include "base/bits.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/files.h"
 #include "cli/options.h"
 
 enum { LONGEST_GATE = 256 };
@@ -14,6 +16,7 @@ enum { LONGEST_GATE = 256 };
 typedef struct DiffOptions {
     TextList rises, falls, metrics;
     bool markdown;
+    const char *html_file;
 } DiffOptions;
 
 typedef VEC(Gate) Gates;
@@ -28,6 +31,8 @@ static const Option diff_options[] = {
      "Show these, and not just the standard ones that changed"},
     {"markdown", 0, OPTION_FLAG, offsetof(DiffOptions, markdown), NULL,
      "Write Markdown, for a pull request"},
+    {"html", 0, OPTION_TEXT, offsetof(DiffOptions, html_file), "FILE",
+     "Also draw it as one HTML file"},
     {0},
 };
 
@@ -91,13 +96,37 @@ static bool choose_shared_metrics(const Comparison *comparison, DiffLayout *layo
     return true;
 }
 
-static int compare(Comparison *comparison, const Gates *gates, DiffLayout *layout) {
+static bool check_files(const char *html_file, char *const *inputs, Error *error) {
+    Files used = {0};
+    if (!html_file) return true;
+    files_add_input(&used, inputs[0]);
+    files_add_input(&used, inputs[1]);
+    files_add_output(&used, html_file);
+    return files_check(&used, error);
+}
+
+static bool write_html(const Comparison *comparison, DiffLayout layout, const char *path,
+                       Error *error) {
+    FILE *named = files_named_stream(path);
+    Output output;
+    layout.html = true;
+    return (named ? output_open_stream(&output, named, path, error)
+                  : output_open(&output, path, error)) &&
+           output_close(&output,
+                        diff_print(comparison, &layout, output.stream) || error_no_memory(error),
+                        error);
+}
+
+static int compare(Comparison *comparison, const Gates *gates, DiffLayout *layout,
+                   const char *html_file) {
     Error error;
     if (!choose_shared_metrics(comparison, layout, &error)) return cli_fail(&error);
     if (!comparison_match(comparison)) return cli_fail_no_memory();
     VEC_FOR_EACH (gate, gates)
         if (!gate_check(comparison, gate, &layout->breaches, &error)) return cli_fail(&error);
-    if (!diff_print(comparison, layout, stdout)) return cli_fail_no_memory();
+    if (html_file && !write_html(comparison, *layout, html_file, &error)) return cli_fail(&error);
+    const bool has_stdout = !html_file || files_named_stream(html_file) != stdout;
+    if (has_stdout && !diff_print(comparison, layout, stdout)) return cli_fail_no_memory();
     return layout->breaches.count > 0 ? STATUS_FAILED : STATUS_OK;
 }
 
@@ -123,8 +152,9 @@ int diff_main(int argc, char **argv) {
     Side old = {0}, new = {0};
     Comparison comparison = {.old = &old, .new = &new};
     const bool ready = read_options(&options, &gates, &layout, &error) &&
+                       check_files(options.html_file, argv, &error) &&
                        side_load(&old, argv[0], &error) && side_load(&new, argv[1], &error);
-    status = ready ? compare(&comparison, &gates, &layout) : cli_fail(&error);
+    status = ready ? compare(&comparison, &gates, &layout, options.html_file) : cli_fail(&error);
     vec_free(&comparison.pairs);
     vec_free(&layout.breaches);
     vec_free(&gates);

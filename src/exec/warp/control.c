@@ -59,6 +59,7 @@ bool action_go_to(ExecWarp *warp, const Op *op, LaneMask lanes) {
         same = 0;
         FOR_EACH_BIT (lane, left) same |= (LaneMask)(wanted[lane] == *found) << lane;
         if (same == lanes) return paths_go(warp, op, target);
+        if (left == lanes && warp->sm->lane_tallies) warp->sm->lane_tallies[op->number].splits++;
         paths_park(warp, target, same, PATH_READY);
     }
     return paths_choose(warp);

@@ -1,105 +1,158 @@
 #include "report/advice/advice.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "report/advice/faults.h"
-#include "report/figure.h"
+#include "report/roofline.h"
 
 #define FINDING_KEY(NAME, name) #name,
 const char *const finding_keys[] = {FINDING_KINDS(FINDING_KEY)};
 
-// A fault is worth a finding if it wastes this share of the time for which warps run.
+// A fault is looked into if it touches this share of the time for which warps run.
 static const double least_loss = 0.03;
+static const double least_saving = 0.05;
+static const double effort_weights[EFFORT_COUNT] = {1, 0.3, 0.12, 0.02};
+static const double near_peak = 0.6;  // Of the roofline.
 
 typedef struct Search {
     const Summary *summary;
-    Suspect *sites;
+    Facts facts;
+    Forecast forecast;
     double *site_losses, *line_losses;  // To the fault in hand.
 } Search;
 
-static void give_evidence(const Search *search, const Fault *fault, Finding *finding) {
+static Suspect suspect_at(const Search *search, uint32_t site) {
     const Summary *summary = search->summary;
-    Charge charge = {0};
-    Suspect line = {.summary = summary, .charge = &charge, .buffer = ""};
-    double worst = 0;
-    for (uint32_t i = 0; i < summary->kernel->site_count; i++) {
-        const double loss = search->site_losses[i];
-        if (loss <= 0 || &summary->lines.items[summary->site_lines[i]] != finding->line) continue;
-        charge_add(&charge, &summary->sites[i]);
-        if (loss > worst) line.buffer = search->sites[i].buffer;
-        worst = fmax(worst, loss);
-    }
-    fault->evidence(&line, finding->evidence);
+    const uint32_t buffer = summary->site_buffers[site];
+    return (Suspect){.summary = summary,
+                     .facts = &search->facts,
+                     .forecast = &search->forecast,
+                     .site = site,
+                     .traits = &summary->kernel->sites[site].traits,
+                     .charge = &summary->sites[site],
+                     .buffer_index = buffer,
+                     .buffer = buffer ? summary->kernel->buffers.items[buffer].name : ""};
 }
 
-// However little L1 had to do, the next busiest station would still take its time.
-static double headroom_beyond_l1(const Limit *limit) {
-    double next = 0;
-    for (Station i = 0; i < STATION_COUNT; i++)
-        if (i != STATION_L1) next = fmax(next, limit->busy[i]);
-    return limit->running * (1 - next);
-}
-
-static bool look_for(const Search *search, const Fault *fault, Finding *finding) {
+// False if it is too little.
+static bool find_losses(const Search *search, const Fault *fault, Finding *finding) {
     const Summary *summary = search->summary;
-    *finding = (Finding){.kind = fault->kind, .title = fault->title, .remedy = fault->remedy};
     memset(search->line_losses, 0, summary->lines.count * sizeof *search->line_losses);
     double lost = 0;
     for (uint32_t i = 0; i < summary->kernel->site_count; i++) {
-        const double loss = search->site_losses[i] = fault->loss(&search->sites[i]);
-        if (!(loss > 0)) continue;
+        const Suspect site = suspect_at(search, i);
+        const double loss = search->site_losses[i] = fmax(fault->loss(&site), 0);
         lost += loss;
         search->line_losses[summary->site_lines[i]] += loss;
-        finding->cost += fault->saving ? fault->saving(&search->sites[i], loss) : loss;
     }
-    if (lost <= least_loss * summary->limit.running) return false;
-
-    if (fault->only_in_l1) finding->cost = fmin(finding->cost, headroom_beyond_l1(&summary->limit));
-
+    if (!(lost > (fault->is_waste ? least_loss * summary->limit.running : 0))) return false;
     size_t worst = 0;
     for (size_t i = 0; i < summary->lines.count; i++)
         if (search->line_losses[i] > search->line_losses[worst]) worst = i;
     for (size_t i = 0; i < summary->lines.count; i++)
         finding->other_lines += i != worst && search->line_losses[i] >= lost / 20;
+    if (fault->is_of_launch) finding->other_lines = 0;
     finding->line = &summary->lines.items[worst];
-    give_evidence(search, fault, finding);
     return true;
 }
 
-static void insert_by_cost(Advice *advice, const Finding *finding) {
+static Suspect suspect_line(const Search *search, const LineCharge *line, Charge *charge) {
+    const Summary *summary = search->summary;
+    uint32_t worst = line->site;
+    for (uint32_t i = 0; i < summary->kernel->site_count; i++) {
+        const double loss = search->site_losses[i];
+        if (loss <= 0 || &summary->lines.items[summary->site_lines[i]] != line) continue;
+        charge_add(charge, &summary->sites[i]);
+        if (loss > search->site_losses[worst]) worst = i;
+    }
+    Suspect suspect = suspect_at(search, worst);
+    suspect.charge = charge;
+    return suspect;
+}
+
+static double saving_of(const Search *search, const Fault *fault, const Suspect *line) {
+    Scenario scenario = EMPTY_SCENARIO;
+    for (uint32_t i = 0; i < search->summary->kernel->site_count; i++) {
+        const Suspect site = suspect_at(search, i);
+        Usage usage = search->forecast.sites[i];
+        void (*mend)(const Suspect *, Usage *) =
+            search->site_losses[i] > 0 ? fault->mend : fault->mend_others;
+        if (mend) mend(&site, &usage);
+        scenario_add(&scenario, &usage);
+    }
+    if (fault->reshape) fault->reshape(line, &scenario);
+    return forecast_saving(&search->forecast, &scenario);
+}
+
+static bool look_for(const Search *search, const Fault *fault, Finding *finding) {
+    *finding = (Finding){.kind = fault->kind, .title = fault->title};
+    if (!find_losses(search, fault, finding)) return false;
+    Charge charge = {0};
+    const Suspect line = suspect_line(search, finding->line, &charge);
+    finding->remedy = remedy_text(
+        fault->choose_remedy ? fault->choose_remedy(&line) : fault->remedy, search->facts.language);
+    if (!finding->remedy) return false;
+    finding->cost = saving_of(search, fault, &line);
+    finding->rank = finding->cost * effort_weights[fault->effort];
+    fault->evidence(&line, finding->evidence);
+    return fault->is_waste || finding->cost >= least_saving;
+}
+
+static void insert_by_rank(Advice *advice, const Finding *finding) {
     size_t place = advice->count;
     if (advice->count < MOST_FINDINGS) advice->count++;
-    for (; place > 0 && advice->findings[place - 1].cost < finding->cost; place--)
+    for (; place > 0 && advice->findings[place - 1].rank < finding->rank; place--)
         if (place < MOST_FINDINGS) advice->findings[place] = advice->findings[place - 1];
     if (place < MOST_FINDINGS) advice->findings[place] = *finding;
 }
 
+static void give_verdict(const Summary *summary, Advice *advice) {
+    Phrase *verdict = &advice->verdict;
+    const Limit *limit = &summary->limit;
+    const Roofline roofline = roofline_of(summary->profile, &summary->total);
+    const Figure reached = figure_percent(roofline.reached);
+    advice->is_fast = roofline.reached >= near_peak;
+    if (advice->is_fast) {
+        phrase_add(verdict,
+                   "Nothing to fix: it reaches %s of the roofline, and only less work would make "
+                   "it much faster.",
+                   reached.text);
+    } else if (limit->kind == LIMIT_OVERHEAD) {
+        phrase_add(verdict,
+                   "The launch is too small to pay: %s of its time is overhead. Give it more work, "
+                   "or fuse it with a neighbour.",
+                   figure_percent(1 - limit->running).text);
+    } else if (summary->lines.count) {
+        phrase_add(verdict,
+                   "It reaches %s of the roofline, and no known fault explains the rest. It is "
+                   "limited by %s. Start at %s, which takes %s of the time.",
+                   reached.text, limit->text, line_name(summary, summary->lines.items).text,
+                   figure_percent(summary->lines.items->charge.cost).text);
+    }
+}
+
 bool advice_for(const Summary *summary, Advice *advice) {
+    static const Fault *const tables[] = {access_faults, contention_faults, reuse_faults,
+                                          arithmetic_faults, launch_faults};
     const ProfileKernel *kernel = summary->kernel;
-    advice->count = 0;
+    *advice = (Advice){0};
     if (summary->total.status != LAUNCH_COMPLETE || kernel->code.kind == RAN_STAND_IN) return true;
     Arena arena = {0};
-    const Search search = {
+    Search search = {
         .summary = summary,
-        .sites = arena_new(&arena, Suspect, kernel->site_count),
         .site_losses = arena_new(&arena, double, kernel->site_count),
         .line_losses = arena_new(&arena, double, summary->lines.count),
     };
-    const bool allocated = search.sites && search.site_losses && search.line_losses;
-    for (uint32_t i = 0; allocated && i < kernel->site_count; i++) {
-        const uint32_t buffer = summary->site_buffers[i];
-        search.sites[i] = (Suspect){.summary = summary, .charge = &summary->sites[i], .buffer = ""};
-        if (!buffer) continue;
-        const uint64_t *counts = summary->buffers[buffer].counts;
-        search.sites[i].buffer = kernel->buffers.items[buffer].name;
-        search.sites[i].buffer_reuse = share_of((double)counts[COUNT_GLOBAL_LOAD_HITS],
-                                                (double)counts[COUNT_GLOBAL_LOAD_SECTORS]);
+    const bool allocated = search.site_losses && search.line_losses &&
+                           facts_find(&search.facts, summary, &arena) &&
+                           forecast_start(&search.forecast, summary, &arena);
+    for (size_t i = 0; allocated && i < COUNT_OF(tables); i++) {
+        for (const Fault *fault = tables[i]; fault->title; fault++) {
+            Finding finding;
+            if (look_for(&search, fault, &finding)) insert_by_rank(advice, &finding);
+        }
     }
-    for (size_t i = 0; allocated && i < fault_count; i++) {
-        Finding finding;
-        if (look_for(&search, &faults[i], &finding)) insert_by_cost(advice, &finding);
-    }
+    if (advice->count == 0) give_verdict(summary, advice);
     arena_free(&arena);
     return allocated;
 }

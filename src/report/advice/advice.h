@@ -15,7 +15,20 @@
     X(CONTENDED_ATOMICS, contended_atomics) \
     X(FEW_LOADS, few_loads)                 \
     X(LOCAL_MEMORY, local_memory)           \
-    X(INHERITED_WRITES, inherited_writes)
+    X(INHERITED_WRITES, inherited_writes)   \
+    X(REREADS, rereads)                     \
+    X(SHARED_REREADS, shared_rereads)       \
+    X(NARROW_ACCESSES, narrow_accesses)     \
+    X(DOUBLES, doubles)                     \
+    X(DIVERGENCE, divergence)               \
+    X(DIVISION, division)                   \
+    X(IDLE_TENSOR_CORES, idle_tensor_cores) \
+    X(THIN_THREADS, thin_threads)           \
+    X(FEW_BLOCKS, few_blocks)               \
+    X(LAST_WAVE, last_wave)                 \
+    X(SMALL_BLOCKS, small_blocks)           \
+    X(OCCUPANCY, occupancy)                 \
+    X(SMALL_LAUNCHES, small_launches)
 
 #define FINDING_ENUMERATOR(NAME, name) FINDING_##NAME,
 typedef enum FindingKind { FINDING_KINDS(FINDING_ENUMERATOR) FINDING_KIND_COUNT } FindingKind;
@@ -29,14 +42,17 @@ typedef struct Finding {
     const char *title;              // As in "Uncoalesced stores".
     const LineCharge *line;         // The one that loses most, in the Summary.
     uint32_t other_lines;           // With the same fault.
-    double cost;                    // An estimate of the share of the kernel's time that is lost.
+    double cost;                    // The share of the kernel's time that its remedy would save.
+    double rank;                    // The same, but less if the remedy is a larger step.
     char evidence[EVIDENCE_BYTES];  // Whole sentences, as is the remedy.
     const char *remedy;
 } Finding;
 
 typedef struct Advice {
-    Finding findings[MOST_FINDINGS];  // The costliest first.
+    Finding findings[MOST_FINDINGS];  // By rank.
     size_t count;
+    Phrase verdict;  // If there are none, what to make of that.
+    bool is_fast;    // It is near the roofline.
 } Advice;
 
 // False when memory runs out.

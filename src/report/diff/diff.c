@@ -7,6 +7,7 @@
 #include "gpu/gpu.h"
 #include "report/diff/series.h"
 #include "report/figure.h"
+#include "report/html/html.h"
 #include "report/prose.h"
 
 enum { SHOWN_LINES = 8, LONGEST_TEXT = 8192 };
@@ -22,6 +23,7 @@ typedef enum Style { STYLE_PLAIN, STYLE_HEADING, STYLE_ITEM } Style;
 __attribute__((format(printf, 3, 4))) static void say(const Diff *diff, Style style,
                                                       const char *format, ...) {
     static const char *const marks[] = {"", "#### ", "- "};
+    static const char *const tags[] = {"h1", "h2", "p"};
     char text[LONGEST_TEXT];
     va_list arguments;
     va_start(arguments, format);
@@ -29,7 +31,11 @@ __attribute__((format(printf, 3, 4))) static void say(const Diff *diff, Style st
     va_end(arguments);
     FILE *stream = diff->page.stream;
     if (style == STYLE_HEADING) fputs("\n", stream);
-    if (diff->layout->markdown) {
+    if (diff->layout->html) {
+        fprintf(stream, "<%s>", tags[style]);
+        html_put(text, stream);
+        fprintf(stream, "</%s>\n", tags[style]);
+    } else if (diff->layout->markdown) {
         fputs(marks[style], stream);
         markdown_put(text, stream);
         fputs("\n", stream);
@@ -41,6 +47,7 @@ __attribute__((format(printf, 3, 4))) static void say(const Diff *diff, Style st
 }
 
 static bool print_table(const Diff *diff, Table *table, bool spaced) {
+    if (diff->layout->html) return table_print_html(table, diff->page.stream);
     if (spaced || diff->layout->markdown) fputs("\n", diff->page.stream);
     return diff->layout->markdown ? table_print_markdown(table, diff->page.stream)
                                   : table_print(table, diff->page.stream);
@@ -123,6 +130,20 @@ static bool print_lines(const Diff *diff, KernelPair pair, KernelPair compared) 
     return printed;
 }
 
+static void draw_times(const Diff *diff, KernelPair pair) {
+    const double times[] = {reading_of(pair.old, METRIC_TIME), reading_of(pair.new, METRIC_TIME)};
+    FILE *stream = diff->page.stream;
+    if (!diff->layout->html || isnan(times[0]) || isnan(times[1])) return;
+    fputs("<div class=\"card times\">", stream);
+    for (size_t i = 0; i < 2; i++)
+        fprintf(
+            stream,
+            "%s<span class=\"meter\"><i class=\"%s\" style=\"width:%.1f%%\"></i></span><b>%s</b>",
+            i ? "New" : "Old", i ? "read" : "busy",
+            100 * share_of(times[i], fmax(times[0], times[1])), figure_time(times[i], 1000).text);
+    fputs("</div>\n", stream);
+}
+
 // Further repeats of a launch would make every sum seem to have moved.
 static bool print_matched(const Diff *diff, KernelPair pair) {
     KernelReadings old = {0}, new = {0};
@@ -136,6 +157,7 @@ static bool print_matched(const Diff *diff, KernelPair pair) {
             figure_count(pair.old->launches).text, figure_count(pair.new->launches).text);
     }
     const KernelPair compared = {&old, &new};
+    draw_times(diff, compared);
     return complete && print_metrics(diff, compared, false) && print_lines(diff, pair, compared);
 }
 
@@ -233,6 +255,10 @@ static void print_verdict(const Diff *diff) {
 
 bool diff_print(const Comparison *comparison, const DiffLayout *layout, FILE *stream) {
     const Diff diff = {comparison, layout, page_for(stream)};
+    if (layout->html) {
+        html_put_head(stream);
+        fputs("<body class=\"diff\">\n<main>\n", stream);
+    }
     say(&diff, STYLE_PLAIN, "From %s to %s", comparison->old->origin, comparison->new->origin);
     print_doubts(&diff, comparison->old);
     print_doubts(&diff, comparison->new);

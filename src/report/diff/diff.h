@@ -29,7 +29,7 @@ bool gate_check(const Comparison *comparison, const Gate *gate, Breaches *breach
 typedef struct DiffLayout {
     MetricList list;
     bool only_changes;
-    bool markdown;
+    bool markdown, html;  // The second wins.
     size_t gate_count;
     bool gates_launches;  // Their number has a limit.
     Breaches breaches;

@@ -139,12 +139,17 @@ static void put_files(const EmbeddedFile *files, FILE *stream) {
     for (; files->name; files++) fwrite(files->bytes, 1, files->size, stream);
 }
 
-bool report_html(const Profile *profile, const json_t *examples, FILE *stream, Error *error) {
-    Writer writer = {.stream = stream, .room = DATA_BYTES};
+void html_put_head(FILE *stream) {
     fprintf(stream, "%s<style>\n", head);
     put_files(page_styles, stream);
+    fputs("</style>\n", stream);
+}
+
+bool report_html(const Profile *profile, const json_t *examples, FILE *stream, Error *error) {
+    Writer writer = {.stream = stream, .room = DATA_BYTES};
+    html_put_head(stream);
     fputs(
-        "</style>\n<body>\n<noscript>This report needs JavaScript.</noscript>\n"
+        "<body>\n<noscript>This report needs JavaScript.</noscript>\n"
         "<script id=\"data\" type=\"application/json\">\n",
         stream);
     put(&writer, "{\"command\":", section_text(profile->command));
@@ -155,6 +160,7 @@ bool report_html(const Profile *profile, const json_t *examples, FILE *stream, E
     put(&writer, ",\n\"checks\":", defects_json(profile));
     put(&writer, ",\n\"examples\":", json_deep_copy(examples));
     put(&writer, ",\n\"timeline\":", html_timeline(profile));
+    put(&writer, ",\n\"launches\":", html_launches(profile));
     put_journeys(&writer, profile);
     put_kernels(&writer, profile);
     fputs("}\n</script>\n<script>\n\"use strict\";\n", stream);

@@ -1,10 +1,14 @@
 // The report as one HTML file. Its script only draws: every figure in it comes from the profile.
 #pragma once
 
+#include "report/compute.h"
 #include "report/sections.h"
 
 // `examples` is an array of L2 sets' recordings, each with a title.
 bool report_html(const Profile *profile, const json_t *examples, FILE *stream, Error *error);
+
+// The start of a page with the same style, up to its body.
+void html_put_head(FILE *stream);
 
 // What the files html*.c share. Those that give JSON give NULL when memory runs out.
 
@@ -19,4 +23,8 @@ json_t *html_kernel(const Summary *summary, HtmlDetail detail);
 // `recorded` is the launch whose sampled journeys are to be shown, or NULL.
 json_t *html_source(const Summary *summary, size_t most_lines, const ProfileLaunch *recorded);
 json_t *html_timeline(const Profile *profile);
+json_t *html_compute(const Summary *summary);
+json_t *html_launches(const Profile *profile);
+json_t *html_number(double value);  // 0 unless it is finite.
+json_t *html_gauges(const Gauges *gauges);
 json_t *html_traffic(const Charge *charge);

@@ -1,6 +1,4 @@
 // One kernel's data for the page.
-#include <math.h>
-
 #include "base/bits.h"
 #include "profile/demangle.h"
 #include "report/advice/advice.h"
@@ -17,8 +15,6 @@ static json_t *causes_json(const uint64_t *counts) {
     for (unsigned i = 0; i < MISS_CAUSES; i++) causes = json_append(causes, json_count(counts[i]));
     return causes;
 }
-
-static json_t *share_json(double share) { return json_real(isfinite(share) ? share : 0); }
 
 json_t *html_traffic(const Charge *charge) {
     const uint64_t *counts = charge->counts;
@@ -49,7 +45,7 @@ json_t *html_traffic(const Charge *charge) {
         {"dram_row_hits", counts[COUNT_DRAM_ROW_HITS]},
         {"written_back", charge_written_back(charge)},
     };
-    json_t *traffic = json_with(json_object(), "cost", share_json(charge->cost));
+    json_t *traffic = json_with(json_object(), "cost", html_number(charge->cost));
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         traffic = json_with_count(traffic, figures[i].key, figures[i].value);
     traffic = json_with(traffic, "l1_misses", causes_json(counts + COUNT_L1_COLD_MISSES));
@@ -60,9 +56,9 @@ static json_t *with_limit(json_t *kernel, const Limit *limit) {
     json_t *stations = json_object();
     for (Station i = 0; i < STATION_COUNT; i++) {
         json_t *station = json_with_text(json_object(), "title", station_titles[i]);
-        station = json_with(station, "busy", share_json(limit->busy[i]));
+        station = json_with(station, "busy", html_number(limit->busy[i]));
         stations = json_with(stations, station_names[i],
-                             json_with(station, "busiest", share_json(limit->busiest[i])));
+                             json_with(station, "busiest", html_number(limit->busiest[i])));
     }
     const bool is_station = limit->kind == LIMIT_STATION || limit->kind == LIMIT_ONE_UNIT;
     json_t *found =
@@ -80,16 +76,17 @@ static json_t *finding_json(const char *title, PlaceName place, const char *evid
                      section_text(evidence));
 }
 
-static json_t *advice_json(const Summary *summary) {
+static json_t *with_advice(json_t *kernel, const Summary *summary) {
     Advice advice;
-    if (!advice_for(summary, &advice)) return NULL;
+    if (!advice_for(summary, &advice)) return json_with(kernel, "advice", NULL);
     json_t *array = json_array();
     for (const Finding *found = advice.findings; found < advice.findings + advice.count; found++) {
         json_t *finding = finding_json(found->title, line_name(summary, found->line),
                                        found->evidence, found->remedy);
-        array = json_append(array, json_with(finding, "cost", share_json(found->cost)));
+        array = json_append(array, json_with(finding, "cost", html_number(found->cost)));
     }
-    return array;
+    kernel = json_with(kernel, "verdict", section_text(advice.verdict.text));
+    return json_with(json_with(kernel, "is_fast", json_boolean(advice.is_fast)), "advice", array);
 }
 
 static json_t *stale_reads_json(const Summary *summary) {
@@ -187,9 +184,9 @@ json_t *html_kernel(const Summary *summary, HtmlDetail detail) {
                              counts->cycles);
     kernel = json_with_count(kernel, "dirty_bytes_after", counts->dirty_bytes_after);
     kernel = with_limit(json_with(kernel, "traffic", html_traffic(&total)), &summary->limit);
-    kernel = json_with(json_with(kernel, "advice", advice_json(summary)), "stale_reads",
-                       stale_reads_json(summary));
+    kernel = json_with(with_advice(kernel, summary), "stale_reads", stale_reads_json(summary));
     kernel = json_with(json_with(kernel, "buffers", buffers_json(summary)), "evictions",
                        evictions_json(summary));
+    kernel = json_with(kernel, "compute", html_compute(summary));
     return with_source_and_recordings(kernel, summary, detail);
 }

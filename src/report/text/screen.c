@@ -6,6 +6,7 @@
 #include "base/printable.h"
 #include "profile/demangle.h"
 #include "report/advice/advice.h"
+#include "report/compute.h"
 #include "report/figure.h"
 #include "report/phrase.h"
 #include "report/report.h"
@@ -77,6 +78,16 @@ static void print_caveats(const Summary *summary, const Page *page) {
     if (total->sampled_blocks)
         page_paragraph(page, label, "these figures are estimates, from a sample of %s",
                        figure_counted(total->sampled_blocks, "block", "blocks").text);
+}
+
+static void print_compute(const Summary *summary, const Page *page) {
+    for (ComputeNote i = 0; i < COMPUTE_NOTE_COUNT; i++) {
+        if (!compute_note_applies(summary->kernel, i)) continue;
+        Phrase label = {0};
+        phrase_add(&label, "  %-16s", compute_titles[i]);
+        page_paragraph(page, label.text, "%s",
+                       compute_note(summary->profile, &summary->total, i).text);
+    }
 }
 
 #define NO_COUNTER COUNTER_COUNT
@@ -260,6 +271,8 @@ static bool print_advice(const Summary *summary, const Page *page) {
         page_paragraph(page, "     ", "%s", finding->evidence);
         page_paragraph(page, "     Fix: ", "%s", finding->remedy);
     }
+    if (*advice.verdict.text) fputs("\n", page->stream);
+    page_paragraph(page, "  ", "%s", advice.verdict.text);
     return true;
 }
 
@@ -287,6 +300,8 @@ bool report_screen(const Summary *summary, const Page *page) {
     const Phrase code = code_note(summary->kernel);
     if (*code.text) page_paragraph(page, "  Code        ", "%s", code.text);
     print_caveats(summary, page);
+    fputs("\n", page->stream);
+    print_compute(summary, page);
     fputs("\n", page->stream);
     if (!print_stations(summary, page)) return false;
     print_dirty(summary, page);

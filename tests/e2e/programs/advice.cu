@@ -55,6 +55,19 @@ __device__ void sum_columns(float *out) {
 __global__ void banks_faulty(float *out) { sum_columns<32>(out); }
 __global__ void banks_mended(float *out) { sum_columns<33>(out); }
 
+// These two have made the usual fix already, and need another.
+__global__ void padded_tile(float *out) {
+    __shared__ float tile[32][32 + 1];
+    const int lane = threadIdx.x % 32;
+    for (int row = threadIdx.x / 32; row < 32; row += BLOCK / 32) tile[row][lane] = row;
+    __syncthreads();
+    float sum = 0;
+    for (int i = 0; i < 32; i++) sum += tile[lane][(i + 32 - lane) % 32];
+    out[thread_index()] = sum;
+}
+
+__global__ void spaced_vectors(float4 *out) { out[2 * thread_index()] = make_float4(1, 2, 3, 4); }
+
 struct Lines {
     int starts[16];
 };
@@ -217,6 +230,8 @@ static void launch_twins(const float *in, float *out) {
     partial_mended<<<grid, BLOCK>>>((float4 *)out);
     banks_faulty<<<few, BLOCK>>>(out);
     banks_mended<<<few, BLOCK>>>(out);
+    padded_tile<<<few, BLOCK>>>(out);
+    spaced_vectors<<<grid / 2, BLOCK>>>((float4 *)out);
     sets_faulty<<<4, 32>>>(in, out, choose_lines(in, true), 32, 0);
     sets_mended<<<4, 32>>>(in, out, choose_lines(in, false), 32, 0);
     camping_faulty<<<few, BLOCK>>>(in, out, 1);

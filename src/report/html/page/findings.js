@@ -14,7 +14,7 @@ function findingCard({ kind, tag, title, place, text, remedy }, choosePlace) {
   );
 }
 
-function adviceView({ advice, stale_reads: stale }, choosePlace) {
+function adviceView({ advice, stale_reads: stale, verdict, is_fast: isFast }, choosePlace) {
   const findings = [
     ...stale.map((read) => ({
       ...read,
@@ -27,8 +27,7 @@ function adviceView({ advice, stale_reads: stale }, choosePlace) {
       tag: `about ${percent(finding.cost)} of the time`,
     })),
   ];
-  if (!findings.length)
-    return html("p.card.clean", "Nothing to fix: no access pattern costs this kernel much time.");
+  if (!findings.length) return verdict && html(`p.card.${isFast ? "clean" : ""}`, verdict);
   return html(
     "div.stack",
     findings.map((finding) => findingCard(finding, choosePlace)),

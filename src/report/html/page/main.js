@@ -56,6 +56,7 @@ function kernelPage(kernel) {
   const sections = [
     section("path", "Memory path", null, pathView(kernel)),
     section("advice", "Advice", null, adviceView(kernel, source.choose)),
+    section("compute", "Compute", null, computeView(kernel.compute)),
     section(
       "source",
       "Source",
@@ -111,6 +112,14 @@ function timelinePage(pages) {
   ];
 }
 
+function launchesPage() {
+  const nameOf = (index) => run.kernels.find((kernel) => kernel.index === index)?.name ?? `Kernel ${index}`;
+  return [
+    pageHeader("Launches", "Choose one to see its metrics, in Nsight Compute's sections."),
+    launchesView(run.launches, nameOf),
+  ];
+}
+
 function examplePage() {
   const lead =
     "One warp writes 16 lines of one set, and then reads 32 others. A line enters with RRPV 1, and the victim is " +
@@ -141,6 +150,7 @@ function listPages() {
     run.checks && { group: "Correctness", label: "Checks", draw: checksPage },
     run.journeys.length && { group: "Explain", label: "Journeys", draw: journeysPage },
     ...run.kernels.map(ofKernel),
+    run.launches?.list.length && { group: "Run", label: "Launches", draw: launchesPage },
     run.timeline?.bars.length > 1 && { group: "Run", label: "Timeline", draw: timelinePage },
     run.examples.length && { group: "Example", label: "How L2 writes back", draw: examplePage },
   ].filter(Boolean);
