@@ -128,7 +128,10 @@ static void add_step(Builder *builder, const IrInstruction *instruction) {
                  .read_count = instruction->timed_reads,
                  .write_count = instruction->timed_writes,
                  .stall = instruction->stall,
+                 .stays_in_sm = instruction->memory.space == IR_SHARED ||
+                                instruction->memory.space == IR_CONSTANT,
                  .constant = instruction->constant,
+                 .pacing = instruction->pacing,
                  .site = instruction->site,
                  .registers = instruction->scoreboard};
     if (step.kind == STEP_COMPUTE && step.cost.issues == 0 && step.write_count == 0) return;

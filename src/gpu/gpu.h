@@ -39,14 +39,21 @@ typedef struct Gpu {
         double clock_mhz;
     } chip;
     struct {
-        uint32_t overhead, block_latency;
+        uint32_t overhead, block_latency, first_fetch;
         double block_interval, warp_interval;
     } launch;
     struct {
         uint32_t count, schedulers, max_warps, max_blocks, registers, clusters, barrier_latency,
             fair_turn, burst, fetch_ahead, run_ahead;
-        double barrier_interval, fetch_interval;
+        double barrier_interval, fetch_interval, bank_interval, crowding;
     } sm;
+    struct {
+        uint32_t taken, converge, indirect;
+    } branch;
+    struct {
+        uint64_t bytes, outer_bytes;
+        double interval, outer_interval;
+    } code;
     struct {
         uint32_t latency;
         double interval;
@@ -69,21 +76,21 @@ typedef struct Gpu {
     struct {
         GpuList carveouts;
         uint64_t reserved_bytes, least_carveout, generous_carveout;
-        uint32_t latency, constant_latency;
+        uint32_t latency, constant_latency, queue;
         double atomic_interval;
     } shared;
     struct {
-        uint32_t sets, miss_latency;
+        uint32_t sets, miss_latency, first_latency;
         uint64_t fetch_bytes;
         double miss_interval, replay_interval;
     } constant;
     struct {
         uint32_t sets, ways, latency, lines_per_cycle, max_writes, merge_requests, merge_cycles;
-        uint32_t backlog_cycles;
+        uint32_t backlog_cycles, queue;
         GpuList set_masks;
         uint64_t reserved_bytes;
         double load_interval, store_interval, miss_interval, bypass_interval, read_share;
-        double access_interval, wait_interval;
+        double access_interval, wait_interval, replay_interval, store_sector_interval;
     } l1;
     struct {
         uint32_t entries, miss_latency;
@@ -115,7 +122,7 @@ typedef struct Gpu {
     struct {
         uint64_t bytes, backlog_bytes, write_batch_bytes;
         uint32_t controllers, channels, banks;  // Channels a controller, banks a channel.
-        uint32_t bus_bits, latency, refresh_by_bank, masks_writes;
+        uint32_t bus_bits, latency, refresh_by_bank, refresh_groups, masks_writes;
         GpuList row_masks;
         double clock_mhz, sector_ns, row_ns, activate_ns, turnaround_ns;
         double refresh_ns, refresh_period_ns, write_gb_per_s;

@@ -39,6 +39,7 @@ const GpuKey gpu_keys[] = {
     KEY(REAL, launch.block_interval, 0, LONGEST, "Cycles between block starts, chip-wide"),
     KEY(REAL, launch.warp_interval, 0, LONGEST, "Cycles between warp starts in one SM"),
     KEY(COUNT, launch.block_latency, 0, LONGEST, "Cycles from a block's end to its successor"),
+    ADDED(COUNT, launch.first_fetch, 0, LONGEST, "0", "Of the overhead, warps' wait for their code"),
 
     KEY(COUNT, sm.count, 1, 512, "SMs"),
     KEY(COUNT, sm.schedulers, 1, 8, "Sub-partitions, each issuing one instruction a cycle"),
@@ -53,6 +54,17 @@ const GpuKey gpu_keys[] = {
     ADDED(COUNT, sm.burst, 1, 255, "1", "The most such turns that one warp has in a row"),
     ADDED(COUNT, sm.fetch_ahead, 0, LONGEST, "96", "Cycles by which fetching leads the first warp"),
     ADDED(COUNT, sm.run_ahead, 0, 1000, "48", "Cycles by which a warp may lead its SM's clock"),
+    ADDED(REAL, sm.bank_interval, 0, 16, "0", "Cycles for which an operand holds its register bank"),
+    ADDED(REAL, sm.crowding, 0, 16, "0", "Cycles that an instruction waits if it finds others issuing"),
+
+    ADDED(COUNT, branch.taken, 0, 200, "5", "Cycles that a jump adds to its stall count"),
+    ADDED(COUNT, branch.converge, 0, 200, "8", "The same for an instruction that gathers lanes"),
+    ADDED(COUNT, branch.indirect, 0, 200, "30", "And more for a jump to a register, as in a return"),
+
+    ADDED(BYTES, code.bytes, 0, GIB, "0", "The longest loop that the SM keeps, or 0 for any"),
+    ADDED(REAL, code.interval, 0, 16, "0", "Cycles for each instruction of a longer one"),
+    ADDED(BYTES, code.outer_bytes, 0, GIB, "0", "The same for the cache behind it"),
+    ADDED(REAL, code.outer_interval, 0, 16, "0", "And for a loop that is longer than that"),
 
     PIPES(PIPE_KEYS)
 
@@ -82,9 +94,11 @@ const GpuKey gpu_keys[] = {
     KEY(COUNT, shared.latency, 1, LONGEST, "Cycles for a load with no conflict"),
     KEY(REAL, shared.atomic_interval, 0, 1000, "Cycles for each wavefront of an atomic"),
     KEY(COUNT, shared.constant_latency, 1, LONGEST, "Cycles for an indexed constant load"),
+    ADDED(COUNT, shared.queue, 0, 255, "0", "As l1.queue, for accesses to shared memory"),
 
     ADDED(COUNT, constant.sets, 0, 16, "0", "Of four 64-byte lines, or 0 if nothing ever misses"),
     ADDED(COUNT, constant.miss_latency, 0, LONGEST, "79", "Cycles to the larger cache behind it"),
+    ADDED(COUNT, constant.first_latency, 0, LONGEST, "0", "More for an SM's first after a flush"),
     ADDED(REAL, constant.miss_interval, 0, 1000, "20", "The fewest cycles between an SM's misses"),
     ADDED(BYTES, constant.fetch_bytes, 64, 64 * KIB, "512", "What that cache reads of L2 at once"),
     ADDED(REAL, constant.replay_interval, 0, 1000, "0", "Cycles between the addresses of a load"),
@@ -106,6 +120,9 @@ const GpuKey gpu_keys[] = {
     KEY(COUNT, l1.merge_requests, 0, 64, "Latest requests that one for the same line can join"),
     KEY(COUNT, l1.merge_cycles, 0, 512, "For which one that could leave stays open"),
     ADDED(COUNT, l1.backlog_cycles, 0, 1000, "32", "Its queued work beyond which warps must wait"),
+    ADDED(COUNT, l1.queue, 0, 255, "0", "Accesses that can be queued on top of that"),
+    ADDED(REAL, l1.replay_interval, 0, 1000, "1", "Cycles between the wavefronts of one access"),
+    ADDED(REAL, l1.store_sector_interval, 0, 1000, "0", "Cycles to read a stored sector out again"),
 
     KEY(COUNT, tlb.entries, 1, 1024, "Entries of each SM's fully associative LRU TLB"),
     KEY(BYTES, tlb.entry_bytes, 4 * KIB, GIB, "Device memory that one entry covers"),
@@ -174,6 +191,7 @@ const GpuKey gpu_keys[] = {
     KEY(REAL, dram.refresh_ns, 0, LONGEST, "For which a refresh stops a channel or a bank"),
     KEY(REAL, dram.refresh_period_ns, 100, 1e9, "Between its refreshes"),
     CHOICE(CHOICE, dram.refresh_by_bank, switches, "If not, a refresh stops the whole channel"),
+    ADDED(COUNT, dram.refresh_groups, 0, 64, "0", "If not 0, banks take their turns in so many groups"),
     KEY(REAL, dram.write_gb_per_s, 0.1, 1e6, "Write-back that one controller sustains"),
     KEY(BYTES, dram.backlog_bytes, 128, 64 * MIB, "Write-back that it queues before stalling L2"),
     CHOICE(CHOICE, dram.masks_writes, switches, "If not, a partial sector is read and merged"),

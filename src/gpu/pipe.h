@@ -28,3 +28,21 @@ typedef struct Cost {
     uint8_t units;  // Of work on `pipe`.
     uint8_t depth;  // Dependent ALU instructions that add to the pipe's latency.
 } Cost;
+
+enum { REGISTER_BANKS = 2 };
+
+typedef enum PacingFlag {
+    PACING_GATHERS = 1,      // It makes lanes wait for each other [branch.converge].
+    PACING_INDIRECT = 2,     // It jumps to a register [branch.indirect].
+    PACING_MAY_EXIT = 4,     // Those that stay go on as from a jump.
+    PACING_TWO_RESULTS = 8,  // A wide product, whose second word holds up the warp.
+    PACING_CONVERTS = 16,    // It takes PIPE_SPECIAL, unless its own pipe is slower.
+} PacingFlag;
+
+// What else sets the pace of a machine instruction, beside its stall count and scoreboards.
+typedef struct Pacing {
+    uint8_t bank_reads[REGISTER_BANKS];  // Of its sources, but for those in the reuse cache.
+    uint8_t read_board;  // One more than the scoreboard that counts it until they are read, or 0.
+    uint8_t flags;
+    uint16_t loop_length;  // The instructions that it jumps back over.
+} Pacing;

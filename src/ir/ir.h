@@ -242,8 +242,9 @@ struct IrInstruction {
     // From pass_allocate_scoreboard: the entries that it reads, and then those that it writes.
     const uint16_t *scoreboard;
     uint8_t timed_reads, timed_writes;
-    uint8_t stall;  // These two are as in Step.
+    uint8_t stall;  // These three are as in Step.
     uint16_t constant;
+    Pacing pacing;
 };
 
 typedef VEC(IrBlock *) IrBlocks;

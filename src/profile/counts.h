@@ -6,6 +6,29 @@
 #include "base/vec.h"
 #include "profile/mix.h"
 
+// Why a warp did not issue in a cycle, by Nsight Compute's names. A site is charged for the wait
+// before it issues, and for any that it imposes afterwards, as a barrier does.
+#define STALLS(X)                                                                             \
+    X(STALL_WAIT, stall_wait)                         /* A fixed latency. */                  \
+    X(STALL_DISPATCH_STALL, stall_dispatch_stall)     /* The banks of the register file. */   \
+    X(STALL_SHORT_SCOREBOARD, stall_short_scoreboard) /* Any other result from its own SM. */ \
+    X(STALL_LONG_SCOREBOARD, stall_long_scoreboard)   /* One that comes through L1. */        \
+    X(STALL_NOT_SELECTED, stall_not_selected)         /* Another warp issued. */              \
+    X(STALL_MATH_PIPE_THROTTLE, stall_math_pipe_throttle)                                     \
+    X(STALL_MIO_THROTTLE, stall_mio_throttle) /* The queue for shared memory is full. */      \
+    X(STALL_LG_THROTTLE, stall_lg_throttle)   /* Or that for global and local memory. */      \
+    X(STALL_BRANCH_RESOLVING, stall_branch_resolving)                                         \
+    X(STALL_BARRIER, stall_barrier)                                                           \
+    X(STALL_NO_INSTRUCTION, stall_no_instruction)                                             \
+    X(STALL_IMC_MISS, stall_imc_miss) /* An operand's constant. */                            \
+    X(STALL_DRAIN, stall_drain)       /* It has exited, with accesses in hand. */             \
+    X(STALL_MEMBAR, stall_membar)                                                             \
+    X(STALL_SLEEPING, stall_sleeping)                                                         \
+    X(STALL_GMMA, stall_gmma)
+
+#define STALL_ENUMERATOR(NAME, name) NAME,
+typedef enum Stall { STALLS(STALL_ENUMERATOR) STALL_COUNT } Stall;
+
 // The second name is the counter's key in a saved profile. L1 counts a hit on a pending miss as a
 // hit, and so does L2. "Ideal" is the fewest that the distinct bytes of each request could need.
 #define COUNTERS(X)                                                                          \
@@ -74,6 +97,7 @@
     X(MASKED_LANES, masked_lanes)   /* That fail a guard which others of the warp pass. */   \
     X(SKIPPED_LANES, skipped_lanes) /* That fail one which none passes. */                   \
     X(DIVERGENT_BRANCHES, divergent_branches)                                                \
+    STALLS(X)                                                                                \
     X(L1_COLD_MISSES, l1_cold_misses) /* Sectors of reads. These six need --analyze. */      \
     X(L1_CAPACITY_MISSES, l1_capacity_misses)                                                \
     X(L1_CONFLICT_MISSES, l1_conflict_misses) /* That a fully associative LRU would hit. */  \

@@ -37,6 +37,11 @@ static void work_out_rates(Model *model, const Gpu *gpu) {
     model->load_interval = ticks_of(gpu->l1.load_interval);
     model->barrier_interval = ticks_of(gpu->sm.barrier_interval);
     model->store_interval = ticks_of(gpu->l1.store_interval);
+    model->word_interval =
+        model->store_interval - min_u64(model->store_interval, model->load_interval);
+    model->replay_interval = ticks_of(gpu->l1.replay_interval);
+    model->crowding = ticks_of(gpu->sm.crowding);
+    model->store_sector = ticks_of(gpu->l1.store_sector_interval);
     model->shared_atomic = ticks_of(gpu->shared.atomic_interval);
     for (unsigned sectors = 0; sectors <= LINE_SECTORS; sectors++) {
         const double bytes = sectors * SECTOR_BYTES;
@@ -72,6 +77,9 @@ static void work_out_dram(Model *model, const Gpu *gpu) {
     model->dram.refresh_period =
         (uint32_t)fmin(gpu_cycles_of_ns(gpu, gpu->dram.refresh_period_ns), UINT32_MAX);
     model->dram.refresh_by_bank = gpu->dram.refresh_by_bank;
+    model->dram.refresh_groups = gpu->dram.refresh_groups;
+    model->dram.refresh_stagger =
+        (uint32_t)(model->dram.refresh_period / max_u32(gpu->dram.refresh_groups, 1));
     model->dram.clear_cycles =
         gpu->dram.refresh_by_bank
             ? UINT64_MAX
@@ -105,6 +113,8 @@ bool model_init(Model *model, const Gpu *gpu, Error *error) {
     model->read_sectors = gpu->l2.read_sectors;
     model->merge_limit = gpu->crossbar.merge_limit;
     model->l1_backlog_cycles = gpu->l1.backlog_cycles;
+    model->queues[STALL_SHORT_SCOREBOARD] = (uint8_t)gpu->shared.queue;
+    model->queues[STALL_LONG_SCOREBOARD] = (uint8_t)gpu->l1.queue;
     model->exit_backlog_cycles = gpu->crossbar.backlog_cycles;
     model->exit_backlog_requests = gpu->crossbar.backlog_requests;
     for (unsigned slice = 0; slice < model->map.partition_slices; slice++) {

@@ -61,6 +61,7 @@ typedef struct Model {
     uint32_t max_misses, read_sectors, merge_limit;
     int64_t l1_backlog_cycles, exit_backlog_cycles;
     uint64_t exit_backlog_requests;
+    uint8_t queues[STALL_LONG_SCOREBOARD + 1];  // By the Stall in an access's mark.
     uint64_t latest_booking;  // After a request's arrival at L2: see model_booking.
 
     // A partition is a controller with its slices or, in a split L2, one of those from each half.
@@ -74,8 +75,10 @@ typedef struct Model {
     uint64_t first_scheduler_warps;            // Of an SM, a bit each.
 
     Ticks miss_intervals[2];  // The second is for accesses that go past L1.
-    Ticks load_interval, store_interval, shared_atomic, barrier_interval;
+    Ticks load_interval, store_interval, word_interval, replay_interval, shared_atomic,
+        barrier_interval, crowding;
     Ticks block_interval, warp_interval, fetch_interval, access_interval, wait_interval;
+    Ticks store_sector;
     Ticks constant_interval, constant_replay, constant_miss;
     // By the number of sectors that move.
     Ticks exit_port[LINE_SECTORS + 1], return_port[LINE_SECTORS + 1];
@@ -89,6 +92,7 @@ typedef struct Model {
         uint64_t row_cycles, burst_cycles[LINE_SECTORS + 1];  // From a first sector to the last.
         uint64_t refresh, refresh_period, backlog;
         uint64_t clear_cycles;  // Before each refresh, in which a channel works.
+        uint32_t refresh_groups, refresh_stagger;
         bool refresh_by_bank;
     } dram;
 

@@ -133,11 +133,15 @@ uint64_t *tally_find_writer(Tally *tally, uint64_t writer) {
     return &tally->write_backs.items[*row - 1].sectors;
 }
 
+static void add_site(uint64_t *counts, const SiteTally *site) {
+    counts[COUNT_INSTRUCTIONS] += site->instructions;
+    counts[COUNT_STALL_CYCLES] += site->stall_cycles;
+    for (Stall stall = 0; stall < STALL_COUNT; stall++)
+        counts[COUNT_STALL_WAIT + stall] += site->stalls[stall];
+}
+
 void tally_total(const Tally *tally, uint64_t *totals) {
-    VEC_FOR_EACH (site, &tally->sites) {
-        totals[COUNT_INSTRUCTIONS] += site->instructions;
-        totals[COUNT_STALL_CYCLES] += site->stall_cycles;
-    }
+    VEC_FOR_EACH (site, &tally->sites) add_site(totals, site);
     VEC_FOR_EACH (row, &tally->rows)
         for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
             totals[counter] += row->counts[counter];
@@ -146,9 +150,14 @@ void tally_total(const Tally *tally, uint64_t *totals) {
 void tally_add(Tally *sum, const Tally *other) {
     sum->out_of_memory |= other->out_of_memory;
     sum->warp_cycles += other->warp_cycles;
-    for (size_t site = 0; site < other->sites.count; site++) {
-        sum->sites.items[site].instructions += other->sites.items[site].instructions;
-        sum->sites.items[site].stall_cycles += other->sites.items[site].stall_cycles;
+    SiteTally *own = sum->sites.items;
+    VEC_FOR_EACH (site, &other->sites) {
+        own->instructions += site->instructions;
+        own->stall_cycles += site->stall_cycles;
+        own->passages += site->passages;
+        for (Stall stall = 0; stall < STALL_COUNT; stall++)
+            own->stalls[stall] += site->stalls[stall];
+        own++;
     }
     VEC_FOR_EACH (row, &other->rows) {
         uint64_t *counts = tally_find_row(sum, row->site, row->allocation);
@@ -173,11 +182,9 @@ static void add_site_counts(Tally *tally) {
         if (site->key != row->allocation + 1) site->key = 0;
     }
     for (uint32_t i = 0; i < tally->sites.count; i++) {
-        const SiteTally site = tally->sites.items[i];
-        if (!site.instructions && !site.stall_cycles) continue;
-        uint64_t *counts = tally_find_row(tally, i, site.key ? site.key - 1 : NO_ALLOCATION);
-        counts[COUNT_INSTRUCTIONS] += site.instructions;
-        counts[COUNT_STALL_CYCLES] += site.stall_cycles;
+        const SiteTally *site = &tally->sites.items[i];
+        if (site->instructions || site->stall_cycles)
+            add_site(tally_find_row(tally, i, site->key ? site->key - 1 : NO_ALLOCATION), site);
     }
 }
 

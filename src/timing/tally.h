@@ -8,9 +8,11 @@
 
 typedef struct SiteTally {
     uint64_t instructions, stall_cycles;
+    uint64_t passages;   // That began here. Until stalls_settle, it has all their counts.
     uint64_t *counts;    // The row that it last used, or NULL.
     uint32_t key;        // One more than that row's allocation, or 0.
     uint32_t last_line;  // The low bits of the one that it touched. Only a hint for prefetching.
+    uint64_t stalls[STALL_COUNT];
 } SiteTally;
 
 enum { RECENT_WRITERS = 64 };

@@ -63,7 +63,9 @@ typedef struct Step {
     // Of machine code, the cycles before the warp's next step. Its registers are then scoreboards:
     // it waits for those that it reads, and the one that it writes counts it until it is done.
     uint8_t stall;
-    uint16_t constant;          // The constant_line that an operand is in, or NO_CONSTANT.
+    bool stays_in_sm;   // It accesses shared or constant memory.
+    uint16_t constant;  // The constant_line that an operand is in, or NO_CONSTANT.
+    Pacing pacing;
     uint32_t site;              // What its counts are charged to, below Workload.site_count.
     const uint16_t *registers;  // Those it reads, then those it writes.
 } Step;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "gpu/occupancy.h"
+#include "timing/sm/stalls.h"
 
 _Static_assert((int)MOST_LAUNCHES_AT_ONCE == MAX_GRIDS, "each launch has a grid");
 
@@ -225,6 +226,7 @@ bool engine_finish(TimedLaunch *launch, LaunchCounts *counts, Error *error) {
     Tally *sum = &engine->workers[0].tallies[launch->grid];
     for (unsigned i = 1; i < launch->worker_count; i++)
         tally_add(sum, &engine->workers[i].tallies[launch->grid]);
+    stalls_settle(&engine->model.grids[launch->grid], sum->sites.items);
     return (tally_finish(sum, counts) && collected) || error_no_memory(error);
 }
 

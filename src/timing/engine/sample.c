@@ -71,8 +71,9 @@ void sample_extrapolate(const Sample *sample, uint64_t other_instructions, uint3
     for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
         const double factor = factor_for(counts->totals[counter],
                                          end->totals[counter] - start->totals[counter], stretches);
-        // The executor counts lanes, so the marks have none.
-        const bool of_lanes = counter >= COUNT_ABSENT_LANES && counter <= COUNT_DIVERGENT_BRANCHES;
+        // Lanes and fixed stalls are counted at the end, so the marks have none.
+        const bool of_lanes =
+            counter >= COUNT_ABSENT_LANES && counter <= COUNT_STALL_DISPATCH_STALL;
         factors[counter] = of_lanes || fabs(factor / work - 1) < proportional ? work : factor;
     }
     const uint64_t written = counts->totals[COUNT_DRAM_WRITE_SECTORS];

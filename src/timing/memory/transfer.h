@@ -21,12 +21,17 @@ OUT_OF_LINE uint64_t channel_after_refresh(const Model *model, Channel *channel,
 COLD void controller_tell(const Controller *controller, const Request *cause, Transfer transfer,
                           uint64_t done);
 
-// Where each bank has a turn of its own to refresh, and the rest of its channel works on.
+// Where each bank has a turn of its own to refresh, and the rest of its channel works on. Where
+// they have it in groups, such as the stacks of HBM, adjacent addresses are in one.
 SPECIALISED void await_bank_refresh(const Model *model, const Channel *channel,
                                     Transfer *transfer) {
-    const uint32_t turn = transfer->place.bank * 0x9e3779b9U;
-    const uint64_t phase =
-        (transfer->start + channel->next_refresh + turn) % model->dram.refresh_period;
+    enum { GROUP_BYTES = 4096 };
+    const uint64_t hash = (uint32_t)(transfer->physical / GROUP_BYTES * 0x9e3779b9U);
+    const uint64_t turn =
+        model->dram.refresh_groups
+            ? (hash * model->dram.refresh_groups >> 32) * model->dram.refresh_stagger
+            : channel->next_refresh + (uint32_t)(transfer->place.bank * 0x9e3779b9U);
+    const uint64_t phase = (transfer->start + turn) % model->dram.refresh_period;
     transfer->met_refresh = phase < model->dram.refresh;
     if (transfer->met_refresh) transfer->start += model->dram.refresh - phase;
 }

@@ -3,10 +3,15 @@
 
 #include "base/vec.h"
 #include "gpu/gpu.h"
+#include "profile/counts.h"
 #include "timing/sm/passage.h"
 #include "timing/workload.h"
 
 enum { CUE_REGISTERS = 4, NO_BOARD = UINT8_MAX };
+
+// A mark names a result: its site, below the Stall of a warp that waits for it.
+enum { SITE_BITS = 20, MARK_BITS = SITE_BITS + 2 };
+static inline uint32_t mark_of(uint32_t site, Stall stall) { return site | stall << SITE_BITS; }
 
 typedef enum CueFlag {
     CUE_IS_WIDE = 1,      // It names more than `registers` hold, so the step has them.
@@ -24,11 +29,21 @@ typedef struct Cue {
     uint16_t registers[CUE_REGISTERS];
     uint8_t flags, issues, kind;
     uint8_t pipe_offset;  // In bytes, among a scheduler's ports.
-    uint32_t site;
-    uint32_t service;  // Ticks for which it holds its pipe.
-    uint16_t latency;  // Of its results, unless it makes accesses.
-    uint8_t stall;     // Before the warp's next.
-    uint8_t board;     // The scoreboard that counts it, in machine code.
+    uint32_t site, mark;
+    uint32_t service;    // Ticks for which it holds its pipe.
+    uint16_t latency;    // Of its results, unless it makes accesses.
+    uint8_t stall;       // Before the warp's next.
+    uint8_t board;       // The scoreboard that counts it, in machine code.
+    uint8_t slots;       // Of its scheduler: its issues, and any that the register banks waste.
+    uint8_t read_board;  // As in Pacing.
+    union {
+        struct {
+            uint8_t on_jump, on_next;  // Cycles that a STEP_CONTROL adds to its stall.
+        };
+        struct {
+            uint8_t batch, after_batch;  // Of an access: how many are made in a row, and the Stall.
+        };
+    };
     union {
         const Step *step;
         const Passage *passage;  // If it starts one.

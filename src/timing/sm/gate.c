@@ -69,3 +69,24 @@ unsigned gate_choose(Sm *sm) {
     while (!(candidates & warps_of_age(sm, rank))) rank++;
     return lowest_bit(candidates & warps_of_age(sm, rank));
 }
+
+// While it is the exit that shuts the gate, the GPU's queue would take the waiting accesses as far
+// as it has room, and their warps would stall further on. With that queue full, all its warps could
+// issue in each cycle in which their scheduler gets a place.
+void gate_charge(Sm *sm, Warp *warp) {
+    const Gate *gate = &sm->gate;
+    const Cue *cue = warp->cue;
+    const Stall result = cue->mark >> SITE_BITS;
+    const uint64_t wait = sm->now - warp->time, room = sm->model->queues[result];
+    const bool is_full = gate->queue_opens >= (int64_t)gate->opens;
+    const uint64_t wanted =
+        is_full ? gate->queue_ticks * sm->model->gpu->sm.schedulers / TICKS_PER_CYCLE
+                : (bit_count(gate->waiting) + 1ULL) * cue->batch;
+    const uint64_t elsewhere = wanted <= room ? (room ? wait : 0) : wait * room / wanted;
+    SiteTally *site = &sm->sites[cue->site];
+    site->stall_cycles += wait;
+    site->stalls[is_full ? STALL_NOT_SELECTED : cue->after_batch] += elsewhere;
+    site->stalls[result == STALL_LONG_SCOREBOARD ? STALL_LG_THROTTLE : STALL_MIO_THROTTLE] +=
+        wait - elsewhere;
+    warp->time = sm->now;
+}

@@ -15,10 +15,13 @@ static OUT_OF_LINE uint64_t fetch_code(Sm *sm, const Cue *cue, uint64_t cycle) {
         port_take(port, sm->now - min_u64(sm->now, model->gpu->sm.fetch_ahead),
                   cue->issues * model->fetch_interval);
     sm->awaited_cue = cue;
+    uint64_t *stalls = sm->sites[cue->site].stalls;
+    stalls[STALL_NO_INSTRUCTION] += max_u64(cycle, port_free_cycle(port)) - cycle;
     cycle = max_u64(cycle, port_free_cycle(port));
     const uint64_t ready = constant == NO_CONSTANT ? cycle
                                                    : constants_look_up(&sm->constants, model,
                                                                        sm->grid, constant, cycle);
+    stalls[STALL_IMC_MISS] += ready - cycle;
     if (ready == cycle) sm->unfetched = (uintptr_t)(cue + 1);
     return ready;
 }
@@ -32,28 +35,58 @@ typedef struct Walk {
     uint64_t latest;  // The scoreboard's entry that the cue waits for.
 } Walk;
 
+// The wait for a result counts against its producer, and as a stall of the cue that needs it.
+SPECIALISED void await_operands(Sm *sm, Walk *walk, SiteTally *site, uint64_t ready) {
+    sm->sites[walk->latest % MAX_SITES].stall_cycles += ready - walk->time;
+    site->stalls[walk->latest >> SITE_BITS & low_mask(MARK_BITS - SITE_BITS)] += ready - walk->time;
+    walk->time = ready;
+}
+
+SPECIALISED void hold(Walk *walk, SiteTally *site, uint64_t cycle, Stall stall) {
+    const uint64_t time = max_u64(walk->time, cycle);
+    site->stalls[stall] += time - walk->time;
+    walk->time = time;
+}
+
+SPECIALISED void take_slots(Walk *walk, SiteTally *site, unsigned instructions, unsigned slots) {
+    Scheduler *scheduler = walk->scheduler;
+    site->instructions += instructions;
+    const uint32_t owed = scheduler->owed + instructions * scheduler->crowding;
+    scheduler->owed = owed % TICKS_PER_CYCLE;
+    hold(walk, site, max_u64(scheduler->free, walk->time + owed / TICKS_PER_CYCLE),
+         STALL_NOT_SELECTED);
+    scheduler->free += slots;
+    scheduler->idle += slots - instructions;
+}
+
 // Waits for the cue's operands, and books it. False if that is too far ahead, or not known yet.
 SPECIALISED bool book(Sm *sm, Walk *walk, bool uses_pipe) {
     const Cue *cue = walk->cue;
-    const uint64_t ready = max_u64(walk->latest >> SITE_BITS, walk->time);
+    const uint64_t ready = max_u64(walk->latest >> MARK_BITS, walk->time);
     if (UNLIKELY(ready > sm->run_ahead_limit)) return false;
-    SiteTally *sites = sm->sites;
-    const uint64_t issues = cue->issues, free = walk->scheduler->free;
-    sites[walk->latest % MAX_SITES].stall_cycles += ready - walk->time;
-    sites[cue->site].instructions += issues;
-    walk->time = max_u64(ready, free);
-    walk->scheduler->free = free + issues;
+    SiteTally *site = &sm->sites[cue->site];
+    await_operands(sm, walk, site, ready);
+    take_slots(walk, site, cue->issues, cue->slots);
     if (UNLIKELY((uintptr_t)cue >= sm->unfetched)) walk->time = fetch_code(sm, cue, walk->time);
     if (!uses_pipe) return true;
     Port *pipe = (Port *)((char *)walk->scheduler->pipes + cue->pipe_offset);
-    walk->time = max_u64(walk->time, port_take_at(pipe, sm->now_ticks, cue->service));
+    hold(walk, site, port_take_at(pipe, sm->now_ticks, cue->service), STALL_MATH_PIPE_THROTTLE);
     return true;
+}
+
+// When a result that needs no access is ready. An exchange between lanes crosses L1's banks.
+SPECIALISED uint64_t result_of(Sm *sm, const Cue *cue, uint64_t issued) {
+    if (cue->pipe_offset == PIPE_SHUFFLE * sizeof(Port) && cue->issues) {
+        const Ticks service = max_u64(TICKS_PER_CYCLE, sm->model->access_interval);
+        issued = max_u64(issued, port_take_at(&sm->l1_port, sm->now_ticks, service));
+    }
+    return ready_at(issued + cue->latency, cue->mark);
 }
 
 SPECIALISED bool compute(Sm *sm, Walk *walk, bool is_unusual) {
     const Cue *cue = walk->cue;
     if (!book(sm, walk, true)) return false;
-    const uint64_t entry = ready_at(walk->time + cue->latency, cue->site);
+    const uint64_t entry = result_of(sm, cue, walk->time);
     if (is_unusual)
         mark_results(cue, walk->scoreboard, entry);
     else
@@ -68,15 +101,16 @@ SPECIALISED bool pass(Sm *sm, Walk *walk) {
     const Passage *passage = cue->passage;
     const unsigned length = passage->length;
     if (UNLIKELY((uintptr_t)(cue + length) > sm->unfetched)) return compute(sm, walk, false);
-    const uint64_t ready = max_u64(walk->latest >> SITE_BITS, walk->time);
+    const uint64_t ready = max_u64(walk->latest >> MARK_BITS, walk->time);
     if (UNLIKELY(ready > sm->run_ahead_limit)) return false;
-    sm->sites[walk->latest % MAX_SITES].stall_cycles += ready - walk->time;
-    SiteTally *sites = &sm->sites[cue->site];
-    for (unsigned i = 0; i < length; i++) sites[i].instructions++;
+    SiteTally *site = &sm->sites[cue->site];
+    await_operands(sm, walk, site, ready);
+    site->passages++;
+    take_slots(walk, site, length, passage->slots);
 
     Scheduler *scheduler = walk->scheduler;
-    Ticks end = (max_u64(ready, scheduler->free) + passage->stalls) * TICKS_PER_CYCLE;
-    scheduler->free += length;
+    walk->time += passage->stalls;
+    Ticks end = 0;
 #pragma GCC unroll 3
     for (unsigned i = PASSAGE_PIPES; i-- > 0;) {
         Port *pipe = (Port *)((char *)scheduler->pipes + passage->pipe_offsets[i]);
@@ -85,7 +119,7 @@ SPECIALISED bool pass(Sm *sm, Walk *walk) {
         pipe->busy += passage->uses[i].service;
         end = max_u64(end, start + passage->uses[i].reach);
     }
-    walk->time = end / TICKS_PER_CYCLE;
+    hold(walk, site, end / TICKS_PER_CYCLE, STALL_MATH_PIPE_THROTTLE);
     walk->cue += length - 1;
     return true;
 }
@@ -116,8 +150,21 @@ SPECIALISED bool walk_cues(Sm *sm, Walk *walk) {
     }
 }
 
+// Booking finds the long waits for a scheduler, but not those of a cycle or two as warps
+// interleave. They are in proportion to how busy the others have lately kept it [sm.crowding].
+static OUT_OF_LINE void measure_crowding(const Sm *sm, Scheduler *scheduler) {
+    const uint64_t issued = scheduler->free - scheduler->idle;
+    const uint64_t cycles = sm->window_start - scheduler->window;
+    const uint64_t busy = min_u64(issued - min_u64(issued, scheduler->issued), cycles);
+    const unsigned warps = scheduler->warps;
+    scheduler->crowding = (uint32_t)(sm->model->crowding * busy * (warps - 1) / (cycles * warps));
+    scheduler->window = sm->window_start;
+    scheduler->issued = issued;
+}
+
 SPECIALISED bool walk_run(Sm *sm, Warp *warp) {
     Scheduler *scheduler = warp->scheduler;
+    if (scheduler->window != sm->window_start) measure_crowding(sm, scheduler);
     Walk walk = {warp->cue, warp->scoreboard, scheduler, warp->time, 0};
     const uint64_t start = max_u64(scheduler->free, sm->now);
     scheduler->idle += start - scheduler->free;
@@ -131,21 +178,11 @@ SPECIALISED bool walk_run(Sm *sm, Warp *warp) {
         warp->awaited = walk.latest;
         return false;
     }
-    warp->time = max_u64(walk.latest >> SITE_BITS, walk.time);
-    sm->sites[walk.latest % MAX_SITES].stall_cycles += warp->time - walk.time;
+    await_operands(sm, &walk, &sm->sites[walk.cue->site],
+                   max_u64(walk.latest >> MARK_BITS, walk.time));
+    warp->time = walk.time;
     sm_schedule(sm, warp, warp->time);
     return false;
-}
-
-// A load or a store whose lanes are all switched off still takes its turn in L1.
-SPECIALISED void finish_without_access(Sm *sm, Warp *warp, const Cue *cue, uint64_t issued) {
-    uint64_t ready = issued + cue->latency;
-    if (cue->flags & CUE_USES_LSU && cue->issues) {
-        const Ticks service = max_u64(TICKS_PER_CYCLE, sm->model->access_interval);
-        ready = port_take_at(&sm->l1_port, sm->now_ticks, service) + sm->model->gpu->shared.latency;
-        gate_update(sm);
-    }
-    mark_results(cue, warp->scoreboard, ready_at(ready, cue->site));
 }
 
 static OUT_OF_LINE void fail_or_retry(Sm *sm, Warp *warp, const Effect *effect) {
@@ -157,17 +194,19 @@ static OUT_OF_LINE void fail_or_retry(Sm *sm, Warp *warp, const Effect *effect) 
     }
     warp->waiting_step = warp->cue->step;
     warp->has_issued = effect->next == warp->waiting_step;
-    if (sm_point_warp(sm, warp, effect->next)) sm_resume(sm, warp, sm->model->window_end);
+    if (sm_point_warp(sm, warp, effect->next))
+        sm_resume(sm, warp, sm->model->window_end, STALL_LONG_SCOREBOARD);
 }
 
 // For a step after which the warp does not simply go on to the next.
 static OUT_OF_LINE bool leave_step(Sm *sm, Warp *warp, const Effect *effect, uint64_t issued) {
     const Gpu *gpu = sm->model->gpu;
     const Cue *cue = warp->cue;
-    if (UNLIKELY(effect->sleep)) warp->time += (uint64_t)gpu_cycles_of_ns(gpu, effect->sleep);
-    if (cue->kind == STEP_CONTROL && effect->next != cue->step + 1)
-        warp->time = max_u64(warp->time, issued + gpu->pipes[PIPE_BRANCH].latency);
-    if (effect->outcome | effect->wake | (cue->flags & CUE_HAS_SEQUEL))
+    if (UNLIKELY(effect->sleep))
+        warp_hold(warp, &sm->sites[cue->site],
+                  warp->time + (uint64_t)gpu_cycles_of_ns(gpu, effect->sleep), STALL_SLEEPING);
+    if (effect->outcome | effect->wake | (cue->flags & CUE_HAS_SEQUEL) ||
+        sm_is_lone_barrier(sm, cue))
         return waits_follow_step(sm, warp, effect, issued);
     return sm_point_warp(sm, warp, effect->next);
 }
@@ -187,9 +226,15 @@ SPECIALISED bool finish_run(Sm *sm, Warp *warp) {
 
     if (effect.access_count)
         lsu_issue(sm, warp, &effect);
+    else if (cue->flags & CUE_USES_LSU && cue->issues)
+        lsu_issue_without_access(sm, warp);
     else if (cue->flags & (CUE_USES_LSU | CUE_WRITES))
-        finish_without_access(sm, warp, cue, issued);
-    if (effect.next != cue->step + 1 || effect.outcome || (effect.wake | effect.sleep) ||
+        mark_results(cue, warp->scoreboard, result_of(sm, cue, issued));
+    const bool jumps = effect.next != cue->step + 1;
+    if (cue->kind == STEP_CONTROL)
+        warp_hold(warp, &sm->sites[cue->site], warp->time + (jumps ? cue->on_jump : cue->on_next),
+                  STALL_BRANCH_RESOLVING);
+    if (jumps || effect.outcome || (effect.wake | effect.sleep) || cue->kind == STEP_BARRIER ||
         cue->flags & (CUE_HAS_SEQUEL | CUE_IS_LOOSE))
         return leave_step(sm, warp, &effect, issued);
     warp->cue = cue + 1;
@@ -242,8 +287,7 @@ static OUT_OF_LINE void open_gate(Sm *sm) {
         gate->waiting ^= 1ULL << index;
         gate->passed++;
         sm_attend(sm, warp->grid);
-        sm->sites[warp->cue->site].stall_cycles += sm->now - warp->time;
-        warp->time = sm->now;
+        gate_charge(sm, warp);
         issue(sm, warp, true);
     }
     gate->is_armed = false;

@@ -97,8 +97,9 @@ static inline uint64_t filled_at(Sm *sm, const Load *load) {
 
 static void complete(Sm *sm, Load *load, uint64_t position) {
     Warp *warp = &sm->warps[load->warp];
-    load->ready = loads_read_out(warp, filled_at(sm, load), load->wavefronts);
-    mark_answered(load->step, warp->scoreboard, position, ready_at(load->ready, load->step->site));
+    load->ready = loads_read_out(warp, filled_at(sm, load), load->read_out);
+    mark_answered(load->step, warp->scoreboard, position,
+                  ready_at(load->ready, mark_of(load->step->site, STALL_LONG_SCOREBOARD)));
     warp->loads--;
     if (UNLIKELY(sm->model->observers) && load->id) tell_complete(sm, load);
     if (load->step->kind == STEP_ASYNC_COPY || load->step->kind == STEP_BULK_COPY)

@@ -41,7 +41,7 @@ SPECIALISED void pass_banks(Issue *issue, unsigned wavefronts, Ticks each, Manne
     // An address that is in the instruction saves a cycle of reading registers.
     const Step *step = issue->cue->step;
     const bool is_immediate = step->stall ? step->cost.units == 0 : step->read_count == 0;
-    const uint64_t done = lsu_enter_l1(issue, wavefronts * each) +
+    const uint64_t done = lsu_enter_l1(issue, wavefronts, wavefronts * each) +
                           issue->sm->model->gpu->shared.latency - is_immediate;
     issue->ready = max_u64(issue->ready, done);
     if (is_observed(issue, manner)) tell(EVENT_SHARED, issue, issue->start, done, wavefronts);
@@ -74,7 +74,9 @@ static void issue_async_fill(Issue *issue, bool is_past_l1) {
     const Wavefronts wavefronts =
         issue->access->op <= ACCESS_STORE ? shared_wavefronts(issue) : banks_shared(issue->access);
     const unsigned passes = wavefronts.count - (is_past_l1 ? wavefronts.ideal : 0);
-    lsu_take_l1(issue, (Ticks)passes * TICKS_PER_CYCLE);
+    const uint32_t read_out = issue->read_out;
+    lsu_take_l1(issue, passes, (Ticks)passes * TICKS_PER_CYCLE);
+    issue->read_out = read_out;
 }
 
 // Adjacent lanes in one sector travel together. An atomic's go there and back.
@@ -98,7 +100,7 @@ static void issue_remote(Issue *issue) {
     const uint64_t done = port_free_cycle(&sm->network_port) + sm->model->gpu->network.latency;
     issue->counts[COUNT_REMOTE_SECTORS] += sectors;
     issue->ready = max_u64(issue->ready, done);
-    issue->warp->time = max_u64(issue->warp->time, start);
+    warp_hold(issue->warp, &sm->sites[issue->cue->site], start, STALL_MIO_THROTTLE);
     if (carries_data(issue->access->op))
         issue->warp->last_store = max_u64(issue->warp->last_store, done);
     if (is_observed(issue, ANY_MANNER)) tell(EVENT_SHARED, issue, start, done, sectors);
@@ -147,8 +149,8 @@ static void issue_access(Issue *issue, const Access *access, const Access *first
 }
 
 static OUT_OF_LINE void issue_any(Sm *sm, Warp *warp, const Effect *effect) {
-    Issue issue = {
-        .sm = sm, .warp = warp, .cue = warp->cue, .access = effect->accesses, .id = lsu_new_id(sm)};
+    Issue issue = lsu_begin(sm, warp);
+    issue.id = lsu_new_id(sm);
     const Access *first = effect->accesses;
     for (unsigned i = 0; i < effect->access_count; i++) issue_access(&issue, first + i, first);
     lsu_pace(&issue, first[effect->access_count - 1].op);
@@ -169,7 +171,7 @@ static OUT_OF_LINE void issue_any(Sm *sm, Warp *warp, const Effect *effect) {
 }
 
 static OUT_OF_LINE void issue_usual_shared(Sm *sm, Warp *warp, const Access *access) {
-    Issue issue = {.sm = sm, .warp = warp, .cue = warp->cue};
+    Issue issue = lsu_begin(sm, warp);
     lsu_take_access(&issue, access);
     if (access->op == ACCESS_LOAD)
         issue_shared(&issue, true, USUAL_LOAD);
@@ -198,4 +200,14 @@ void lsu_issue(Sm *sm, Warp *warp, const Effect *effect) {
         lsu_issue_usual_load(sm, warp, access);
     else
         lsu_issue_usual_store(sm, warp, access);
+}
+
+void lsu_issue_without_access(Sm *sm, Warp *warp) {
+    static const Access nothing;
+    Issue issue = lsu_begin(sm, warp);
+    issue.access = &nothing;
+    issue.ready = lsu_enter_l1(&issue, 1, TICKS_PER_CYCLE) + sm->model->gpu->shared.latency;
+    lsu_pace(&issue, ACCESS_LOAD);
+    lsu_await_result(&issue);
+    gate_update(sm);
 }

@@ -19,8 +19,10 @@ typedef struct Issue {
     uint64_t leaves;         // When its requests are ready to, once one has been made.
     uint64_t ready;          // Of the parts whose time is known already.
     uint64_t newest_ticket;  // Of the `ticket_count` earlier reads that it waits for.
-    uint32_t ticket_count, read_count, wavefronts;
-    bool missed;  // It waits for a read that has been answered.
+    Ticks handed, replayed;  // When its scheduler starts to hand it over, and its last wavefront.
+    uint32_t ticket_count, read_count;
+    uint32_t read_out;  // As in Load.
+    bool missed;        // It waits for a read that has been answered.
 } Issue;
 
 static inline bool is_observed(const Issue *issue, Manner manner) {
@@ -31,33 +33,55 @@ static inline uint64_t lsu_new_id(Sm *sm) { return ++sm->accesses * MAX_SMS + sm
 
 Event lsu_event(EventKind kind, const Issue *issue, uint64_t start, uint64_t done);
 
+SPECIALISED Issue lsu_begin(Sm *sm, Warp *warp) {
+    const Ticks handed = max_u64(warp->scheduler->next_access, sm->now_ticks);
+    return (Issue){.sm = sm, .warp = warp, .cue = warp->cue, .handed = handed, .replayed = handed};
+}
+
 SPECIALISED void lsu_take_access(Issue *issue, const Access *access) {
     issue->access = access;
     issue->counts = tally_row(issue->sm->tally, issue->cue->site, access->allocation);
 }
 
-// Returns the cycle of the last wavefront.
-SPECIALISED uint64_t lsu_take_l1(Issue *issue, Ticks service) {
-    issue->start = port_take_at(&issue->sm->l1_port, issue->sm->now_ticks, service);
-    return max_u64(issue->start + 1, port_free_cycle(&issue->sm->l1_port)) - 1;
+// L1 takes a wavefront each cycle, but those of one scheduler come further apart. Returns the cycle
+// of the last.
+SPECIALISED uint64_t lsu_take_l1(Issue *issue, unsigned wavefronts, Ticks service) {
+    Sm *sm = issue->sm;
+    const Ticks replay = sm->model->replay_interval, own = issue->replayed;
+    const Ticks start = max_u64(sm->l1_port.free, sm->now_ticks);
+    sm->l1_port.free = start + service;
+    sm->l1_port.busy += service;
+    issue->start = max_u64(start, own) / TICKS_PER_CYCLE;
+    issue->replayed = own + wavefronts * replay;
+    const Ticks replays = (max_u32(wavefronts, 1) - 1) * replay;
+    issue->read_out = (uint32_t)(replays / TICKS_PER_CYCLE) + 1;
+    return issue->start + issue->read_out - 1;
 }
 
 // The same for an access's own wavefronts. However few, the next waits for l1.access_interval.
-SPECIALISED uint64_t lsu_enter_l1(Issue *issue, Ticks service) {
-    const uint64_t last = lsu_take_l1(issue, service);
-    const Ticks rest = max_u64(service, issue->sm->model->access_interval) - service;
-    issue->sm->l1_port.free += rest;
-    issue->sm->l1_port.busy += rest;
+SPECIALISED uint64_t lsu_enter_l1(Issue *issue, unsigned wavefronts, Ticks ticks) {
+    const Ticks service = max_u64(ticks, issue->sm->model->access_interval);
+    const uint64_t last = lsu_take_l1(issue, wavefronts, service);
+    gate_note_access(issue->sm, issue->cue, service);
     return last;
 }
 
-// The unit reads a warp's registers for one access at a time, and a store has more to read.
+// A scheduler hands over one access at a time, and a word of each lane's data takes longer. Its
+// warp goes on meanwhile, but may not change the registers until they have been read.
 SPECIALISED void lsu_pace(const Issue *issue, AccessOp op) {
+    enum { READ_CYCLES = 9 };
     Warp *warp = issue->warp;
     const Model *model = issue->sm->model;
-    const Ticks start = max_u64(warp->next_access, issue->sm->now_ticks);
-    warp->next_access = start + (carries_data(op) ? model->store_interval : model->load_interval);
-    warp->time = max_u64(warp->time, start / TICKS_PER_CYCLE + 1);
+    const Access *access = issue->access;
+    Ticks interval = model->load_interval;
+    if (carries_data(op))
+        interval += model->word_interval * (min_u32(max_u32(access->width / WORD_BYTES, 1), 4) -
+                                            (access->space == SPACE_SHARED));
+    warp->next_access = warp->scheduler->next_access =
+        max_u64(issue->handed + interval, issue->replayed);
+    if (issue->cue->read_board)
+        scoreboard_count(&warp->scoreboard[issue->cue->read_board - 1],
+                         ready_at(issue->start + READ_CYCLES, issue->cue->mark));
 }
 
 // A load that only waits for others' misses counts as a hit, but takes a turn among them.
@@ -75,8 +99,8 @@ SPECIALISED Load *lsu_await_result(Issue *issue) {
     if (!issue->read_count && (issue->ticket_count || issue->missed))
         lsu_queue_behind_misses(issue);
     if (!(issue->ticket_count | issue->read_count)) {
-        if (issue->missed) issue->ready = loads_read_out(warp, issue->ready, issue->wavefronts);
-        mark_results(issue->cue, warp->scoreboard, ready_at(issue->ready, issue->cue->site));
+        if (issue->missed) issue->ready = loads_read_out(warp, issue->ready, issue->read_out);
+        mark_results(issue->cue, warp->scoreboard, ready_at(issue->ready, issue->cue->mark));
         return NULL;
     }
     mark_results(issue->cue, warp->scoreboard, PENDING | sm->loads.at.tail);
@@ -89,7 +113,7 @@ SPECIALISED Load *lsu_await_result(Issue *issue) {
     load->newest_ticket = issue->read_count ? sm->reads.issued - 1 : issue->newest_ticket;
     load->read_count = issue->read_count;
     load->ticket_count = issue->ticket_count;
-    load->wavefronts = (uint16_t)issue->wavefronts;
+    load->read_out = (uint16_t)issue->read_out;
     load->warp = warp->index;
     return load;
 }

@@ -83,8 +83,12 @@ SPECIALISED void issue_lines(Issue *issue, const L1Counters *counters, const Sha
     if (!sm_check(sm, ring_reserve(&sm->requests, most) &&
                           (manner == USUAL_STORE || ring_reserve(&sm->tickets, most))))
         return;
-    issue->wavefronts = shape->wavefronts.count;
-    const uint64_t last = lsu_enter_l1(issue, (Ticks)issue->wavefronts * TICKS_PER_CYCLE);
+    Ticks service = (Ticks)shape->wavefronts.count * TICKS_PER_CYCLE;
+    if (carries_data(op_of(issue, manner)))
+        service = max_u64(service,
+                          sm->model->store_sector *
+                              (shape->sectors + (shape->partial_sectors ? shape->line_count : 0)));
+    const uint64_t last = lsu_enter_l1(issue, shape->wavefronts.count, service);
     issue->ready = max_u64(issue->ready, last + sm->model->gpu->l1.latency);
     if (carries_data(op_of(issue, manner)))
         issue->warp->last_store = max_u64(issue->warp->last_store, last);
@@ -111,7 +115,7 @@ static uint64_t frame_of(const Issue *issue) {
 }
 
 SPECIALISED void issue_usual(Sm *sm, Warp *warp, const Access *access, Manner manner) {
-    Issue issue = {.sm = sm, .warp = warp, .cue = warp->cue};
+    Issue issue = lsu_begin(sm, warp);
     lsu_take_access(&issue, access);
     const AccessOp op = op_of(&issue, manner);
     uint64_t moved = 0;

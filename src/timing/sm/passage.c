@@ -27,6 +27,7 @@ static bool extend(Passage *passage, unsigned *pipe_count, const Cue *cue) {
     for (unsigned i = 0; i < *pipe_count; i++)
         passage->uses[i].reach += cue->stall * TICKS_PER_CYCLE;
     passage->stalls += cue->stall;
+    passage->slots += cue->slots;
     passage->length++;
     return true;
 }
@@ -36,7 +37,8 @@ static Passage passage_from(const Cue *first, size_t count, uint32_t most_stalls
     unsigned pipe_count = 0;
     for (const Cue *cue = first; cue < first + min_u64(count, LONGEST); cue++)
         if (!(cue == first ? is_plain(cue) : may_follow(cue)) ||
-            passage.stalls + cue->stall > most_stalls || !extend(&passage, &pipe_count, cue))
+            (uint32_t)passage.stalls + cue->stall > most_stalls ||
+            !extend(&passage, &pipe_count, cue))
             break;
     while (pipe_count < PASSAGE_PIPES) passage.pipe_offsets[pipe_count++] = first->pipe_offset;
     return passage;

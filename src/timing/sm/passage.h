@@ -19,7 +19,7 @@ typedef struct Passage {
     PipeUse uses[PASSAGE_PIPES];
     uint8_t pipe_offsets[PASSAGE_PIPES];  // As in Cue.
     uint8_t length;
-    uint32_t stalls;
+    uint16_t stalls, slots;
 } Passage;
 
 typedef VEC(Passage) Passages;

@@ -48,8 +48,8 @@ void products_issue(Sm *sm, Warp *warp, uint32_t others, uint64_t issued) {
         groups->product_ends[groups->products++ % ASYNC_GROUPS] = (start + work) / TICKS_PER_CYCLE;
         if (argument & STEP_ENDS_GROUP) products_commit(sm, member);
         if (member == warp)
-            warp->time = max_u64(warp->time, accepted);
+            warp_hold(warp, &sm->sites[warp->cue->site], accepted, STALL_GMMA);
         else
-            sm_resume(sm, member, accepted);
+            sm_resume(sm, member, accepted, STALL_GMMA);
     }
 }

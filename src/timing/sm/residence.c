@@ -43,6 +43,11 @@ static bool open_for(Sm *sm, unsigned grid, unsigned slots, unsigned l1_lines) {
     sm->reads.credits = sm_read_credits(model->gpu, l1_lines, sm->grid->workload->copies_past_l1);
     sm->first_wake = NEVER;
     sm->gate = (Gate){0};
+    for (Scheduler *each = sm->schedulers; each < sm->schedulers + model->gpu->sm.schedulers;
+         each++) {
+        each->issued = UINT64_MAX;
+        each->crowding = each->owed = each->warps = 0;
+    }
     return reserve_scoreboards(sm, (size_t)slots * sm->grid->block_warps,
                                scoreboard_registers(sm->grid));
 }
@@ -82,6 +87,7 @@ bool sm_admit(Sm *sm, unsigned grid, unsigned slots, unsigned l1_lines) {
     const Grid *joining = &sm->model->grids[grid];
     constants_empty(&sm->constants);
     sm->awaited_cue = NULL;
+    sm->first_fetch_end = 0;
     sm->unfetched_of[grid] = joining->cues.count ? (uintptr_t)joining->cues.items : UINTPTR_MAX;
     if (sm->grids ? !widen(sm, scoreboard_registers(joining))
                   : !open_for(sm, grid, slots, l1_lines))

@@ -65,6 +65,13 @@ bool sm_cue_run(Sm *sm, Warp *warp, const Step *step) {
     return sm_check(sm, made);
 }
 
+// The launch's overhead includes the time for which an SM's first warps wait for their code.
+static void count_first_fetch(Sm *sm, const Step *first) {
+    const uint64_t cycles = (sm->first_fetch_end - sm->now) * sm->grid->block_warps;
+    sm->sites[first->site].stalls[STALL_NO_INSTRUCTION] += cycles;
+    sm->tally->warp_cycles += cycles;
+}
+
 void sm_start_block(Sm *sm, unsigned slot) {
     const Model *model = sm->model;
     Block *block = &sm->blocks[slot];
@@ -75,12 +82,15 @@ void sm_start_block(Sm *sm, unsigned slot) {
     workload->ops->start_block(workload, sm->index, block->place, block->index,
                                &sm->handles[block->first_warp], first_steps);
     gate_note_block(sm, slot);
+    if (!sm->first_fetch_end) sm->first_fetch_end = sm->now + model->gpu->launch.first_fetch;
     for (unsigned i = 0; i < count; i++) {
         Warp *warp = &sm->warps[block->first_warp + i];
         if (!sm_point_warp(sm, warp, first_steps[i])) return;
+        warp->scheduler->warps++;
         warp->started = warp->time = port_take(&sm->start_port, sm->now, model->warp_interval);
         sm_wake(sm, warp, warp->time);
     }
+    if (sm->now < sm->first_fetch_end) count_first_fetch(sm, first_steps[0]);
 }
 
 // A warp ends once its stores are across the crossbar. Only the kernel waits for their answers.
@@ -90,7 +100,10 @@ void sm_retire(Sm *sm, Warp *warp) {
     const uint64_t cycle = max_u64(max_u64(warp->time, warp->last_result), drained);
     Block *block = &sm->blocks[warp->block];
     warp->wait = WAIT_UNUSED;
-    sm->worker->tallies[warp->grid].warp_cycles += cycle - warp->started;
+    warp->scheduler->warps--;
+    Tally *tally = &sm->worker->tallies[warp->grid];
+    warp_hold(warp, &tally->sites.items[warp->waiting_step->site], cycle, STALL_DRAIN);
+    tally->warp_cycles += cycle - warp->started;
     sm->last_cycle = max_u64(sm->last_cycle, cycle);
     block->time = max_u64(block->time, cycle);
     if (--block->live_warps == 0) sm->ending |= 1U << warp->block;

@@ -67,7 +67,7 @@ typedef struct Load {
     uint64_t first_ticket, newest_ticket;
     uint32_t read_count, ticket_count;
     uint32_t allocation, tokens;
-    uint16_t wavefronts;  // That it takes to read its data out of L1.
+    uint16_t read_out;  // Cycles that it takes to read its data out of L1.
     uint8_t warp, op, group;
 } Load;
 
@@ -78,6 +78,8 @@ typedef struct GateBlock {
 typedef struct Gate {
     uint64_t waiting;  // Warps, a bit each.
     uint64_t opens;
+    int64_t queue_opens;  // For all that L1's backlog cares.
+    Ticks queue_ticks;    // What a full queue of accesses like the latest takes L1.
     uint32_t turns_owed;  // To the oldest warps, before the next fair turn.
     uint32_t passed;      // Warps let through since the window began.
     bool is_armed;        // It is on the wheel, or letting warps through.
@@ -165,6 +167,7 @@ typedef struct Sm {
     Warp warps[MAX_SM_WARPS];
     Port network_port;
     const Cue *awaited_cue;        // The latest that fetch_port has been asked for.
+    uint64_t first_fetch_end;      // Of the latest grid to come, or 0 before its first block.
     Ticks fence_start, fence_end;  // Of the latest round of system fences.
     Constants constants;
     VEC(char) scoreboard_storage;
@@ -203,11 +206,18 @@ static inline void sm_wake(Sm *sm, Warp *warp, uint64_t cycle) {
     sm_schedule(sm, warp, max_u64(cycle, sm->now));
 }
 
+// Keeps the warp from issuing before `cycle`. Returns by how much that delays it.
+static inline uint64_t warp_hold(Warp *warp, SiteTally *site, uint64_t cycle, Stall stall) {
+    const uint64_t delay = max_u64(warp->time, cycle) - warp->time;
+    site->stalls[stall] += delay;
+    warp->time += delay;
+    return delay;
+}
+
 // Ends a wait, and charges it to the step that caused it.
-static inline void sm_resume(Sm *sm, Warp *warp, uint64_t cycle) {
-    SiteTally *sites = sm->worker->tallies[warp->grid].sites.items;
-    if (cycle > warp->time) sites[warp->waiting_step->site].stall_cycles += cycle - warp->time;
-    warp->time = max_u64(warp->time, cycle);
+static inline void sm_resume(Sm *sm, Warp *warp, uint64_t cycle, Stall stall) {
+    SiteTally *site = &sm->worker->tallies[warp->grid].sites.items[warp->waiting_step->site];
+    site->stall_cycles += warp_hold(warp, site, cycle, stall);
     sm_wake(sm, warp, warp->time);
 }
 
@@ -267,6 +277,10 @@ unsigned sm_turn_wheel(Sm *sm);
 // waits.c: what the step that ends a run does to time, apart from its accesses. Returns whether
 // the warp can go straight on.
 bool waits_follow_step(Sm *sm, Warp *warp, const Effect *effect, uint64_t issued);
+// A block of one warp wakes nobody at a barrier, but takes as long.
+static inline bool sm_is_lone_barrier(const Sm *sm, const Cue *cue) {
+    return cue->kind == STEP_BARRIER && sm->grid->block_warps == 1;
+}
 // Wakes a warp that waits for accesses, if those that it needs have been answered by now.
 void sm_recheck(Sm *sm, Warp *warp);
 // Between windows, once its grid is no longer held: wakes a warp that awaits the kernel ahead, and
@@ -277,13 +291,27 @@ bool sm_let_go(Sm *sm, Warp *warp);
 void gate_note_block(Sm *sm, unsigned slot);
 // The waiting warp whose turn it is.
 unsigned gate_choose(Sm *sm);
+// Ends its wait there.
+void gate_charge(Sm *sm, Warp *warp);
 // A guess at the warps that it lets through in this window.
 uint64_t gate_next_warps(const Sm *sm);
+
+// An access has joined the queue for L1, which has room for so many whatever they cost.
+static inline void gate_note_access(Sm *sm, const Cue *cue, Ticks service) {
+    enum { MEMORY_BITS = 4 };
+    Gate *gate = &sm->gate;
+    const Ticks full = service * sm->model->queues[cue->mark >> SITE_BITS];
+    gate->queue_ticks += (full >> MEMORY_BITS) - (gate->queue_ticks >> MEMORY_BITS);
+    const int64_t opens = (int64_t)port_free_cycle(&sm->l1_port) -
+                          (int64_t)(gate->queue_ticks / TICKS_PER_CYCLE) -
+                          sm->model->l1_backlog_cycles;
+    if (opens > gate->queue_opens) gate->queue_opens = opens;
+}
 
 // Works out when it opens, after anything that changes a backlog.
 static inline void gate_update(Sm *sm) {
     const Model *model = sm->model;
-    const int64_t for_l1 = (int64_t)port_free_cycle(&sm->l1_port) - model->l1_backlog_cycles,
+    const int64_t for_l1 = sm->gate.queue_opens,
                   for_exit = (int64_t)port_free_cycle(&sm->exit_port) - model->exit_backlog_cycles;
     const int64_t opens = for_l1 > for_exit ? for_l1 : for_exit;
     const bool is_full = sm->requests.at.tail - sm->departed > model->exit_backlog_requests;
@@ -300,6 +328,8 @@ static inline void gate_arm(Sm *sm) {
 
 // lsu.c: takes the accesses of the memory step that the warp issues now.
 void lsu_issue(Sm *sm, Warp *warp, const Effect *effect);
+// One whose lanes are all switched off still takes its turn in L1.
+void lsu_issue_without_access(Sm *sm, Warp *warp);
 
 // tma.c: queues the copies of the step that the warp issues now.
 void tma_take(Sm *sm, Warp *warp, const BulkCopies *bulk_copies);
@@ -326,8 +356,8 @@ void loads_release(Sm *sm, Warp *warp, unsigned group, unsigned token, uint64_t 
 // The same for one that waits for no answer, and so has nothing to queue.
 void loads_add_known_copy(Sm *sm, const Warp *warp, uint64_t ready, unsigned token);
 // When a load has its result, given when its data is in L1: a warp's loads are read out in order.
-static inline uint64_t loads_read_out(Warp *warp, uint64_t filled, unsigned wavefronts) {
-    return warp->last_result = max_u64(filled - 1, warp->last_result) + wavefronts;
+static inline uint64_t loads_read_out(Warp *warp, uint64_t filled, unsigned cycles) {
+    return warp->last_result = max_u64(filled - 1, warp->last_result) + cycles;
 }
 // Completes the loads whose reads have all been answered.
 void loads_complete(Sm *sm);

@@ -78,8 +78,7 @@ static void run_batch(Issue *issue, QueuedCopy *copy) {
     unsigned bytes = 0;
     for (unsigned i = 0; i < BATCH_LINES && bulk->row_count; i++)
         bytes += request_line(issue, bulk);
-    lsu_take_l1(issue, (Ticks)bytes * bulk->receivers * TICKS_PER_CYCLE / LINE_BYTES);
-    issue->wavefronts = 1;
+    lsu_take_l1(issue, 0, (Ticks)bytes * bulk->receivers * TICKS_PER_CYCLE / LINE_BYTES);
     Load *load = issue->read_count ? lsu_await_result(issue) : NULL;
     if (load) {
         load->id = bulk->row_count ? 0 : copy->id;

@@ -31,7 +31,7 @@ static void check_fence(Sm *sm, Warp *warp) {
         is_far_release ? warp->last_acknowledgement + gpu->fence.after_stores : warp->last_store;
     const uint64_t done = max_u64(warp->next_access / TICKS_PER_CYCLE, stored);
     if (scope != SCOPE_BLOCK && argument & FENCE_ACQUIRE) sm_invalidate_l1(sm, done);
-    sm_resume(sm, warp, done);
+    sm_resume(sm, warp, done, STALL_MEMBAR);
 }
 
 static void check_dependency(Sm *sm, Warp *warp) {
@@ -64,14 +64,14 @@ static void check_groups(Sm *sm, Warp *warp) {
         if (groups->unanswered[group]) return;
         ready = max_u64(ready, groups->ready[group]);
     }
-    sm_resume(sm, warp, ready);
+    sm_resume(sm, warp, ready, STALL_LONG_SCOREBOARD);
 }
 
 static void check_acquire(Sm *sm, Warp *warp) {
     const uint64_t latest = latest_named(warp->waiting_step, warp->scoreboard);
     if (latest >= PENDING) return;
-    sm_invalidate_l1(sm, latest >> SITE_BITS);
-    sm_resume(sm, warp, latest >> SITE_BITS);
+    sm_invalidate_l1(sm, latest >> MARK_BITS);
+    sm_resume(sm, warp, latest >> MARK_BITS, STALL_LONG_SCOREBOARD);
 }
 
 void sm_recheck(Sm *sm, Warp *warp) {
@@ -83,10 +83,10 @@ void sm_recheck(Sm *sm, Warp *warp) {
         case WAIT_ASYNC: check_groups(sm, warp); break;
         case WAIT_TOKEN:
             if (!tokens->unanswered[warp->awaited])
-                sm_resume(sm, warp, tokens->ready[warp->awaited]);
+                sm_resume(sm, warp, tokens->ready[warp->awaited], STALL_LONG_SCOREBOARD);
             break;
         case WAIT_PRODUCTS:
-            sm_resume(sm, warp, products_ready(sm, warp, warp->waiting_step->argument));
+            sm_resume(sm, warp, products_ready(sm, warp, warp->waiting_step->argument), STALL_GMMA);
             break;
         case WAIT_RETIRE:
             if (warp->loads == 0) sm_retire(sm, warp);
@@ -102,7 +102,7 @@ static uint64_t wake_from_barrier(Sm *sm, const Warp *waker, uint32_t wake, uint
     FOR_EACH_BIT (index, wake) {
         if (block_warps[index].wait != WAIT_BARRIER) continue;
         release += sm->model->barrier_interval;
-        sm_resume(sm, &block_warps[index], release / TICKS_PER_CYCLE);
+        sm_resume(sm, &block_warps[index], release / TICKS_PER_CYCLE, STALL_BARRIER);
     }
     return (release + sm->model->barrier_interval) / TICKS_PER_CYCLE;
 }
@@ -138,8 +138,9 @@ bool waits_follow_step(Sm *sm, Warp *warp, const Effect *effect, uint64_t issued
     if (warp->cue->flags & CUE_HAS_SEQUEL) follow_kind(sm, warp, effect);
     if (effect->wake && UNLIKELY(warp->cue->kind == STEP_PRODUCT))
         products_issue(sm, warp, effect->wake, issued);
-    else if (effect->wake)
-        warp->time = max_u64(warp->time, wake_from_barrier(sm, warp, effect->wake, issued));
+    else if (effect->wake || sm_is_lone_barrier(sm, warp->cue))
+        warp_hold(warp, &sm->sites[warp->cue->site],
+                  wake_from_barrier(sm, warp, effect->wake, issued), STALL_BARRIER);
     if (effect->outcome != OUTCOME_CONTINUE)
         warp->wait = effect->outcome == OUTCOME_BLOCKED ? WAIT_BARRIER : WAIT_RETIRE;
     if (effect->outcome != OUTCOME_EXITED && !sm_point_warp(sm, warp, effect->next)) return false;

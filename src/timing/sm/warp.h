@@ -6,11 +6,10 @@
 #include "timing/port.h"
 #include "timing/sm/cue.h"
 
-// A scoreboard entry is a register's ready cycle above the site that produced it. While a load is
+// A scoreboard entry is a register's ready cycle above the mark of its producer. While a load is
 // unanswered it is PENDING above the load's position in its SM's queue.
-enum { SITE_BITS = 20 };
 #define PENDING (1ULL << 63)
-static inline uint64_t ready_at(uint64_t cycle, uint32_t site) { return cycle << SITE_BITS | site; }
+static inline uint64_t ready_at(uint64_t cycle, uint32_t mark) { return cycle << MARK_BITS | mark; }
 
 typedef enum Wait {
     WAIT_UNUSED,
@@ -29,6 +28,10 @@ typedef enum Wait {
 typedef struct Scheduler {
     uint64_t free;  // When it can issue again.
     uint64_t idle;  // The cycles before that in which it issued nothing since the last collection.
+    Ticks next_access;        // When it can hand the load/store unit another.
+    uint64_t window, issued;  // The latest window in which it worked, and its count then.
+    uint32_t crowding, owed;  // Ticks that each instruction loses, and those left over.
+    uint32_t warps;
     Port pipes[PIPE_COUNT];
 } Scheduler;
 
@@ -43,7 +46,7 @@ typedef struct Warp {
     uint8_t index, block;
     uint8_t grid, first_of_block;
     uint32_t loads, stores;  // Unanswered.
-    Ticks next_access;       // When the load/store unit can take another from it.
+    Ticks next_access;       // When the load/store unit has taken its latest.
     uint64_t last_store;     // When the latest reached L1.
     uint64_t last_acknowledgement, last_result;
     const Step *waiting_step;

@@ -128,10 +128,8 @@ static void take_control(Reader *reader) {
     instruction->guard = predicate_of(take(reader, 12, 4), instruction->is_uniform);
     instruction->control =
         (SassControl){(uint8_t)take(reader, 105, 4), (uint8_t)take(reader, 110, 3),
-                      (uint8_t)take(reader, 113, 3), (uint8_t)take(reader, 116, 6)};
-    // Whether to yield, and which of its sources to keep at hand.
-    take(reader, 109, 1);
-    take(reader, 122, 4);
+                      (uint8_t)take(reader, 113, 3), (uint8_t)take(reader, 116, 6),
+                      !take(reader, 109, 1),         (uint8_t)take(reader, 122, 4)};
 }
 
 static bool decode_as(const SassEncoding *row, bool is_twin, Reader *reader) {

@@ -121,6 +121,8 @@ typedef struct SassControl {
     uint8_t scoreboard;  // That counts it until its result is written, or none if it is 6 or more.
     uint8_t read_scoreboard;  // Likewise, until its sources have been read.
     uint8_t waits;            // For these scoreboards, a bit each.
+    bool yields;              // Its warp gives the next cycle up.
+    uint8_t reuse;            // Which of the sources A, B and C to keep at hand, a bit each.
 } SassControl;
 
 typedef struct SassBits {

@@ -137,9 +137,11 @@ IrValue *read_constant(Lifter *lifter, unsigned bank, uint32_t offset, unsigned 
                        bool is_signed) {
     const SassSource *source = lifter->source;
     if (bank >= SASS_BANKS || offset % min_u32(bytes, 4)) lift_refuse(lifter);
-    // Every kernel reads the driver's words and its first parameters, so launch.overhead has those.
+    // A load has a cache of its own, which launch.overhead has filled with the first parameters.
     const uint16_t line = constant_line(bank, (uint16_t)offset);
-    if (line > constant_line(SASS_LAUNCH_BANK, (uint16_t)source->parameter_offset))
+    const SassInstruction *instruction = &lifter->node->instruction;
+    if (instruction->opcode != SASS_LDC || instruction->is_uniform ||
+        line > constant_line(SASS_LAUNCH_BANK, (uint16_t)source->parameter_offset))
         lifter->constant = line;
     if (bank == SASS_VARIABLE_BANK)
         return bank_value(lifter, IR_CONSTANT, source->variable_bytes, offset, bytes, is_signed);

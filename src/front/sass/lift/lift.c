@@ -170,7 +170,8 @@ static void give_step(Lifter *lifter, IrInstruction *timed, SassControl control)
     if (counts) boards[timed->timed_reads] = control.scoreboard;
     timed->timed_writes = counts;
     timed->scoreboard = boards;
-    timed->stall = (uint8_t)max_u32(control.stall, 1);
+    timed->stall = (uint8_t)max_u32(control.stall, 1U + control.yields);
+    timed->pacing = pacing_of(lifter);
     timed->constant = lifter->constant;
     timed->cost = lifter->cost;
     timed->untimed = false;

@@ -42,6 +42,8 @@ typedef struct Lifter {
     bool has_gathered;  // Whether an instruction in it has waited for them.
     uint8_t reduction;  // The FIELD_COMBINE of the latest barrier.
     struct Quad *quad;  // While whole quads of lanes run, or NULL.
+    // The reuse cache: one more than the register that it has for each of the sources A, B and C.
+    uint8_t reused[REGISTER_BANKS][3];
 
     // The instruction in hand.
     const FlowNode *node;
@@ -58,6 +60,9 @@ typedef struct Lifter {
 } Lifter;
 
 typedef void Lifting(Lifter *lifter);
+
+// pacing.c: of the instruction in hand, once it has been lifted.
+Pacing pacing_of(Lifter *lifter);
 
 // lift.c
 _Noreturn void lift_refuse(Lifter *lifter);

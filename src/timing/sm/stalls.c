@@ -1,0 +1,90 @@
+#include "timing/sm/stalls.h"
+
+#include "timing/sm/pace.h"
+
+// What a passage's first site has gathered belongs to all of them alike.
+static void share_out(SiteTally *first, unsigned length) {
+    const uint64_t others = first->passages * (length - 1);
+    const double share = (double)first->passages / (double)first->instructions;
+    for (Stall stall = STALL_NOT_SELECTED; stall <= STALL_MATH_PIPE_THROTTLE; stall++) {
+        const uint64_t each = (uint64_t)((double)first->stalls[stall] * share);
+        for (unsigned i = 1; i < length; i++) first[i].stalls[stall] += each;
+        first->stalls[stall] -= each * (length - 1);
+    }
+    for (unsigned i = 1; i < length; i++) first[i].instructions += first->passages;
+    first->instructions -= others;
+}
+
+// The cycles that a scheduler's slots and pipes were asked for, and each pipe's instructions.
+typedef struct Demand {
+    double slots, cycles[PIPE_COUNT], instructions[PIPE_COUNT];
+    Pipe busiest;
+} Demand;
+
+static Pipe pipe_of(const Cue *cue) { return (Pipe)(cue->pipe_offset / sizeof(Port)); }
+
+static Demand demand_of(const Cues *cues, const SiteTally *sites) {
+    Demand demand = {0};
+    VEC_FOR_EACH (cue, cues) {
+        const double executed = cue->issues ? (double)sites[cue->site].instructions : 0;
+        const Pipe pipe = pipe_of(cue);
+        demand.slots += executed * cue->slots;
+        if (cue->flags & CUE_USES_LSU) continue;
+        demand.cycles[pipe] += executed * cue->service / TICKS_PER_CYCLE;
+        demand.instructions[pipe] += executed;
+        if (demand.cycles[pipe] > demand.cycles[demand.busiest]) demand.busiest = pipe;
+    }
+    return demand;
+}
+
+// Two pipes are reached through the same queue as shared memory.
+static Stall throttle_of(Pipe pipe) {
+    return pipe == PIPE_SPECIAL || pipe == PIPE_SHUFFLE ? STALL_MIO_THROTTLE
+                                                        : STALL_MATH_PIPE_THROTTLE;
+}
+
+static uint64_t part_of(uint64_t cycles, double share) {
+    return (uint64_t)((double)cycles * fmin(fmax(share, 0), 1));
+}
+
+// The model books a wait as a whole, where the GPU judges each cycle. In those in which a busy pipe
+// takes an instruction, its other warps count as not selected. And a warp that waits for its
+// scheduler finds its own pipe busy for part of that time.
+static void apportion(const Demand *demand, const Cue *cue, uint64_t *stalls) {
+    const Pipe own = pipe_of(cue), busiest = demand->busiest;
+    const uint64_t for_pipe = stalls[STALL_MATH_PIPE_THROTTLE];
+    const uint64_t passed_over =
+        part_of(for_pipe, demand->instructions[busiest] / demand->cycles[busiest]);
+    const double held =
+        cue->flags & CUE_USES_LSU ? 0 : demand->cycles[own] - demand->instructions[own];
+    const uint64_t blocked =
+        part_of(stalls[STALL_NOT_SELECTED], held / fmax(demand->slots, demand->cycles[busiest]));
+    stalls[STALL_NOT_SELECTED] += passed_over - blocked;
+    stalls[STALL_MATH_PIPE_THROTTLE] = 0;
+    stalls[throttle_of(busiest)] += for_pipe - passed_over;
+    stalls[throttle_of(own)] += blocked;
+}
+
+static void add_fixed_stalls(const Cue *cue, const Step *step, SiteTally *site) {
+    const unsigned paced = max_u32(stall_of(step), cue->slots);
+    site->stalls[STALL_WAIT] += site->instructions * (step->stall - 1U);
+    site->stalls[STALL_DISPATCH_STALL] += site->instructions * (paced - step->stall);
+    site->stalls[STALL_NO_INSTRUCTION] += site->instructions * (cue->stall - paced);
+}
+
+void stalls_settle(const Grid *grid, SiteTally *sites) {
+    const Cues *cues = &grid->cues;
+    if (cues->count == 0 || !grid->code->stall) return;
+    for (size_t i = cues->count; i-- > 0;) {
+        const Cue *cue = &cues->items[i];
+        if (cue->flags & CUE_STARTS_PASSAGE && sites[cue->site].passages)
+            share_out(&sites[cue->site], cue->passage->length);
+    }
+    const Demand demand = demand_of(cues, sites);
+    for (size_t i = 0; i < cues->count; i++) {
+        const Cue *cue = &cues->items[i];
+        if (!cue->issues || !sites[cue->site].instructions) continue;
+        apportion(&demand, cue, sites[cue->site].stalls);
+        add_fixed_stalls(cue, &grid->code[i], &sites[cue->site]);
+    }
+}
