@@ -52,8 +52,26 @@ TWINS = {
     "last_wave": "A short last wave",
     "many_launches": "Launches too small to pay",
 }
-PAIRS = [(f"{name}_faulty", f"{name}_mended", title) for name, title in TWINS.items()]
-SOURCES = {"advice_pairs.cu": PAIRS, "advice_series.cu": SERIES}
+EVERYDAY = {
+    "particles": "Partial-sector writes",
+    "stencil": "Uncoalesced stores",
+    "running_sum": "A running result kept in global memory",
+    "histogram": "Contended atomics",
+    "bodies": "A stray double",
+    "turned": "Shared-memory bank conflicts",
+    "small_tiles": "Data read again and again",
+    "halves": "Narrow loads and stores",
+    "cases": "Divergent warps",
+    "indexes": "Integer division",
+    "norms": "Too little work for each thread",
+    "one_warp": "Small blocks",
+    "one_block": "Too few blocks",
+    "large_buffer": "Low occupancy",
+}
+SOURCES = {
+    source: [(f"{name}_faulty", f"{name}_mended", title) for name, title in twins.items()]
+    for source, twins in [("advice_pairs.cu", TWINS), ("advice_everyday.cu", EVERYDAY)]
+} | {"advice_series.cu": SERIES}
 
 
 @dataclass

@@ -158,6 +158,7 @@ typedef struct LaunchCounts {
     uint64_t start_cycle, cycles;  // `cycles` includes the launch overhead and the closing fence.
     uint64_t overhead_cycles;      // Those two alone.
     uint64_t warp_cycles;          // Summed over the lives of all warps.
+    uint64_t active_cycles;        // Summed over SMs: those in which one had a warp.
     uint64_t read_cycles;  // Summed over L1 misses: with `cycles`, the mean number in flight.
     uint64_t blocks_per_sm, carveout_bytes;
     uint64_t dirty_bytes_before, dirty_bytes_after;  // In L2, by whole sectors.

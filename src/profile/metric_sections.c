@@ -72,10 +72,30 @@ static const SectionRow schedulers[] = {
     {0},
 };
 
+#define STALL(label, name) \
+    { label, "smsp__average_warps_issue_stalled_" name "_per_issue_active.ratio" }
 static const SectionRow warp_states[] = {
+    {"Warp Cycles Per Issued Instruction", "smsp__average_warp_latency_per_inst_issued.ratio"},
     {"Avg. Active Threads Per Warp", "smsp__thread_inst_executed_per_inst_executed.ratio"},
     {"Avg. Not Predicated Off Threads Per Warp",
      "smsp__thread_inst_executed_pred_on_per_inst_executed.ratio"},
+    STALL("Stall Barrier", "barrier"),
+    STALL("Stall Branch Resolving", "branch_resolving"),
+    STALL("Stall Dispatch Stall", "dispatch_stall"),
+    STALL("Stall Drain", "drain"),
+    STALL("Stall GMMA", "gmma"),
+    STALL("Stall IMC Miss", "imc_miss"),
+    STALL("Stall LG Throttle", "lg_throttle"),
+    STALL("Stall Long Scoreboard", "long_scoreboard"),
+    STALL("Stall Math Pipe Throttle", "math_pipe_throttle"),
+    STALL("Stall Membar", "membar"),
+    STALL("Stall MIO Throttle", "mio_throttle"),
+    STALL("Stall No Instruction", "no_instruction"),
+    STALL("Stall Not Selected", "not_selected"),
+    STALL("Selected", "selected"),
+    STALL("Stall Short Scoreboard", "short_scoreboard"),
+    STALL("Stall Sleeping", "sleeping"),
+    STALL("Stall Wait", "wait"),
     {0},
 };
 

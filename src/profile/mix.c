@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "base/warp.h"
+#include "gpu/gpu.h"
 #include "profile/counts.h"
 
 #define KEY_OF(NAME, name) #name,
@@ -19,7 +20,13 @@ uint64_t counts_enabled_lanes(const uint64_t *counts) {
                 counts[COUNT_MASKED_LANES] + counts[COUNT_SKIPPED_LANES]);
 }
 
-void mix_add_site(LaunchMix *sum, const Traits *traits, const uint64_t *counts) {
+Pipe traits_pipe(const Traits *traits, const Gpu *gpu) {
+    const bool is_special = traits->kind == MIX_WIDENING &&
+                            gpu->pipes[PIPE_SPECIAL].interval > gpu->pipes[traits->pipe].interval;
+    return is_special ? PIPE_SPECIAL : traits->pipe;
+}
+
+void mix_add_site(LaunchMix *sum, const Traits *traits, const uint64_t *counts, const Gpu *gpu) {
     if (!traits->issues) return;
     const uint64_t instructions = counts[COUNT_INSTRUCTIONS], lanes = counts_enabled_lanes(counts);
     const uint64_t taken = less(instructions, counts[COUNT_SKIPPED_LANES] / WARP_LANES);
@@ -30,16 +37,19 @@ void mix_add_site(LaunchMix *sum, const Traits *traits, const uint64_t *counts) 
     sum->enabled_lanes += lanes;
     sum->amounts[traits->kind] += times * traits->amount / traits->issues;
     // Accesses go down the pipe of shuffles.
-    if (traits->bytes)
-        sum->pipe_instructions[PIPE_SHUFFLE] += instructions;
-    else if (traits->units)
-        sum->pipe_instructions[traits->pipe] +=
-            instructions * min_u32(traits->units, traits->issues) / traits->issues;
+    if (traits->bytes) sum->pipe_instructions[PIPE_SHUFFLE] += instructions;
+    const Pipe pipe = traits_pipe(traits, gpu);
+    sum->pipe_instructions[pipe] +=
+        instructions * min_u32(traits->units, traits->issues) / traits->issues;
+    sum->pipe_units[pipe] += instructions * traits->units / traits->issues;
 }
 
 void mix_add(LaunchMix *sum, const LaunchMix *mix) {
     sum->active_lanes += mix->active_lanes;
     sum->enabled_lanes += mix->enabled_lanes;
     for (MixKind i = 0; i < MIX_KIND_COUNT; i++) sum->amounts[i] += mix->amounts[i];
-    for (Pipe i = 0; i < PIPE_COUNT; i++) sum->pipe_instructions[i] += mix->pipe_instructions[i];
+    for (Pipe i = 0; i < PIPE_COUNT; i++) {
+        sum->pipe_instructions[i] += mix->pipe_instructions[i];
+        sum->pipe_units[i] += mix->pipe_units[i];
+    }
 }

@@ -5,6 +5,8 @@
 
 #include "gpu/pipe.h"
 
+struct Gpu;
+
 // The second name is the kind's key in a saved profile.
 #define MIX_KINDS(X)                                                                        \
     X(OTHER, other)                                                                         \
@@ -46,15 +48,19 @@ typedef struct Traits {
 typedef struct LaunchMix {
     uint64_t active_lanes, enabled_lanes;  // Over all instructions. The second pass the guard too.
     uint64_t amounts[MIX_KIND_COUNT];
-    uint64_t pipe_instructions[PIPE_COUNT];
+    uint64_t pipe_instructions[PIPE_COUNT], pipe_units[PIPE_COUNT];
 } LaunchMix;
 
 extern const char *const mix_names[MIX_KIND_COUNT];
 extern const char *const pipe_keys[PIPE_COUNT];
 
+// Converting a double takes the slower of two pipes.
+Pipe traits_pipe(const Traits *traits, const struct Gpu *gpu);
+
 // These take the counts of one site.
 uint64_t counts_active_lanes(const uint64_t *counts);
 uint64_t counts_enabled_lanes(const uint64_t *counts);
-void mix_add_site(LaunchMix *sum, const Traits *traits, const uint64_t *counts);
+void mix_add_site(LaunchMix *sum, const Traits *traits, const uint64_t *counts,
+                  const struct Gpu *gpu);
 
 void mix_add(LaunchMix *sum, const LaunchMix *mix);

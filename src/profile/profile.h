@@ -45,6 +45,7 @@ static inline bool shape_is_whole(const LaunchShape *shape) {
     X(cycles, SUM)               \
     X(overhead_cycles, SUM)      \
     X(warp_cycles, SUM)          \
+    X(active_cycles, SUM)        \
     X(read_cycles, SUM)          \
     X(blocks_per_sm, FIRST)      \
     X(carveout_bytes, FIRST)     \

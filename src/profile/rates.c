@@ -55,20 +55,39 @@ static double busy(const LaunchCounts *counts, Station station) {
     return ratio((double)load->busy_cycles, (double)load->units * (double)counts->cycles);
 }
 
+// A profile of Waystation 0.1 has no count of them. Launches that overlap share theirs, so each
+// needs at least enough for its warps.
+static double active_cycles_of(const Profile *profile, const ProfileLaunch *launch) {
+    const LaunchCounts *counts = &launch->counts;
+    const double sms = (double)min_u64(dim3_volume(launch->shape.grid), profile->sm_count);
+    if (!counts->active_cycles)
+        return fmax((double)counts->cycles - (double)counts->overhead_cycles, 0) * sms;
+    return fmax((double)counts->active_cycles,
+                ratio((double)counts->warp_cycles, profile->sm_warps));
+}
+
+// The cycles of an SM for which wgmma, or a stand-in, keeps its tensor cores busy at their full
+// rate.
+static double product_cycles(const Gpu *gpu, const LaunchCounts *counts) {
+    double cycles = 0;
+    for (Precision i = PRECISION_TENSOR_F16; i < PRECISION_COUNT; i++)
+        cycles += ratio(mix_operations(&counts->mix, i), 2 * multiply_adds(gpu, i));
+    return cycles;
+}
+
 static void find_sm_rates(const Profile *profile, const ProfileLaunch *launch, Rates *rates) {
     const Gpu *gpu = profile_gpu(profile);
     const LaunchCounts *counts = &launch->counts;
     const double sm_cycles = (double)counts->cycles * profile->sm_count;
-    const double active_cycles =
-        fmax((double)counts->cycles - (double)counts->overhead_cycles, 0) *
-        (double)min_u64(dim3_volume(launch->shape.grid), profile->sm_count);
+    const double active_cycles = active_cycles_of(profile, launch);
     rates->active = ratio(active_cycles, sm_cycles);
     rates->occupancy = ratio((double)counts->warp_cycles, active_cycles * profile->sm_warps);
     rates->issue = busy(counts, STATION_ISSUE);
     for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++)
-        rates->pipes[pipe] =
-            ratio((double)counts->mix.pipe_instructions[pipe] * gpu->pipes[pipe].interval,
-                  sm_cycles * gpu->sm.schedulers);
+        rates->pipes[pipe] = ratio((double)counts->mix.pipe_units[pipe] * gpu->pipes[pipe].interval,
+                                   sm_cycles * gpu->sm.schedulers);
+    rates->pipes[PIPE_TENSOR] =
+        fmax(rates->pipes[PIPE_TENSOR], ratio(product_cycles(gpu, counts), sm_cycles));
     rates->fma = rates->pipes[PIPE_FMA] + rates->pipes[PIPE_IMAD] / 2;
     rates->accesses = ratio(
         (double)counts->mix.pipe_instructions[PIPE_SHUFFLE] * gpu->l1.access_interval, sm_cycles);
@@ -83,11 +102,12 @@ Rates launch_rates(const Profile *profile, const ProfileLaunch *launch) {
     find_sm_rates(profile, launch, &rates);
     rates.l1 = fmax(fmax(busy(counts, STATION_L1), rates.accesses),
                     fmax(busy(counts, STATION_SM_EXIT), busy(counts, STATION_SM_RETURN)));
-    rates.l2 = fmax(fmax(busy(counts, STATION_L2), busy(counts, STATION_L2_ATOMICS)),
-                    busy(counts, STATION_FABRIC));
+    const double slices = fmax(busy(counts, STATION_L2), busy(counts, STATION_L2_ATOMICS));
+    rates.l2 = fmax(slices, busy(counts, STATION_FABRIC));
     rates.dram = ratio(dram_sectors * SECTOR_BYTES,
                        peak_dram_bytes(profile_gpu(profile)) * (double)counts->cycles);
-    rates.memory = fmax(rates.l1, fmax(rates.l2, rates.dram));
+    // ncu counts the fabric for L2, but not for memory as a whole.
+    rates.memory = fmax(rates.l1, fmax(slices, rates.dram));
     return rates;
 }
 

@@ -7,7 +7,7 @@
 #define COMPUTE_TITLE(NAME, title) title,
 const char *const compute_titles[] = {COMPUTE_NOTES(COMPUTE_TITLE)};
 
-enum { SHOWN_PIPES = 5 };
+enum { SHOWN_PIPES = 5, SHOWN_STALLS = 4 };
 
 void gauges_add(Gauges *gauges, const char *title, double share) {
     if (!(share > 0) || gauges->count == MOST_GAUGES) return;
@@ -46,6 +46,49 @@ Gauges memory_gauges(const Rates *rates) {
     gauges_add(&gauges, "L2", rates->l2);
     gauges_add(&gauges, "DRAM", rates->dram);
     return gauges;
+}
+
+static const char *const stall_titles[STALL_COUNT] = {
+    [STALL_WAIT] = "wait",
+    [STALL_DISPATCH_STALL] = "dispatch stall",
+    [STALL_SHORT_SCOREBOARD] = "short scoreboard",
+    [STALL_LONG_SCOREBOARD] = "long scoreboard",
+    [STALL_NOT_SELECTED] = "not selected",
+    [STALL_MATH_PIPE_THROTTLE] = "math pipe throttle",
+    [STALL_MIO_THROTTLE] = "MIO throttle",
+    [STALL_LG_THROTTLE] = "LG throttle",
+    [STALL_BRANCH_RESOLVING] = "branch resolving",
+    [STALL_BARRIER] = "barrier",
+    [STALL_NO_INSTRUCTION] = "no instruction",
+    [STALL_IMC_MISS] = "IMC miss",
+    [STALL_DRAIN] = "drain",
+    [STALL_MEMBAR] = "membar",
+    [STALL_SLEEPING] = "sleeping",
+    [STALL_GMMA] = "GMMA",
+};
+
+uint64_t counts_stalled(const uint64_t *counts) {
+    uint64_t cycles = 0;
+    for (Stall i = 0; i < STALL_COUNT; i++) cycles += counts[COUNT_STALL_WAIT + i];
+    return cycles;
+}
+
+Gauges stall_gauges(const uint64_t *counts, double whole) {
+    Gauges gauges = {0};
+    for (Stall i = 0; i < STALL_COUNT; i++)
+        gauges_add(&gauges, stall_titles[i], share_of((double)counts[COUNT_STALL_WAIT + i], whole));
+    return gauges;
+}
+
+static Phrase stalls(const LaunchCounts *counts) {
+    const double stalled = (double)counts_stalled(counts->totals);
+    const Gauges reasons = stall_gauges(counts->totals, stalled);
+    Phrase note = {0};
+    if (stalled > 0)
+        phrase_add(&note, "%s cycles an instruction: %s",
+                   figure_ratio(stalled, (double)counts->totals[COUNT_INSTRUCTIONS]).text,
+                   gauges_note(&reasons, SHOWN_STALLS).text);
+    return note;
 }
 
 static Phrase speed_of_light(const Rates *rates) {
@@ -107,6 +150,7 @@ Phrase compute_note(const Profile *profile, const ProfileLaunch *launch, Compute
         case NOTE_ARITHMETIC: return arithmetic(&launch->counts.mix);
         case NOTE_PIPES: return gauges_note(&pipes, SHOWN_PIPES);
         case NOTE_OCCUPANCY: return occupancy(profile, launch, &rates);
-        default: return divergence(&launch->counts);
+        case NOTE_DIVERGENCE: return divergence(&launch->counts);
+        default: return stalls(&launch->counts);
     }
 }

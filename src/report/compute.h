@@ -25,13 +25,19 @@ Phrase gauges_note(const Gauges *gauges, size_t most);
 Gauges pipe_gauges(const Rates *rates);
 Gauges memory_gauges(const Rates *rates);
 
+// Of a launch, a site or a line: the cycles that warps waited there to issue, whatever the reason.
+uint64_t counts_stalled(const uint64_t *counts);
+// The same by reason, as shares of `whole`.
+Gauges stall_gauges(const uint64_t *counts, double whole);
+
 #define COMPUTE_NOTES(X)                \
     X(SPEED_OF_LIGHT, "Speed of Light") \
     X(ROOFLINE, "Roofline")             \
     X(ARITHMETIC, "Arithmetic")         \
     X(PIPES, "Pipes")                   \
     X(OCCUPANCY, "Occupancy")           \
-    X(DIVERGENCE, "Divergence")
+    X(DIVERGENCE, "Divergence")         \
+    X(STALLS, "Stalls")
 
 #define COMPUTE_NOTE_ENUMERATOR(NAME, title) NOTE_##NAME,
 typedef enum ComputeNote { COMPUTE_NOTES(COMPUTE_NOTE_ENUMERATOR) COMPUTE_NOTE_COUNT } ComputeNote;

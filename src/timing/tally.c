@@ -17,7 +17,7 @@ bool tally_start(Tally *tally, uint32_t site_count) {
     tally->rows.count = tally->write_backs.count = 0;
     map_clear(&tally->row_of);
     map_clear(&tally->write_back_of);
-    tally->warp_cycles = 0;
+    tally->warp_cycles = tally->active_cycles = 0;
     tally->out_of_memory = false;
     return true;
 }
@@ -150,6 +150,7 @@ void tally_total(const Tally *tally, uint64_t *totals) {
 void tally_add(Tally *sum, const Tally *other) {
     sum->out_of_memory |= other->out_of_memory;
     sum->warp_cycles += other->warp_cycles;
+    sum->active_cycles += other->active_cycles;
     SiteTally *own = sum->sites.items;
     VEC_FOR_EACH (site, &other->sites) {
         own->instructions += site->instructions;
@@ -191,6 +192,7 @@ static void add_site_counts(Tally *tally) {
 bool tally_finish(Tally *tally, LaunchCounts *counts) {
     add_site_counts(tally);
     counts->warp_cycles = tally->warp_cycles;
+    counts->active_cycles = tally->active_cycles;
     VEC_FOR_EACH (row, &tally->rows) {
         uint64_t any = 0;
         for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {

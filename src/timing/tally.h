@@ -24,7 +24,7 @@ typedef struct Tally {
     VEC(WriteBackRow) write_backs;
     Map write_back_of;
     uint32_t recent_writers[RECENT_WRITERS];  // Guesses at their rows.
-    uint64_t warp_cycles;
+    uint64_t warp_cycles, active_cycles;
     bool out_of_memory;
     uint64_t lost[COUNTER_COUNT];  // Where counts go once memory has run out.
 } Tally;

@@ -1,9 +1,10 @@
 """The compute half: counts of lanes and operations, occupancy, and ncu's sections."""
 
+import math
 import re
 
 import pytest
-from harness import Waystation
+from harness import PROGRAMS, ROOT, WORKLOADS, Waystation, line_of, parse_csv
 
 FLOPS = "smsp__sass_thread_inst_executed_op_{}_pred_on.sum"
 SMS = 8
@@ -12,6 +13,10 @@ SMALL_GPU = ["--with", f"sm.count={SMS}"]
 
 def by_kernel(launches):
     return {launch["Kernel Name"].split("(")[0]: launch for launch in launches}
+
+
+def blocks_of(launch):
+    return math.prod(map(int, launch["Grid Size"].strip("()").split(",")))
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +45,18 @@ def test_lanes_that_a_guard_stops_do_no_arithmetic(launches):
         assert launch[FLOPS.format("fadd")] == 255 * launch["launch__grid_size"]
 
 
+# Each of their blocks does the same work at any scale.
+@pytest.mark.parametrize("name", ["sgemm", "softmax"])
+def test_lanes_and_operations_are_an_h200s(waystation, nvcc, name):
+    recorded = parse_csv((ROOT / "measurements/h200/compute" / f"{name}.csv").read_text())
+    counts = [metric for metric in recorded[0] if "thread_inst" in metric or "op_branch" in metric]
+    program = nvcc(WORKLOADS / f"{name}.cu", arch="sm_90")
+    launches = waystation.metrics("--gpu", "h200", "--metrics", ",".join(counts), program, 1 / 64)
+    for ours, real in zip(launches, recorded, strict=True):
+        scale = blocks_of(real) / blocks_of(ours)
+        assert {key: scale * ours[key] for key in counts} == {key: real[key] for key in counts}
+
+
 def test_doubles_are_told_from_floats(launches):
     steps = 32 * launches["literals_faulty"]["launch__thread_count"]
     assert launches["literals_faulty"][FLOPS.format("dfma")] == steps
@@ -63,6 +80,21 @@ def test_occupancy_and_its_limiter(launches):
     for launch in launches.values():
         achieved = launch["sm__warps_active.avg.pct_of_peak_sustained_active"]
         assert 0 < achieved <= launch["sm__maximum_warps_per_active_cycle_pct"]
+
+
+def test_an_sm_is_active_only_while_it_has_a_block(launches):
+    one = launches["small_grid_faulty"]
+    assert 0.5 < SMS * one["sm__cycles_active.avg"] / one["sm__cycles_elapsed.avg"] < 1
+
+
+def test_stalls_are_shown_at_the_line_that_waits(waystation, nvcc):
+    options = [*SMALL_GPU, "-k", "running_sum_faulty", "-o", "saved.json"]
+    report = waystation("run", *options, nvcc("advice_everyday.cu")).stderr
+    line = line_of(PROGRAMS / "advice_everyday.cu", "out[thread_index()] += in")
+    assert re.search(r"Stalls +[\d.]+ cycles an instruction: long scoreboard", report)
+    assert re.search(rf"Waiting at .*\n  {line} +\d+% +long scoreboard", report)
+    listing = waystation("report", "--page", "source", "saved.json").stdout
+    assert re.search(r"long scoreboard \d+% .*out\[thread_index\(\)\] \+= in", listing)
 
 
 def test_no_unit_passes_its_peak(launches):

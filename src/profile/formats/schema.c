@@ -207,8 +207,9 @@ static const JsonField station_fields[] = {STATIONS(STATION_FIELD){0}};
 static const JsonType stations_schema = {JSON_STRUCT(StationLoad[STATION_COUNT], station_fields)};
 
 #define AMOUNT_FIELD(NAME, name) JSON_FIELD(#name, LaunchMix, amounts[MIX_##NAME], json_u64),
-#define ISSUED_FIELD(NAME, name) \
-    JSON_FIELD(#name "_instructions", LaunchMix, pipe_instructions[PIPE_##NAME], json_u64),
+#define ISSUED_FIELD(NAME, name)                                                            \
+    JSON_FIELD(#name "_instructions", LaunchMix, pipe_instructions[PIPE_##NAME], json_u64), \
+        JSON_FIELD(#name "_units", LaunchMix, pipe_units[PIPE_##NAME], json_u64),
 static const JsonField mix_fields[] = {
     JSON_FIELD("active_lanes", LaunchMix, active_lanes, json_u64),
     JSON_FIELD("enabled_lanes", LaunchMix, enabled_lanes, json_u64),

@@ -316,7 +316,8 @@ static bool add_launch(Folding *folding, ProfileLaunch launch, const Entry *entr
     launch.when = place_on_timeline(folding, entry->when);
     VEC_FOR_EACH (row, &counts->rows) {
         if (!add_row(folding, launch.kernel, row)) return false;
-        mix_add_site(&counts->mix, &kernel->sites[row->site].traits, row->counts);
+        mix_add_site(&counts->mix, &kernel->sites[row->site].traits, row->counts,
+                     profile_gpu(folding->profile));
     }
     charge_write_backs(folding, entry->launch_id, &launch);
     if (!add_tally(&kernel->slice_sectors, counts->slice_sectors.items,

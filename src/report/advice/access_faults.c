@@ -68,11 +68,15 @@ static void mend_sectors(const Suspect *site, Usage *usage) {
     const Charge *buffer =
         site->buffer_index ? &site->summary->buffers[site->buffer_index] : site->charge;
     const uint64_t *counts = buffer->counts;
-    const double wanted = (double)counts[COUNT_USED_BYTES] / SECTOR_BYTES;
-    const double moved =
-        (double)(counts[COUNT_DRAM_READ_SECTORS] + counts[COUNT_DRAM_WRITE_SECTORS]);
-    usage_scale_traffic(usage, fmin(share_of(wanted, (double)counts_l2_sectors(counts)), 1));
-    usage_scale_dram(usage, fmin(share_of(wanted, moved), 1));
+    const bool stores = COUNTED(site, GLOBAL_STORE_SECTORS) > 0;
+    const double used = (double)counts[COUNT_USED_BYTES];
+    const double stored =
+        site->buffer_index ? site->facts->stored_bytes[site->buffer_index] : stores * used;
+    const double wanted = (stores ? stored : used - stored) / SECTOR_BYTES;
+    const Counter sent = stores ? COUNT_L2_WRITE_SECTORS : COUNT_L2_READ_SECTORS;
+    const Counter moved = stores ? COUNT_DRAM_WRITE_SECTORS : COUNT_DRAM_READ_SECTORS;
+    usage_scale_traffic(usage, fmin(share_of(wanted, (double)counts[sent]), 1));
+    if (counts[moved]) usage_scale_dram(usage, fmin(wanted / (double)counts[moved], 1));
     usage->read_requests = fmin(usage->read_requests, usage->read_sectors / LINE_SECTORS);
     usage->partial_sectors = usage->l1_excess = usage->dram_rows = usage->dram_idle = 0;
     // The hits that go were those of sectors which a neighbouring request had wasted.
@@ -80,24 +84,78 @@ static void mend_sectors(const Suspect *site, Usage *usage) {
     const double past_l2 = fmin(share_of((double)counts[COUNT_DRAM_READ_SECTORS], wanted), past_l1);
     usage->far =
         fmax(usage->far, usage->batches * memory_latency(suspect_gpu(site), past_l1, past_l2));
-    if (COUNTED(site, GLOBAL_STORE_SECTORS) > 0) usage->dram_reads = 0;
+    if (stores) usage->dram_reads = 0;
+}
+
+static bool is_strided(const Suspect *site) {
+    return scattered_load_loss(site) + scattered_store_loss(site) + partial_loss(site) > 0;
+}
+
+// The order of threads or of the data is at fault, so one edit mends loads and stores alike.
+static void mend_likewise(const Suspect *site, Usage *usage) {
+    if (is_strided(site)) mend_sectors(site, usage);
+}
+
+static const char *shared_saving_note(const Suspect *line) {
+    const bool stores = COUNTED(line, GLOBAL_STORE_SECTORS) > 0;
+    double others = 0;
+    for (uint32_t i = 0; is_strided(line) && i < line->summary->kernel->site_count; i++) {
+        const Suspect site = suspect_beside(line, i);
+        if (is_strided(&site) && (COUNTED(&site, GLOBAL_STORE_SECTORS) > 0) != stores)
+            others += site.charge->cost;
+    }
+    if (others < 0.01) return "";
+    return stores ? " The saving is for mending the loads too."
+                  : " The saving is for mending the stores too.";
+}
+
+// Each thread goes along a long row of its own, which L1 serves until the next sector.
+static bool walks_rows(const Suspect *line) {
+    const double loads = share_of(line->facts->global_loads, line->facts->warps * WARP_LANES);
+    return !line->facts->multiplies_matrices && loads >= 2 * WARP_LANES &&
+           line->facts->most_turns >= 2 && line->facts->shuffles + MIXED(line, BARRIER) == 0 &&
+           COUNTED(line, L1_LINES) >= 0.75 * WARP_LANES * suspect_requests(line) &&
+           2 * COUNTED(line, GLOBAL_LOAD_HITS) >= COUNTED(line, GLOBAL_LOAD_SECTORS);
+}
+
+// There are then 32 times the warps, and each ends by summing its lanes.
+static void give_rows_warps(const Suspect *line, Scenario *scenario) {
+    enum { STEPS = 5, OTHER_INSTRUCTIONS = 25 };
+    if (!walks_rows(line)) return;
+    const Gpu *gpu = suspect_gpu(line);
+    const double warps = line->facts->warps * WARP_LANES;
+    scenario_add(scenario,
+                 &(Usage){.instructions = warps * (2 * STEPS + OTHER_INSTRUCTIONS),
+                          .cycles = warps * OTHER_INSTRUCTIONS * gpu->pipes[PIPE_ALU].latency,
+                          .near = warps * STEPS * gpu->pipes[PIPE_SHUFFLE].latency,
+                          .l1 = warps * STEPS * gpu->l1.access_interval});
+    scenario->warps = fmax(fmin(room_for_warps(line->summary), WARP_LANES), 1);
+    scenario->blocks = WARP_LANES;
+    scenario->evened_sms = 1;
+}
+
+static Remedy load_remedy(const Suspect *line) {
+    return walks_rows(line) ? REMEDY_WARP_FOR_ROW : REMEDY_COALESCE_LOADS;
 }
 
 static void sector_evidence(const Suspect *line, char *text) {
     const bool partial = 2 * COUNTED(line, PARTIAL_STORE_SECTORS) > suspect_sectors(line);
-    SAY("A warp's request%s%s touches %s sectors where %s would do, and uses %s of their bytes%s.",
+    SAY("A warp's request%s%s touches %s sectors where %s would do, and uses %s of their "
+        "bytes%s.%s",
         *line->buffer ? " to " : "", line->buffer,
         figure_ratio(suspect_sectors(line), suspect_requests(line)).text,
         figure_ratio(COUNTED(line, IDEAL_SECTORS), suspect_requests(line)).text,
-        figure_percent(used_share(line)).text, partial ? ", so its writes are partial" : "");
+        figure_percent(used_share(line)).text, partial ? ", so its writes are partial" : "",
+        shared_saving_note(line));
 }
 
 static void partial_evidence(const Suspect *line, char *text) {
     SAY("%s of the sectors stored%s%s are written only in part, with %s of %d bytes on average. "
-        "The stores are uncoalesced, and each sector travels and is written back whole.",
+        "The stores are uncoalesced, and each sector travels and is written back whole.%s",
         figure_percent(share_of(COUNTED(line, PARTIAL_STORE_SECTORS), suspect_sectors(line))).text,
         *line->buffer ? " to " : "", line->buffer,
-        figure_ratio(COUNTED(line, USED_BYTES), suspect_sectors(line)).text, SECTOR_BYTES);
+        figure_ratio(COUNTED(line, USED_BYTES), suspect_sectors(line)).text, SECTOR_BYTES,
+        shared_saving_note(line));
 }
 
 static Remedy partial_remedy(const Suspect *line) {
@@ -170,15 +228,15 @@ static Remedy local_remedy(const Suspect *line) {
                : REMEDY_CONSTANT_INDEXES;
 }
 
-#define OF_SECTORS .mend = mend_sectors, .is_waste = true
+#define OF_STRIDES .mend = mend_sectors, .mend_others = mend_likewise, .is_waste = true
 const Fault access_faults[] = {
-    {FINDING_UNCOALESCED, "Uncoalesced loads", scattered_load_loss, OF_SECTORS,
-     .evidence = sector_evidence, .remedy = REMEDY_COALESCE_LOADS},
-    {FINDING_UNCOALESCED, "Uncoalesced stores", scattered_store_loss, OF_SECTORS,
+    {FINDING_UNCOALESCED, "Uncoalesced loads", scattered_load_loss, OF_STRIDES,
+     .evidence = sector_evidence, .choose_remedy = load_remedy, .reshape = give_rows_warps},
+    {FINDING_UNCOALESCED, "Uncoalesced stores", scattered_store_loss, OF_STRIDES,
      .evidence = sector_evidence, .remedy = REMEDY_COALESCE_STORES},
-    {FINDING_MISALIGNED, "Misaligned access", misaligned_loss, OF_SECTORS,
+    {FINDING_MISALIGNED, "Misaligned access", misaligned_loss, mend_sectors, .is_waste = true,
      .evidence = sector_evidence, .remedy = REMEDY_ALIGN},
-    {FINDING_PARTIAL_WRITES, "Partial-sector writes", partial_loss, OF_SECTORS,
+    {FINDING_PARTIAL_WRITES, "Partial-sector writes", partial_loss, OF_STRIDES,
      .evidence = partial_evidence, .choose_remedy = partial_remedy},
     {FINDING_BANK_CONFLICTS, "Shared-memory bank conflicts", bank_loss, mend_banks,
      .evidence = bank_evidence, .choose_remedy = bank_remedy, .is_waste = true},

@@ -11,8 +11,9 @@ const char *const finding_keys[] = {FINDING_KINDS(FINDING_KEY)};
 // A fault is looked into if it touches this share of the time for which warps run.
 static const double least_loss = 0.03;
 static const double least_saving = 0.05;
-static const double effort_weights[EFFORT_COUNT] = {1, 0.3, 0.12, 0.02};
-static const double near_peak = 0.6;  // Of the roofline.
+static const double effort_weights[EFFORT_COUNT] = {1, 0.3, 0.12, 0.001};
+static const double tie_break = 1e-6;  // Findings that share a saving go by their losses.
+static const double near_peak = 0.6;   // Of the roofline.
 
 typedef struct Search {
     const Summary *summary;
@@ -22,16 +23,9 @@ typedef struct Search {
 } Search;
 
 static Suspect suspect_at(const Search *search, uint32_t site) {
-    const Summary *summary = search->summary;
-    const uint32_t buffer = summary->site_buffers[site];
-    return (Suspect){.summary = summary,
-                     .facts = &search->facts,
-                     .forecast = &search->forecast,
-                     .site = site,
-                     .traits = &summary->kernel->sites[site].traits,
-                     .charge = &summary->sites[site],
-                     .buffer_index = buffer,
-                     .buffer = buffer ? summary->kernel->buffers.items[buffer].name : ""};
+    const Suspect kernel = {
+        .summary = search->summary, .facts = &search->facts, .forecast = &search->forecast};
+    return suspect_beside(&kernel, site);
 }
 
 // False if it is too little.
@@ -51,6 +45,7 @@ static bool find_losses(const Search *search, const Fault *fault, Finding *findi
         if (search->line_losses[i] > search->line_losses[worst]) worst = i;
     for (size_t i = 0; i < summary->lines.count; i++)
         finding->other_lines += i != worst && search->line_losses[i] >= lost / 20;
+    finding->rank = tie_break * lost;
     if (fault->is_of_launch) finding->other_lines = 0;
     finding->line = &summary->lines.items[worst];
     return true;
@@ -93,7 +88,7 @@ static bool look_for(const Search *search, const Fault *fault, Finding *finding)
         fault->choose_remedy ? fault->choose_remedy(&line) : fault->remedy, search->facts.language);
     if (!finding->remedy) return false;
     finding->cost = saving_of(search, fault, &line);
-    finding->rank = finding->cost * effort_weights[fault->effort];
+    finding->rank += finding->cost * effort_weights[fault->effort];
     fault->evidence(&line, finding->evidence);
     return fault->is_waste || finding->cost >= least_saving;
 }
@@ -106,6 +101,12 @@ static void insert_by_rank(Advice *advice, const Finding *finding) {
     if (place < MOST_FINDINGS) advice->findings[place] = *finding;
 }
 
+static bool saves_much(const Advice *advice) {
+    for (size_t i = 0; i < advice->count; i++)
+        if (advice->findings[i].cost >= least_saving) return true;
+    return false;
+}
+
 static void give_verdict(const Summary *summary, Advice *advice) {
     Phrase *verdict = &advice->verdict;
     const Limit *limit = &summary->limit;
@@ -114,20 +115,23 @@ static void give_verdict(const Summary *summary, Advice *advice) {
     advice->is_fast = roofline.reached >= near_peak;
     if (advice->is_fast) {
         phrase_add(verdict,
-                   "Nothing to fix: it reaches %s of the roofline, and only less work would make "
+                   "%s to fix: it reaches %s of the roofline, and only less work would make "
                    "it much faster.",
-                   reached.text);
+                   advice->count ? "Little" : "Nothing", reached.text);
     } else if (limit->kind == LIMIT_OVERHEAD) {
         phrase_add(verdict,
                    "The launch is too small to pay: %s of its time is overhead. Give it more work, "
                    "or fuse it with a neighbour.",
                    figure_percent(1 - limit->running).text);
-    } else if (summary->lines.count) {
+    } else if (roofline.reached > 0) {
+        const LineCharge *line = summary->lines.items;
         phrase_add(verdict,
                    "It reaches %s of the roofline, and no known fault explains the rest. It is "
-                   "limited by %s. Start at %s, which takes %s of the time.",
-                   reached.text, limit->text, line_name(summary, summary->lines.items).text,
-                   figure_percent(summary->lines.items->charge.cost).text);
+                   "limited by %s.",
+                   reached.text, limit->text);
+        if (line && line->place)
+            phrase_add(verdict, " Start at %s, which takes %s of the time.",
+                       line_name(summary, line).text, figure_percent(line->charge.cost).text);
     }
 }
 
@@ -152,7 +156,7 @@ bool advice_for(const Summary *summary, Advice *advice) {
             if (look_for(&search, fault, &finding)) insert_by_rank(advice, &finding);
         }
     }
-    if (advice->count == 0) give_verdict(summary, advice);
+    if (!saves_much(advice)) give_verdict(summary, advice);
     arena_free(&arena);
     return allocated;
 }

@@ -17,6 +17,7 @@
     X(LOCAL_MEMORY, local_memory)           \
     X(INHERITED_WRITES, inherited_writes)   \
     X(REREADS, rereads)                     \
+    X(REWRITES, rewrites)                   \
     X(SHARED_REREADS, shared_rereads)       \
     X(NARROW_ACCESSES, narrow_accesses)     \
     X(DOUBLES, doubles)                     \
@@ -51,7 +52,7 @@ typedef struct Finding {
 typedef struct Advice {
     Finding findings[MOST_FINDINGS];  // By rank.
     size_t count;
-    Phrase verdict;  // If there are none, what to make of that.
+    Phrase verdict;  // If none saves much, what to make of that.
     bool is_fast;    // It is near the roofline.
 } Advice;
 

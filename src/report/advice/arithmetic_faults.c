@@ -11,7 +11,8 @@ static bool is_double(const Suspect *site) {
 }
 
 static double double_instructions(const Suspect *site) {
-    return (double)site->summary->total.counts.mix.pipe_instructions[PIPE_DOUBLE];
+    return MIXED(site, DADD) / WARP_LANES + MIXED(site, DMUL) / WARP_LANES +
+           MIXED(site, DFMA) / WARP_LANES;
 }
 
 // The kernel's data are floats, which it keeps converting.
@@ -23,8 +24,8 @@ static bool doubles_are_stray(const Suspect *site) {
 
 // Prices go by instructions, and these cost more than most.
 static double double_loss(const Suspect *site) {
-    const double units = site->forecast->sites[site->site].units;
-    const double cycles = units * suspect_gpu(site)->pipes[site->traits->pipe].interval;
+    const Usage *usage = &site->forecast->sites[site->site];
+    const double cycles = usage->units * suspect_gpu(site)->pipes[usage->pipe].interval;
     return is_double(site) ? share_of(cycles, TOTAL(site, INSTRUCTIONS)) : 0;
 }
 
@@ -116,8 +117,12 @@ static void pack_lanes(const Suspect *site, Usage *usage) {
     const double share = packed_share(site->summary, site->facts, site->site);
     usage->near *= share;
     if (COUNTED(site, ABSENT_LANES) < COUNTED(site, MASKED_LANES)) return;
-    usage->instructions *= share;
-    usage->units *= share;
+    // A block's first warps lie on the first schedulers, so under a warp each saves no more time.
+    const double schedulers = share_of(suspect_gpu(site)->sm.schedulers,
+                                       (double)launch_block_warps(&site->summary->total));
+    const double issued = share < 0.2 ? fmax(share, fmin(schedulers, 0.5)) : share;
+    usage->instructions *= issued;
+    usage->units *= issued;
     usage->cycles *= share;
     usage->far *= share;
     if (suspect_requests(site) == 0) usage->l1 *= share;
@@ -129,7 +134,7 @@ static void keep_longest_path(const Suspect *line, Scenario *scenario) {
     for (uint32_t i = 0; i < line->summary->kernel->site_count; i++) {
         const Usage *usage = &line->forecast->sites[i];
         const double share = packed_share(line->summary, line->facts, i);
-        const double path = usage->cycles + usage->near + usage->far;
+        const double path = usage->cycles + usage->near + (usage->leads ? usage->far : 0);
         if (usage->instructions == 0 || share == 1 ||
             !line->summary->sites[i].counts[COUNT_ABSENT_LANES]) {
             length = 0;
@@ -182,7 +187,9 @@ static Precision tensor_precision(const Suspect *site) {
 static double idle_tensor_loss(const Suspect *site) {
     const LaunchMix *mix = &site->summary->total.counts.mix;
     return whole_loss(site, (site->traits->kind == MIX_FFMA || site->traits->kind == MIX_HFMA) &&
-                                site->facts->is_product && !mix->pipe_instructions[PIPE_TENSOR] &&
+                                site->facts->multiplies_matrices &&
+                                !mix->pipe_instructions[PIPE_TENSOR] &&
+                                !TOTAL(site, PRODUCT_WAVEFRONTS) &&
                                 peak_operations(suspect_gpu(site), tensor_precision(site)) > 0);
 }
 

@@ -7,7 +7,7 @@
 #include "report/figure.h"
 #include "report/text/callers.h"
 
-enum { DIVISION_INSTRUCTIONS = 17, DIVISION_REACH = 48 };
+enum { DIVISION_INSTRUCTIONS = 17, DIVISION_REACH = 48, USUAL_SHARED_BYTES = 48 * KIB };
 
 // Triton's kernels have plain names, and Numba's mangled ones that tell of its arrays.
 static Language language_of(const Summary *summary) {
@@ -49,6 +49,7 @@ static void add_site(Facts *facts, const Summary *summary, uint32_t site) {
         counts[COUNT_GLOBAL_LOAD_REQUESTS] + counts[COUNT_GLOBAL_STORE_REQUESTS];
     facts->most_turns = fmax(facts->most_turns, share_of((double)global, facts->warps));
     if (counts[COUNT_GLOBAL_LOAD_REQUESTS]) {
+        if (facts->global_loads == 0) facts->first_load = site;
         facts->global_loads += lanes;
         facts->global_bytes += bytes;
         facts->buffer_bytes[summary->site_buffers[site]] += bytes;
@@ -56,20 +57,41 @@ static void add_site(Facts *facts, const Summary *summary, uint32_t site) {
     } else if (counts_l1_requests(counts)) {
         facts->global_stores += lanes;
     }
+    if (counts[COUNT_GLOBAL_STORE_REQUESTS])
+        facts->stored_bytes[summary->site_buffers[site]] += (double)counts[COUNT_USED_BYTES];
     if (counts[COUNT_SHARED_LOAD_REQUESTS]) facts->shared_load_bytes += bytes;
     if (counts[COUNT_SHARED_STORE_REQUESTS]) facts->shared_store_bytes += bytes;
     if (traits->pipe == PIPE_SHUFFLE && traits->units)
         facts->shuffles += (double)counts[COUNT_INSTRUCTIONS];
 }
 
-double buffer_rereads(const Summary *summary, const Facts *facts, uint32_t buffer) {
+static double missed_bytes(const Summary *summary, uint32_t buffer) {
     const uint64_t *counts = summary->buffers[buffer].counts;
-    const double missed =
-        (double)counts[COUNT_GLOBAL_LOAD_SECTORS] - (double)counts[COUNT_GLOBAL_LOAD_HITS];
-    const double whole =
-        (double)summary->kernel->buffers.items[buffer].bytes * (double)summary->launches;
-    return share_of(facts->buffer_bytes[buffer],
-                    fmin(missed * SECTOR_BYTES, whole > 0 ? whole : INFINITY));
+    return ((double)counts[COUNT_GLOBAL_LOAD_SECTORS] - (double)counts[COUNT_GLOBAL_LOAD_HITS]) *
+           SECTOR_BYTES;
+}
+
+// A block has in common what L1 served again, or else all of a buffer that shared memory can hold.
+double buffer_rereads(const Summary *summary, const Facts *facts, uint32_t buffer) {
+    const double bytes = (double)summary->kernel->buffers.items[buffer].bytes;
+    const double copied =
+        bytes > 0 && bytes <= USUAL_SHARED_BYTES ? bytes * facts->blocks : INFINITY;
+    return share_of(facts->buffer_bytes[buffer], fmin(missed_bytes(summary, buffer), copied));
+}
+
+// Unlike a filter, or a product with a vector, it uses each element of two inputs many times.
+static bool multiplies_matrices(const Summary *summary, const Facts *facts) {
+    enum { USES_OF_TWO = 24, USES_OF_ONE = 128 };
+    double words = 0;
+    unsigned inputs = 0;
+    for (uint32_t i = 1; i < summary->kernel->buffers.count; i++) {
+        const double bytes =
+            (double)summary->kernel->buffers.items[i].bytes * (double)summary->launches;
+        if (20 * facts->buffer_bytes[i] < facts->global_bytes) continue;
+        words += fmin(missed_bytes(summary, i), bytes) / sizeof(float);
+        inputs++;
+    }
+    return inputs && facts->multiply_adds >= words * (inputs > 1 ? USES_OF_TWO : USES_OF_ONE);
 }
 
 static bool is_product(const Summary *summary, const Facts *facts) {
@@ -91,8 +113,9 @@ bool facts_find(Facts *facts, const Summary *summary, Arena *arena) {
                      .multiply_adds = (double)amounts[MIX_FFMA] + (double)amounts[MIX_HFMA],
                      .limits = launch_block_limits(summary->profile, &summary->total),
                      .divides = arena_new(arena, bool, kernel->site_count),
-                     .buffer_bytes = arena_new(arena, double, kernel->buffers.count + 1)};
-    if (!facts->divides || !facts->buffer_bytes) return false;
+                     .buffer_bytes = arena_new(arena, double, kernel->buffers.count + 1),
+                     .stored_bytes = arena_new(arena, double, kernel->buffers.count + 1)};
+    if (!facts->divides || !facts->buffer_bytes || !facts->stored_bytes) return false;
     FOR_EACH_LAUNCH_OF (launch, summary->profile, kernel) {
         const double blocks = (double)dim3_volume(launch->shape.grid);
         facts->blocks += blocks;
@@ -103,5 +126,6 @@ bool facts_find(Facts *facts, const Summary *summary, Arena *arena) {
         if (kernel->sites[i].traits.kind == MIX_DIVISION) mark_division(summary, i, facts->divides);
     }
     facts->is_product = is_product(summary, facts);
+    facts->multiplies_matrices = facts->is_product && multiplies_matrices(summary, facts);
     return true;
 }

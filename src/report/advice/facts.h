@@ -22,11 +22,13 @@ typedef struct Facts {
     double multiply_adds;  // In single or half precision.
     double shuffles;       // By warps.
     double most_turns;     // The most times that a warp runs one access to global memory.
-    uint32_t widest_global_load;
+    uint32_t first_load, widest_global_load;  // A site, and bytes.
     bool is_product;  // It does little but multiply and add values that it reads many times.
+    bool multiplies_matrices;
     BlockLimits limits;
     bool *divides;         // By site: it is part of an integer division.
     double *buffer_bytes;  // By buffer, the part of `global_bytes`.
+    double *stored_bytes;  // By buffer.
 } Facts;
 
 // False when memory runs out.

@@ -60,6 +60,19 @@ typedef struct Fault {
 extern const Fault access_faults[], contention_faults[], reuse_faults[], arithmetic_faults[],
     launch_faults[];
 
+// Another site of the same kernel.
+static inline Suspect suspect_beside(const Suspect *other, uint32_t site) {
+    const Summary *summary = other->summary;
+    Suspect suspect = *other;
+    suspect.site = site;
+    suspect.traits = &summary->kernel->sites[site].traits;
+    suspect.charge = &summary->sites[site];
+    suspect.buffer_index = summary->site_buffers[site];
+    suspect.buffer =
+        suspect.buffer_index ? summary->kernel->buffers.items[suspect.buffer_index].name : "";
+    return suspect;
+}
+
 static inline const Gpu *suspect_gpu(const Suspect *suspect) {
     return profile_gpu(suspect->summary->profile);
 }

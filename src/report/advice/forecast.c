@@ -10,6 +10,8 @@
 
 // Fitted to the pairs of bench/advice.py: two equal bounds take a fifth longer than either.
 static const double softness = 4;
+// Fitted likewise: a station that sets the pace still idles now and then.
+static const double most_slack = 1.15;
 // For a trace, or a profile that has no traits.
 static const double usual_cycles = 3;
 
@@ -59,33 +61,53 @@ void scenario_add(Scenario *scenario, const Usage *usage) {
     work[STATION_DRAM_BANKS] += usage->dram_rows;
     work[STATION_HOST_LINK] += usage->host;
     scenario->pipes[usage->pipe] += usage->units;
-    scenario->path += usage->cycles + usage->near + usage->far + usage->tlb;
+    // A warp waits once for a batch of loads, and for as long as the slowest takes.
+    if (usage->leads) scenario->slowest = 0;
+    const double longer = fmax(usage->far + usage->tlb - scenario->slowest, 0);
+    scenario->slowest += longer;
+    scenario->path += usage->cycles + usage->near + longer;
 }
 
-static double least_l1_cycles(const Gpu *gpu, const uint64_t *counts) {
-    const double wavefronts = (double)counts_shared_wavefronts(counts);
-    const double requests = (double)(counts_l1_requests(counts) + counts_shared_requests(counts));
-    return fmax(wavefronts + COUNTED(PRODUCT_WAVEFRONTS) + COUNTED(IDEAL_SECTORS) / LINE_SECTORS,
-                requests * gpu->l1.access_interval);
+// A stored sector is read out of L1 again, on its way to L2.
+static double cycles_a_sector(const Gpu *gpu, const uint64_t *counts) {
+    const bool stores = counts[COUNT_GLOBAL_STORE_REQUESTS] || counts[COUNT_LOCAL_STORE_REQUESTS];
+    return stores ? gpu->l1.store_sector_interval : 0;
+}
+
+static double least_l1_cycles(const Gpu *gpu, const Traits *traits, const uint64_t *counts) {
+    const double wavefronts =
+        (double)counts_shared_wavefronts(counts) + COUNTED(PRODUCT_WAVEFRONTS);
+    const bool takes_turn = traits->bytes || (traits->pipe == PIPE_SHUFFLE && traits->units);
+    const double turns =
+        takes_turn ? COUNTED(INSTRUCTIONS)
+                   : (double)(counts_l1_requests(counts) + counts_shared_requests(counts));
+    return fmax(
+        wavefronts + COUNTED(IDEAL_SECTORS) * (1.0 / LINE_SECTORS + cycles_a_sector(gpu, counts)),
+        turns * gpu->l1.access_interval);
+}
+
+static double excess_l1_cycles(const Gpu *gpu, const uint64_t *counts) {
+    const double sectors = (double)counts_l1_sectors(counts), ideal = COUNTED(IDEAL_SECTORS);
+    const double ideal_lines = fmax(ideal / LINE_SECTORS, (double)counts_l1_requests(counts));
+    const double masks = COUNTED(L1_LINES) * share_of(COUNTED(PARTIAL_STORE_SECTORS), sectors);
+    return fmax(COUNTED(L1_LINES) - ideal_lines, 0) +
+           (fmax(sectors - ideal, 0) + masks) * cycles_a_sector(gpu, counts);
 }
 
 static Usage usage_of(const Gpu *gpu, const Traits *traits, const Charge *charge) {
     const uint64_t *counts = charge->counts;
     const double times = share_of(COUNTED(INSTRUCTIONS), traits->issues);
-    const double ideal_lines =
-        fmax(COUNTED(IDEAL_SECTORS) / LINE_SECTORS, (double)counts_l1_requests(counts));
     const double sectors = (double)counts_l1_sectors(counts);
     const double rows = fmax(COUNTED(DRAM_ACCESSES) - COUNTED(DRAM_ROW_HITS), 0);
     const double burst =
         share_of(COUNTED(DRAM_READ_SECTORS) + COUNTED(DRAM_WRITE_SECTORS), COUNTED(DRAM_ACCESSES));
     return (Usage){
         .instructions = COUNTED(INSTRUCTIONS),
-        .pipe = traits->pipe,
+        .pipe = traits_pipe(traits, gpu),
         .units = times * traits->units,
         .cycles = traits->issues ? times * traits->cycles : COUNTED(INSTRUCTIONS) * usual_cycles,
-        .l1 =
-            fmax(least_l1_cycles(gpu, counts), traits->bytes ? times * gpu->l1.access_interval : 0),
-        .l1_excess = fmax(COUNTED(L1_LINES) - ideal_lines, 0),
+        .l1 = least_l1_cycles(gpu, traits, counts),
+        .l1_excess = excess_l1_cycles(gpu, counts),
         .read_requests = COUNTED(L2_READ_REQUESTS),
         .read_sectors = COUNTED(L2_READ_SECTORS),
         .write_sectors = COUNTED(L2_WRITE_SECTORS),
@@ -135,30 +157,27 @@ static bool awaits_memory(const uint64_t *counts) {
            counts[COUNT_TEXTURE_REQUESTS] || counts[COUNT_ATOMIC_REQUESTS];
 }
 
-// A warp waits once for a batch of loads, and for as long as the slowest takes.
+// A load's warp waits as often as the one that leads its batch.
 static void add_waits(const Summary *summary, Usage *sites) {
     const Gpu *gpu = profile_gpu(summary->profile);
-    double slowest = 0, tlb_misses = 0;
-    for (uint32_t i = summary->kernel->site_count; i-- > 0;) {
+    double batches = 0;
+    for (uint32_t i = 0; i < summary->kernel->site_count; i++) {
         const Traits *traits = &summary->kernel->sites[i].traits;
         const uint64_t *counts = summary->sites[i].counts;
-        const double taken = COUNTED(INSTRUCTIONS) - COUNTED(SKIPPED_LANES) / WARP_LANES;
-        const double waits = traits->issues ? fmax(taken, 0) * traits->leads / traits->issues
+        const double taken = fmax(COUNTED(INSTRUCTIONS) - COUNTED(SKIPPED_LANES) / WARP_LANES, 0);
+        const double waits = traits->issues ? taken * traits->leads / traits->issues
                                             : (double)counts_l1_requests(counts);
-        if (!awaits_memory(counts)) {
-            const double passes = share_of(sites[i].l1, COUNTED(INSTRUCTIONS));
-            if (!counts_l1_requests(counts))
-                sites[i].near = waits * (traits->bytes ? gpu->shared.latency + passes
-                                                       : gpu->pipes[traits->pipe].latency);
-            continue;
-        }
-        slowest = fmax(slowest, latency_of(gpu, counts));
-        tlb_misses += COUNTED(TLB_MISSES);
-        if (waits == 0) continue;
-        sites[i].batches = waits;
-        sites[i].far = waits * slowest;
-        sites[i].tlb = fmin(waits, tlb_misses) * summary->profile->tlb_miss_cycles;
-        slowest = tlb_misses = 0;
+        const double passes = share_of(sites[i].l1, COUNTED(INSTRUCTIONS));
+        if (!counts_l1_requests(counts))
+            sites[i].near = waits * (traits->bytes ? gpu->shared.latency + passes
+                                                   : gpu->pipes[sites[i].pipe].latency);
+        if (!awaits_memory(counts)) continue;
+        sites[i].leads = traits->leads || !traits->issues;
+        if (sites[i].leads) batches = waits;
+        sites[i].batches = fmin(batches, taken);
+        sites[i].far = sites[i].batches * latency_of(gpu, counts);
+        sites[i].tlb =
+            fmin(sites[i].batches, COUNTED(TLB_MISSES)) * summary->profile->tlb_miss_cycles;
     }
 }
 
@@ -221,33 +240,42 @@ static double waiting(const Forecast *forecast, const Scenario *scenario) {
     return share_of(scenario->path, fmax(forecast->lives, forecast->actual.path)) / scenario->warps;
 }
 
-static double running_time(const Forecast *forecast, const Scenario *scenario) {
+typedef struct Bound {
+    double hard, soft;
+} Bound;
+
+static Bound running_time(const Forecast *forecast, const Scenario *scenario) {
     enum { BY_SM, BY_L1, BY_MEMORY, BY_WAITS, BOUNDS };
-    double bounds[BOUNDS] = {[BY_WAITS] = waiting(forecast, scenario)}, sum = 0;
+    double bounds[BOUNDS] = {[BY_WAITS] = waiting(forecast, scenario)}, most = 0, sum = 0;
     for (Station i = 0; i < STATION_COUNT; i++) {
         double *bound = &bounds[i < STATION_L1 ? BY_SM : i == STATION_L1 ? BY_L1 : BY_MEMORY];
         *bound = fmax(*bound, load_at(forecast, scenario, i));
+        most = fmax(most, *bound);
     }
     for (unsigned i = 0; i < BOUNDS; i++) sum += pow(bounds[i], softness);
-    return pow(sum, 1 / softness);
+    return (Bound){most, pow(sum, 1 / softness)};
 }
 
 // A launch's first warps wait for their code and their data, whatever is mended.
-static double starting_share(const Forecast *forecast, double bounded) {
-    const Summary *summary = forecast->summary;
+static double starting_share(const Summary *summary) {
     const Gpu *gpu = profile_gpu(summary->profile);
     const double cycles =
         (double)summary->launches * (gpu->launch.block_latency + gpu->dram.latency);
-    const double running = summary->limit.running * (double)summary->total.counts.cycles;
-    const double whole = share_of(cycles, running);
-    return fmin(fmax(1 - bounded, whole / 2), fmin(whole, 0.5));
+    return fmin(share_of(cycles, summary->limit.running * (double)summary->total.counts.cycles),
+                0.5);
 }
 
 double forecast_saving(const Forecast *forecast, const Scenario *scenario) {
     const double running = forecast->summary->limit.running;
-    const double actual = running_time(forecast, &forecast->actual);
-    const double starting = starting_share(forecast, actual);
-    const double left = actual > 0 ? running_time(forecast, scenario) / actual : 1;
-    const double fixed = 1 - running * (1 - starting);
-    return fmax((1 - fixed) * (1 - left) + fixed * (1 - scenario->launches), 0);
+    const Bound actual = running_time(forecast, &forecast->actual),
+                mended = running_time(forecast, scenario);
+    if (!(actual.soft > 0)) return 0;
+    // Other work may hide half of the start, but no station can work during it.
+    const double start = starting_share(forecast->summary);
+    const double fixed = fmin(fmax(1 - actual.soft, start / 2), start);
+    const double least = fmin(start, 1 - actual.hard) * scenario->launches +
+                         mended.hard * fmin(most_slack, fmax((1 - start) / actual.hard, 1));
+    const double left =
+        fmax(fixed * scenario->launches + (1 - fixed) * mended.soft / actual.soft, least);
+    return fmax(running * (1 - left) + (1 - running) * (1 - scenario->launches), 0);
 }

@@ -16,6 +16,7 @@ typedef struct Usage {
     double units;
     double cycles;          // For which it holds its warps, apart from their waits.
     double near, far, tlb;  // Cycles of waiting for results: within the SM, of memory, of misses.
+    bool leads;             // It starts a batch of loads.
     double batches;         // The times that it waits for memory.
     double l1, l1_excess;   // The least cycles that its requests take, and the rest.
     double read_requests, read_sectors, write_sectors, partial_sectors, atomics;
@@ -35,12 +36,14 @@ double memory_latency(const Gpu *gpu, double past_l1, double past_l2);
 typedef struct Scenario {
     double work[STATION_COUNT], pipes[PIPE_COUNT];
     double path;                     // Of all warps, in cycles.
+    double slowest;                  // The wait for the latest batch, which `path` includes.
     double evened_sms, evened_l2;    // The share of their imbalance that has gone.
     double warps, blocks, launches;  // As multiples of those that were resident, or started.
 } Scenario;
 
 #define EMPTY_SCENARIO ((Scenario){.warps = 1, .blocks = 1, .launches = 1})
 
+// In the order of the sites.
 void scenario_add(Scenario *scenario, const Usage *usage);
 
 typedef struct Forecast {

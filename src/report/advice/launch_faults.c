@@ -30,7 +30,7 @@ double room_for_warps(const Summary *summary) {
 }
 
 static bool threads_loop(const Facts *facts) {
-    return facts->most_turns >= 2 && !facts->is_product;
+    return facts->most_turns >= 2 && !facts->multiplies_matrices;
 }
 
 static double few_blocks_loss(const Suspect *site) {
@@ -218,7 +218,8 @@ static void small_launches_evidence(const Suspect *line, char *text) {
 
 const Fault launch_faults[] = {
     {FINDING_FEW_BLOCKS, "Too few blocks", few_blocks_loss, .reshape = fill_sms,
-     .evidence = few_blocks_evidence, .choose_remedy = few_blocks_remedy, .is_of_launch = true},
+     .evidence = few_blocks_evidence, .choose_remedy = few_blocks_remedy, .effort = EFFORT_RETUNE,
+     .is_of_launch = true},
     {FINDING_LAST_WAVE, "A short last wave", last_wave_loss, .reshape = even_waves,
      .evidence = last_wave_evidence, .remedy = REMEDY_WHOLE_WAVES, .effort = EFFORT_RETUNE,
      .is_of_launch = true},

@@ -20,6 +20,14 @@ static const char *const texts[REMEDY_COUNT][LANGUAGE_COUNT] = {
          "Make the block's last axis (its tl.arange) run along the tensor's contiguous dimension, "
          "or make the tensor contiguous that way first. If the indices come from data, sort them.",
          as_in_cuda, contiguous_inputs},
+    [REMEDY_WARP_FOR_ROW] =
+        {"Each thread goes along a row of its own. Give each row a warp, whose lanes read "
+         "consecutive elements and then combine their results with __shfl_down_sync.",
+         "Each lane goes along a row of its own. Load blocks that run along the rows, and reduce "
+         "over that axis.",
+         "Each thread goes along a row of its own. Give each row a warp, whose lanes read "
+         "consecutive elements and then combine their results with cuda.shfl_down_sync.",
+         contiguous_inputs},
     [REMEDY_COALESCE_STORES] =
         {"Make consecutive threads (threadIdx.x) write consecutive addresses. If the loads need "
          "the other order, as in a transpose, pass a tile through shared memory: read it by rows, "
@@ -120,6 +128,9 @@ static const char *const texts[REMEDY_COUNT][LANGUAGE_COUNT] = {
                       "alone, flush first (--cache-control all); to save the traffic, fuse the two "
                       "or work in pieces that fit in L2.",
                       as_in_cuda, as_in_cuda, as_in_cuda},
+    [REMEDY_LOCAL_RESULT] =
+        {"Keep the result in a local variable, and store it once after the loop.", as_in_cuda,
+         as_in_cuda, NULL},
     [REMEDY_TILE] = {"Keep a tile in shared memory: let the block load it once, __syncthreads(), "
                      "and read it from there.",
                      "Load a two-dimensional block once and use it for many results, with tl.dot "

@@ -16,11 +16,57 @@ static double rereads(const Suspect *site) {
     return buffer_rereads(site->summary, site->facts, site->buffer_index);
 }
 
+static double rewrites(const Suspect *site) {
+    const double bytes = (double)site->summary->kernel->buffers.items[site->buffer_index].bytes;
+    return share_of(site->facts->stored_bytes[site->buffer_index],
+                    bytes * (double)site->summary->launches);
+}
+
+// Each warp stores to it in a loop, and no other waits for what it stores.
+static bool is_rewritten(const Suspect *site) {
+    const uint64_t *counts = site->summary->buffers[site->buffer_index].counts;
+    return site->buffer_index && rewrites(site) >= LEAST_REREADS &&
+           (double)counts[COUNT_GLOBAL_STORE_REQUESTS] >= LEAST_REREADS * site->facts->warps &&
+           MIXED(site, BARRIER) == 0;
+}
+
+static double rewrite_loss(const Suspect *site) {
+    return whole_loss(site, COUNTED(site, GLOBAL_STORE_REQUESTS) > 0 && is_rewritten(site));
+}
+
+static void store_once(const Suspect *site, Usage *usage) {
+    usage_scale_in_sm(usage, 1 / rewrites(site));
+    usage_scale_traffic(usage, 1 / rewrites(site));
+}
+
+// With no store between them, the compiler can issue the loads of several turns together.
+static void load_ahead(const Suspect *site, Usage *usage) {
+    if (is_rewritten(site))
+        usage_scale_in_sm(usage, 1 / rewrites(site));
+    else
+        usage->far /= 4;
+}
+
+static void rewrite_evidence(const Suspect *line, char *text) {
+    SAY("Each byte of %s is stored %s times. The compiler cannot tell that no other pointer "
+        "leads there, so every turn of the loop stores, and the next turn's loads wait for that.",
+        line->buffer, figure_ratio(rewrites(line), 1).text);
+}
+
 static double reread_loss(const Suspect *site) {
     const bool loads = COUNTED(site, GLOBAL_LOAD_REQUESTS) > 0 && site->buffer_index;
     // A kernel that reads far more from its tiles has them already.
-    return whole_loss(site, loads && rereads(site) >= LEAST_REREADS &&
+    return whole_loss(site, loads && rereads(site) >= LEAST_REREADS && !is_rewritten(site) &&
                                 site->facts->shared_load_bytes < site->facts->global_bytes);
+}
+
+// For a product of matrices a tile is also the way to the next steps, however little it saves.
+static double product_reread_loss(const Suspect *site) {
+    return site->facts->multiplies_matrices ? reread_loss(site) : 0;
+}
+
+static double other_reread_loss(const Suspect *site) {
+    return site->facts->multiplies_matrices ? 0 : reread_loss(site);
 }
 
 // Each word is copied once for a tile's side, and a value that lanes share is read as a vector.
@@ -28,16 +74,18 @@ static void read_from_tile(const Suspect *site, Usage *usage) {
     const Gpu *gpu = suspect_gpu(site);
     const double lines = share_of(COUNTED(site, L1_LINES), suspect_requests(site));
     const double bytes = share_of(COUNTED(site, USED_BYTES), suspect_requests(site));
+    // With no other block to fill the gaps, barriers leave L1 idle.
+    const double barrier_slack = site->summary->total.counts.blocks_per_sm > 1 ? 1 : 1.2;
     const bool is_shared = bytes <= 2 * site->traits->bytes;
     const double copies = 1 / fmin(rereads(site), TILE_SIDE);
     const double loads = is_shared ? fmin((double)site->traits->bytes / VECTOR_BYTES, 1) : 1;
     const double passes =
         fmax(is_shared ? 2 : fmin(lines, random_wavefronts), gpu->l1.access_interval);
-    const double waits = usage->far > 0 ? usage->instructions : 0;
-    usage->l1 = usage->instructions * (loads * passes + 3 * copies * gpu->l1.access_interval);
+    usage->l1 = barrier_slack * usage->instructions *
+                (loads * passes + 3 * copies * gpu->l1.access_interval);
     usage->l1_excess = 0;
-    usage->near = waits * loads * gpu->shared.latency;
-    usage->far = fmin(usage->far, usage->instructions * copies * gpu->l2.latency);
+    usage->far =
+        fmin(usage->far, usage->batches * (gpu->shared.latency + 4 * copies * gpu->l2.latency));
     usage->instructions *= loads + 6 * copies;
     usage->cycles *= loads;
     const double copied = COUNTED(site, INSTRUCTIONS) * copies * site->traits->bytes;
@@ -70,9 +118,15 @@ static double shared_reread_loss(const Suspect *site) {
                                 multiply_adds_a_word(site->facts) < enough_multiply_adds);
 }
 
-// From one result a thread to a column, the loads that lanes share become vectors too. A patch has
-// fewer warps to hide its waits.
-static double patch_gain(const Facts *facts) { return multiply_adds_a_word(facts) < 0.6 ? 4 : 2; }
+static bool has_one_result(const Facts *facts) { return multiply_adds_a_word(facts) < 0.6; }
+
+// L1's cycles for a warp's multiply-add. A column of 8 needs a word and two vectors that lanes
+// share. A patch of 8 x 8 needs two of those, and two vectors for each lane.
+static double cycles_of_next_step(const Suspect *site) {
+    const double turn = suspect_gpu(site)->l1.access_interval, shared_vector = fmax(turn, 2);
+    return has_one_result(site->facts) ? (fmax(turn, 1) + 2 * shared_vector) / 8
+                                       : (2 * shared_vector + 16) / 64;
+}
 
 // With fewer threads there is less of everything but arithmetic, and larger tiles halve the
 // copying.
@@ -80,7 +134,13 @@ static void keep_in_registers(const Suspect *site, Usage *usage) {
     if (is_arithmetic(site->traits)) {
         usage->cycles = usage->instructions;
     } else if (suspect_requests(site) + COUNTED(site, SHARED_STORE_REQUESTS) == 0) {
-        usage_scale(usage, 1 / patch_gain(site->facts));
+        const double bytes =
+            (double)counts_enabled_lanes(site->charge->counts) * site->traits->bytes;
+        const double served = site->facts->multiply_adds / WARP_LANES *
+                              share_of(bytes, site->facts->shared_load_bytes);
+        const double before = usage->l1;
+        usage_scale(usage, has_one_result(site->facts) ? 0.25 : 0.5);
+        if (served > 0) usage->l1 = fmin(before, served * cycles_of_next_step(site));
     } else if (COUNTED(site, GLOBAL_STORE_REQUESTS) == 0) {
         usage_scale_in_sm(usage, 0.5);
         usage_scale_traffic(usage, 0.5);
@@ -88,9 +148,10 @@ static void keep_in_registers(const Suspect *site, Usage *usage) {
     }
 }
 
-static void halve_warps(const Suspect *line, Scenario *scenario) {
-    (void)line;
-    scenario->warps = 0.5;
+// Blocks that wait make up for some of the threads that go.
+static void have_fewer_warps(const Suspect *line, Scenario *scenario) {
+    scenario->warps =
+        fmin(fmax(launch_waves(line->summary->profile, &line->summary->total), 1) / 4, 0.5);
 }
 
 static void shared_reread_evidence(const Suspect *line, char *text) {
@@ -126,9 +187,11 @@ static void widen(const Suspect *site, Usage *usage) {
     usage->read_requests = fmin(usage->read_requests, usage->read_sectors / LINE_SECTORS);
 }
 
-// Four elements share their index and their thread.
+// Four elements share the work on their index, which comes before any load.
 static void share_indexes(const Suspect *site, Usage *usage) {
-    if (is_elementwise(site) && !is_arithmetic(site->traits)) usage_scale_in_sm(usage, 0.25);
+    if (is_elementwise(site) &&
+        (site->site < site->facts->first_load || site->traits->pipe == PIPE_BRANCH))
+        usage_scale_in_sm(usage, 0.25);
 }
 
 static void start_fewer_blocks(const Suspect *line, Scenario *scenario) {
@@ -190,10 +253,15 @@ static void thin_evidence(const Suspect *line, char *text) {
 }
 
 const Fault reuse_faults[] = {
-    {FINDING_REREADS, "Data read again and again", reread_loss, read_from_tile, drop_addresses,
-     .evidence = reread_evidence, .remedy = REMEDY_TILE, .effort = EFFORT_REWRITE},
+    {FINDING_REWRITES, "A running result kept in global memory", rewrite_loss, store_once,
+     load_ahead, .evidence = rewrite_evidence, .remedy = REMEDY_LOCAL_RESULT},
+    {FINDING_REREADS, "Data read again and again", product_reread_loss, read_from_tile,
+     drop_addresses, .evidence = reread_evidence, .remedy = REMEDY_TILE, .effort = EFFORT_REWRITE,
+     .is_waste = true},
+    {FINDING_REREADS, "Data read again and again", other_reread_loss, read_from_tile,
+     drop_addresses, .evidence = reread_evidence, .remedy = REMEDY_TILE, .effort = EFFORT_REWRITE},
     {FINDING_SHARED_REREADS, "Too many shared-memory loads for each result", shared_reread_loss,
-     keep_in_registers, keep_in_registers, halve_warps, shared_reread_evidence,
+     keep_in_registers, keep_in_registers, have_fewer_warps, shared_reread_evidence,
      .remedy = REMEDY_REGISTER_TILE, .effort = EFFORT_REWRITE},
     {FINDING_NARROW_ACCESSES, "Narrow loads and stores", narrow_loss, widen, share_indexes,
      start_fewer_blocks, narrow_evidence, .remedy = REMEDY_VECTORS},

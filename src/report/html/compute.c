@@ -13,12 +13,18 @@ enum { MOST_LAUNCHES = 1000 };
 
 json_t *html_number(double value) { return json_real(isfinite(value) ? value : 0); }
 
-json_t *html_gauges(const Gauges *gauges) {
+static json_t *gauges_json(const Gauges *gauges) {
     json_t *array = json_array();
     for (const Gauge *gauge = gauges->items; gauge < gauges->items + gauges->count; gauge++)
         array = json_append(array, json_append(json_append(json_array(), json_string(gauge->title)),
                                                html_number(gauge->share)));
     return array;
+}
+
+json_t *html_stalls(const Summary *summary, const uint64_t *counts) {
+    Gauges reasons = stall_gauges(counts, (double)counts_stalled(summary->total.counts.totals));
+    while (reasons.count && reasons.items[reasons.count - 1].share < 0.005) reasons.count--;
+    return gauges_json(&reasons);
 }
 
 static json_t *roofline_json(const Roofline *line) {
@@ -55,7 +61,8 @@ json_t *html_compute(const Summary *summary) {
     gauges_add(&units, "Compute", rates.compute);
     json_t *compute = json_with(json_object(), "notes", notes_json(summary));
     compute =
-        json_with(json_with(compute, "units", html_gauges(&units)), "pipes", html_gauges(&pipes));
+        json_with(json_with(compute, "units", gauges_json(&units)), "pipes", gauges_json(&pipes));
+    compute = json_with(compute, "stalls", html_stalls(summary, summary->total.counts.totals));
     return json_with(compute, "roofline", roofline_json(&roofline));
 }
 

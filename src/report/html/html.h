@@ -1,7 +1,6 @@
 // The report as one HTML file. Its script only draws: every figure in it comes from the profile.
 #pragma once
 
-#include "report/compute.h"
 #include "report/sections.h"
 
 // `examples` is an array of L2 sets' recordings, each with a title.
@@ -25,6 +24,6 @@ json_t *html_source(const Summary *summary, size_t most_lines, const ProfileLaun
 json_t *html_timeline(const Profile *profile);
 json_t *html_compute(const Summary *summary);
 json_t *html_launches(const Profile *profile);
-json_t *html_number(double value);  // 0 unless it is finite.
-json_t *html_gauges(const Gauges *gauges);
+json_t *html_number(double value);                                    // 0 unless it is finite.
+json_t *html_stalls(const Summary *summary, const uint64_t *counts);  // Of the kernel or a line.
 json_t *html_traffic(const Charge *charge);

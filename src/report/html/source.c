@@ -127,6 +127,7 @@ static json_t *line_json(Listing *listing) {
                              section_text(site_name(site).text));
     if (site->is_machine && !*first->file)
         line = json_with(line, "label", json_sprintf("%04x", site->offset));
+    line = json_with(line, "stalls", html_stalls(summary, charge.counts));
     return json_with(json_with(line, "sites", groups_json(listing, &groups)), "traffic",
                      html_traffic(&charge));
 }

@@ -3,12 +3,13 @@
 
 #include "base/bits.h"
 #include "profile/demangle.h"
+#include "report/compute.h"
 #include "report/figure.h"
 #include "report/report.h"
 
 enum { CONTEXT_LINES = 2 };
 
-static const char columns[] = "rRRRRRRRRRRrl";
+static const char columns[] = "rRRLRRRRRRRRrl";
 
 // A source line's own counts, and with them those of the calls that were inlined into it.
 typedef struct Annotation {
@@ -23,8 +24,8 @@ typedef VEC(Annotation) Annotations;
 static Table start_table(const Page *page, const char *number, const char *what) {
     Table table = page_table(page, columns);
     table.width = 0;
-    table_add(&table, "Cost", "Instr", "Stalls", "Sectors", "Ideal", "L1 hit", "L2 hit",
-              "From DRAM", "To DRAM", "Wavefronts", "Ideal", number, what);
+    table_add(&table, "Cost", "Instr", "Stalls", "Waits here", "Sectors", "Ideal", "L1 hit",
+              "L2 hit", "From DRAM", "To DRAM", "Wavefronts", "Ideal", number, what);
     return table;
 }
 
@@ -33,9 +34,11 @@ static void add_charge(Table *table, const Summary *summary, const Charge *charg
     const uint64_t wavefronts = counts_shared_wavefronts(counts);
     const double stalls = share_of((double)counts[COUNT_STALL_CYCLES],
                                    (double)summary->total.counts.totals[COUNT_STALL_CYCLES]);
+    const Gauges reasons =
+        stall_gauges(counts, (double)counts_stalled(summary->total.counts.totals));
     table_add(table, charge->cost > 0 ? figure_percent(charge->cost).text : "",
               figure_unless_zero(counts[COUNT_INSTRUCTIONS]).text,
-              stalls > 0 ? figure_percent(stalls).text : "",
+              stalls > 0 ? figure_percent(stalls).text : "", gauges_note(&reasons, 1).text,
               figure_unless_zero(counts_l1_sectors(counts)).text,
               figure_unless_zero(counts[COUNT_IDEAL_SECTORS]).text,
               figure_rate(counts_l1_hits(counts), counts_l1_sectors(counts)).text,

@@ -12,11 +12,13 @@
 #include "report/report.h"
 #include "report/text/callers.h"
 
-enum { SHOWN_LINES = 6, SURE_LINES = 3, SHOWN_BUFFERS = 5, SHOWN_STATIONS = 4 };
+enum { SHOWN_LINES = 6, SURE_LINES = 3, SHOWN_BUFFERS = 5, SHOWN_STATIONS = 4, SHOWN_REASONS = 3 };
 
 // Below this share of the time, a line is shown only if it is among the first few that access
 // memory.
 static const double least_line_cost = 0.03;
+
+static const double least_line_stalls = 0.1;
 
 static void print_time(const Summary *summary, const Page *page) {
     const double clock = summary->profile->clock_mhz;
@@ -253,6 +255,38 @@ static bool print_lines(const Summary *summary, const Page *page) {
     return true;
 }
 
+// The line with the most stalls after `last`, which may be NULL, or NULL if no other has any.
+static const LineCharge *next_stalled(const Summary *summary, const LineCharge *last) {
+    const uint64_t limit = last ? counts_stalled(last->charge.counts) : UINT64_MAX;
+    const LineCharge *next = NULL;
+    uint64_t most = 0;
+    VEC_FOR_EACH (line, &summary->lines) {
+        const uint64_t stalled = counts_stalled(line->charge.counts);
+        if (stalled <= most || stalled > limit || (stalled == limit && line <= last)) continue;
+        next = line;
+        most = stalled;
+    }
+    return next;
+}
+
+static bool print_stalls(const Summary *summary, const Page *page) {
+    const double all = (double)counts_stalled(summary->total.counts.totals);
+    const LineCharge *line = next_stalled(summary, NULL);
+    if (!line) return true;
+    Table table = page_table(page, "lrl");
+    table_add(&table, "Waiting at", "Stalls", "Reasons");
+    for (unsigned shown = 0; line && shown < SURE_LINES; shown++) {
+        const double share = share_of((double)counts_stalled(line->charge.counts), all);
+        const Gauges reasons = stall_gauges(line->charge.counts, all);
+        if (shown > 0 && share < least_line_stalls) break;
+        table_add(&table, line_name(summary, line).text, figure_percent(share).text,
+                  gauges_note(&reasons, SHOWN_REASONS).text);
+        line = next_stalled(summary, line);
+    }
+    fputs("\n", page->stream);
+    return table_print(&table, page->stream);
+}
+
 static bool print_advice(const Summary *summary, const Page *page) {
     Advice advice;
     if (!advice_for(summary, &advice)) return false;
@@ -307,6 +341,6 @@ bool report_screen(const Summary *summary, const Page *page) {
     print_dirty(summary, page);
     if (!print_buffers(summary, page)) return false;
     return (!has_code || kernel_is_prebuilt(summary->kernel, caller) ||
-            print_lines(summary, page)) &&
+            (print_lines(summary, page) && print_stalls(summary, page))) &&
            print_advice(summary, page);
 }

@@ -43,6 +43,7 @@ static void scale_time(LaunchCounts *counts, double factor) {
     scale(&counts->cycles, factor);
     counts->cycles += counts->overhead_cycles;
     scale(&counts->warp_cycles, factor);
+    scale(&counts->active_cycles, factor);
     scale(&counts->read_cycles, factor);
     for (Station station = 0; station < STATION_COUNT; station++) {
         scale(&counts->stations[station].busy_cycles, factor);

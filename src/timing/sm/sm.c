@@ -72,6 +72,15 @@ static void count_first_fetch(Sm *sm, const Step *first) {
     sm->tally->warp_cycles += cycles;
 }
 
+// Before a block's warps start. Those that end count the cycles from `active_until` on.
+static void count_activity(Sm *sm) {
+    const Gpu *gpu = sm->model->gpu;
+    if (!sm->first_fetch_end) sm->tally->active_cycles += gpu->launch.first_fetch;
+    for (unsigned i = 0; i < gpu->sm.schedulers; i++)
+        if (sm->schedulers[i].warps) return;
+    sm->active_until = max_u64(sm->active_until, sm->now);
+}
+
 void sm_start_block(Sm *sm, unsigned slot) {
     const Model *model = sm->model;
     Block *block = &sm->blocks[slot];
@@ -82,6 +91,7 @@ void sm_start_block(Sm *sm, unsigned slot) {
     workload->ops->start_block(workload, sm->index, block->place, block->index,
                                &sm->handles[block->first_warp], first_steps);
     gate_note_block(sm, slot);
+    count_activity(sm);
     if (!sm->first_fetch_end) sm->first_fetch_end = sm->now + model->gpu->launch.first_fetch;
     for (unsigned i = 0; i < count; i++) {
         Warp *warp = &sm->warps[block->first_warp + i];
@@ -104,6 +114,8 @@ void sm_retire(Sm *sm, Warp *warp) {
     Tally *tally = &sm->worker->tallies[warp->grid];
     warp_hold(warp, &tally->sites.items[warp->waiting_step->site], cycle, STALL_DRAIN);
     tally->warp_cycles += cycle - warp->started;
+    tally->active_cycles += cycle - min_u64(cycle, sm->active_until);
+    sm->active_until = max_u64(sm->active_until, cycle);
     sm->last_cycle = max_u64(sm->last_cycle, cycle);
     block->time = max_u64(block->time, cycle);
     if (--block->live_warps == 0) sm->ending |= 1U << warp->block;

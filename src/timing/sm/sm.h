@@ -136,7 +136,7 @@ typedef struct Sm {
     uint64_t senders;           // Warps with requests that are answered in this window.
     uint32_t events;            // In its latest window.
     uint32_t starting, ending;  // Blocks that wait for their `time` to do so.
-    uint64_t accesses, read_cycles, last_cycle;
+    uint64_t accesses, read_cycles, last_cycle, active_until;
     const Warp *faulted;
     uintptr_t unfetched;            // The address of the first cue that has yet to arrive.
     uint32_t scoreboard_registers;  // More than any workload's. Nothing writes the last.

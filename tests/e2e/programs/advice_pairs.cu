@@ -46,9 +46,11 @@ KERNEL(rows_faulty) {
 }
 
 KERNEL(rows_mended) {
+    const int row = thread_index() / 32;
     float sum = 0;
-    for (int k = 0; k < n; k++) sum += in[k * gridDim.x * BLOCK + thread_index()];
-    out[thread_index()] = sum;
+    for (int k = threadIdx.x % 32; k < n; k += 32) sum += in[row * n + k];
+    for (int distance = 16; distance; distance /= 2) sum += __shfl_down_sync(~0u, sum, distance);
+    if (threadIdx.x % 32 == 0) out[row] = sum;
 }
 
 // Records of 18 bytes waste sectors in L1, and none in DRAM.
@@ -220,8 +222,8 @@ static void launch_accesses(int sms, const float *in, float *out) {
     tile_mended<<<tiles, tile_threads>>>(in, out, rows);
     fields_faulty<<<grid, BLOCK>>>(in, out, 0);
     fields_mended<<<grid, BLOCK>>>(in, out, 0);
-    rows_faulty<<<sms, BLOCK>>>(in, out, 64);
-    rows_mended<<<sms, BLOCK>>>(in, out, 64);
+    rows_faulty<<<sms / 4, BLOCK>>>(in, out, 256);
+    rows_mended<<<8 * sms, BLOCK>>>(in, out, 256);
     records_faulty<<<grid, BLOCK>>>(in, out, cells);
     records_mended<<<grid, BLOCK>>>(in, out, cells);
     stride_faulty<<<4 * sms, BLOCK>>>(in, out, 64);

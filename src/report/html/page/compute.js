@@ -74,7 +74,7 @@ function computeView({ notes, units, pipes, stalls, roofline }) {
       "div.gauges",
       gaugesCard("Speed of Light", units, "Of each unit's peak rate."),
       notes.Pipes && gaugesCard("Pipes", pipes, "Of the cycles for which an SM is active."),
-      notes.Stalls && gaugesCard("Stalls", stalls, "Of the cycles for which a warp lives."),
+      notes.Stalls && gaugesCard("Stalls", stalls, "Of the cycles for which warps wait to issue."),
     ),
     html(
       "figure.card.reach",

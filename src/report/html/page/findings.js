@@ -27,10 +27,12 @@ function adviceView({ advice, stale_reads: stale, verdict, is_fast: isFast }, ch
       tag: `about ${percent(finding.cost)} of the time`,
     })),
   ];
-  if (!findings.length) return verdict && html(`p.card.${isFast ? "clean" : ""}`, verdict);
+  const ending = verdict && !stale.length && html(`p.card.${isFast ? "clean" : ""}`, verdict);
+  if (!findings.length) return ending;
   return html(
     "div.stack",
     findings.map((finding) => findingCard(finding, choosePlace)),
+    ending,
   );
 }
 

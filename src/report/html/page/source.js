@@ -49,7 +49,9 @@ function instructionDetail(site) {
 
 function lineDetail(line) {
   const heading = html("h3", line.place);
-  if (!line.sites.length) return [heading, html("p.hint", "This line does not access memory.")];
+  const reasons = line.stalls.map(([reason, part]) => `${reason} ${percent(part)}`).join(", ");
+  const stalls = reasons && html("p.hint.stalls", `Of the kernel's stalls, warps wait here for: ${reasons}.`);
+  if (!line.sites.length) return [heading, stalls, html("p.hint", "This line does not access memory.")];
   const body = html("div");
   const label = (site) => [
     html("code", site.text.replace(/^@\S+\s+/, "").split(" ")[0]),
@@ -58,7 +60,7 @@ function lineDetail(line) {
   const buttons = chooser(line.sites.map(label), (index) =>
     fill(body, instructionDetail(line.sites[index])),
   );
-  return [html("div.heading", heading, line.sites.length > 1 && buttons), body];
+  return [html("div.heading", heading, line.sites.length > 1 && buttons), stalls, body];
 }
 
 function sourceRow(line, peak, choose) {
