@@ -23,7 +23,7 @@ configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $
 export PATH := $(PATH):/usr/local/cuda/bin:$(CURDIR)/$(TOOLS)/cuda/bin
 
 .NOTPARALLEL:
-.PHONY: all demo bench validate test test-pytorch test-python test-races test-threads test-arm fuzz test-tools lint lint-tools format nvcc examples docs install package clean help
+.PHONY: all demo bench validate test test-pytorch test-python test-races test-slurm test-threads test-arm fuzz test-tools lint lint-tools format nvcc examples docs install package clean help
 
 all: ## Build build/waystation
 	@$(call need,build)
@@ -53,6 +53,10 @@ test-races: test-tools ## Run whole programs with many threads under ThreadSanit
 	@$(call configure,-DWAYSTATION_TESTS=ON)
 	@cmake --build $(BUILD) --target cuda_races
 	@WAYSTATION=$(WAYSTATION) $(PYTHON) -m pytest -m races $(PYTEST_FLAGS)
+
+test-slurm: all nvcc $(TOOLS)/slurm/installed ## Test sweeps on a Slurm of one node, which runs only meanwhile
+	@WAYSTATION=$(WAYSTATION) scripts/with-slurm.sh $(TOOLS)/slurm $(BUILD)/slurm \
+	    $(PYTHON) -m pytest -m slurm $(PYTEST_FLAGS)
 
 test-threads: ## Run the threaded unit tests under ThreadSanitizer
 	@$(call need,build test)
@@ -131,6 +135,10 @@ lint-tools:
 
 $(TOOLS)/arm64/installed: scripts/fetch-arm64.sh
 	@scripts/fetch-arm64.sh $(@D)
+	@touch $@
+
+$(TOOLS)/slurm/installed: scripts/fetch-slurm.sh
+	@scripts/fetch-slurm.sh $(@D)
 	@touch $@
 
 $(VENV)/installed: scripts/requirements.txt

@@ -9,15 +9,23 @@
 
 enum { OPEN_FOLDERS = 8 };
 
+const char *scratch_create_in(const char *parent, Arena *arena, Error *error) {
+    char absolute[PATH_MAX];
+    char *folder =
+        realpath(parent, absolute) ? arena_format(arena, "%s/waystation-XXXXXX", absolute) : NULL;
+    if (folder && mkdtemp(folder)) return folder;
+    error_format(error, ERROR_SYSTEM, "cannot make a temporary folder in %s: %s", parent,
+                 strerror(errno));
+    return NULL;
+}
+
 const char *scratch_create(Arena *arena, Error *error) {
     const char *wanted = getenv("TMPDIR");
     char parent[PATH_MAX];
     if (!wanted || !realpath(wanted, parent)) snprintf(parent, sizeof parent, P_tmpdir);
-    char *folder = arena_format(arena, "%s/waystation-XXXXXX", parent);
-    if (folder && mkdtemp(folder)) return folder;
-    error_format(error, ERROR_SYSTEM, "cannot make a temporary folder in %s: %s; set TMPDIR",
-                 parent, strerror(errno));
-    return NULL;
+    const char *folder = scratch_create_in(parent, arena, error);
+    if (!folder) error_append(error, "; set TMPDIR");
+    return folder;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {

@@ -1,6 +1,5 @@
 #include "cli/compile.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,18 +10,8 @@
 #include "base/vec.h"
 #include "binary/cache.h"
 #include "cli/cli.h"
+#include "cli/command_line.h"
 #include "cli/process.h"
-
-typedef struct Words {
-    VEC(char *) list;
-    Arena arena;
-    bool failed;
-} Words;
-
-static void add(Words *words, const char *word) {
-    char *copy = word ? arena_string(&words->arena, word) : NULL;
-    words->failed |= !copy || !vec_push(&words->list, copy);
-}
 
 static const char *find_in_toolkit(const char *tool, Arena *arena) {
     char found[PATH_MAX];
@@ -64,70 +53,48 @@ const char *compile_cache_folder(Arena *arena) {
     return home && *home == '/' ? arena_format(arena, "%s/.cache" CUBIN_CACHE_FOLDER, home) : NULL;
 }
 
-static bool add_flags(Words *words, const char *flags, Error *error) {
-    char *word = arena_string(&words->arena, flags);
-    if (!word) return error_no_memory(error);
-    for (const char *at = flags + strspn(flags, " \t\r\n"); *at; at += strspn(at, " \t\r\n")) {
-        size_t length = 0;
-        char quote = 0;
-        for (; *at && (quote || !isspace((unsigned char)*at)); at++) {
-            if (*at == quote)
-                quote = 0;
-            else if (!quote && (*at == '"' || *at == '\''))
-                quote = *at;
-            else
-                word[length++] = *at;
-        }
-        if (quote) return error_set(error, ERROR_INPUT, "--nvcc-flags has an unclosed %c", quote);
-        word[length] = '\0';
-        add(words, word);
-    }
-    return true;
-}
-
 // Given twice, these flags make nvcc warn or fail, so the user's take the place of ours.
-static void add_unless_given(Words *words, const char *flag, const char *const *rivals) {
-    VEC_FOR_EACH (word, &words->list) {
+static void add_unless_given(CommandLine *line, const char *flag, const char *const *rivals) {
+    VEC_FOR_EACH (word, &line->list) {
         for (const char *const *rival = rivals; *rival; rival++)
             if (strncmp(*word, *rival, strlen(*rival)) == 0) return;
     }
-    add(words, flag);
+    command_add(line, flag);
 }
 
-static bool build_command(Words *words, const char *source, const char *flags, uint32_t arch,
+static bool build_command(CommandLine *line, const char *source, const char *flags, uint32_t arch,
                           const char *executable, Error *error) {
-    const char *nvcc = find_nvcc(&words->arena);
+    const char *nvcc = find_nvcc(&line->arena);
     if (!nvcc)
         return error_set(
             error, ERROR_SYSTEM,
             "%s needs nvcc, which is not on PATH: install the CUDA toolkit, or set NVCC. "
             "In Waystation's source tree, `make nvcc` fetches .tools/cuda/bin/nvcc",
             source);
-    add(words, nvcc);
-    add(words, source);
-    if (flags && !add_flags(words, flags, error)) return false;
-    add_unless_given(words, "-O2", (const char *[]){"-O", "--optimize", NULL});
-    add_unless_given(words, "-lineinfo", (const char *[]){"-G", "--device-debug", NULL});
+    command_add(line, nvcc);
+    command_add(line, source);
+    if (flags && !command_add_words(line, "--nvcc-flags", flags, error)) return false;
+    add_unless_given(line, "-O2", (const char *[]){"-O", "--optimize", NULL});
+    add_unless_given(line, "-lineinfo", (const char *[]){"-G", "--device-debug", NULL});
     add_unless_given(
-        words, arena_format(&words->arena, "-arch=sm_%u", arch),
+        line, arena_format(&line->arena, "-arch=sm_%u", arch),
         (const char *[]){"-arch", "--gpu-architecture", "-gencode", "--generate-code", NULL});
-    add(words, "-o");
-    add(words, executable);
-    return (!words->failed && vec_push(&words->list, NULL)) || error_no_memory(error);
+    command_add(line, "-o");
+    command_add(line, executable);
+    return command_end(line, error);
 }
 
 bool compile_cuda(const char *source, const char *flags, uint32_t arch, const char *executable,
                   Error *error) {
     if (access(source, R_OK) != 0)
         return error_set(error, ERROR_INPUT, "%s: %s", source, strerror(errno));
-    Words words = {0};
-    bool built = build_command(&words, source, flags, arch, executable, error);
-    Process nvcc = {.argv = words.list.items, .prepare = process_output_to_error};
+    CommandLine line = {0};
+    bool built = build_command(&line, source, flags, arch, executable, error);
+    Process nvcc = {.argv = line.list.items, .prepare = process_output_to_error};
     built = built && process_run(&nvcc, error);
     if (built && nvcc.status != 0)
         built = error_set(error, nvcc.signal ? ERROR_STOPPED : ERROR_INPUT,
                           "nvcc could not build %s", source);
-    vec_free(&words.list);
-    arena_free(&words.arena);
+    command_free(&line);
     return built;
 }

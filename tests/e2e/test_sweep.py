@@ -8,7 +8,7 @@ import socket
 import time
 
 import pytest
-from harness import PROGRAMS
+from harness import PROGRAMS, ROOT
 from terminal import Terminal
 
 TIME = "gpu__time_duration.sum"
@@ -52,6 +52,27 @@ def test_gpus_can_vary_and_the_table_can_go_to_a_file(waystation, program, tmp_p
     assert lines == [
         [gpu, *k] for gpu in ("rtx4090", "h100") for k in (["fill", "3"], ["combine", "1"])
     ]
+
+
+def test_a_trace_is_swept_and_again_when_it_changes(waystation, tmp_path):
+    text = (ROOT / "examples/column.trace").read_text()
+    (tmp_path / "trace").write_text(text)
+    sweep = ["sweep", "--csv", "--resume", "kept", "--with", "dram.latency=700,1400"]
+    rows = rows_of(waystation(*sweep, "trace"))
+    [launch] = waystation.metrics("--with", "dram.latency=1400", "trace", subcommand="replay")
+    assert float(rows[0][TIME]) < float(rows[1][TIME]) == launch[TIME]
+    assert rows_of(waystation(*sweep, "--format", "plain", "-", input=text)) == rows
+    (tmp_path / "trace").write_text(text + "jump\n")
+    assert "trace:12" in waystation(*sweep, "trace", status=1).stderr
+
+
+def test_slurm_that_is_missing_or_not_chosen(waystation, program, tmp_path):
+    result = waystation(
+        *TWO_POINTS, "--executor", "slurm", program, env={"PATH": ""}, input="", status=2
+    )
+    assert "cannot run sbatch" in result.stderr
+    assert not list(tmp_path.iterdir())
+    assert "goes with" in waystation(*TWO_POINTS, "--sbatch", "-t1", program, status=2).stderr
 
 
 def test_points_run_at_the_same_time(waystation, tmp_path, program):

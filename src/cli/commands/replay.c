@@ -3,17 +3,11 @@
 
 #include "base/bits.h"
 #include "cli/cli.h"
+#include "cli/commands/operands.h"
 #include "cli/interrupt.h"
-#include "cli/outputs.h"
 #include "front/trace/trace.h"
 
-typedef struct ReplayOptions {
-    unsigned format;  // TraceFormat.
-    const char *source;
-    uint64_t loads_in_flight;
-} ReplayOptions;
-
-static const Option trace_options[] = {
+const Option trace_options[] = {
     {"format", 0, OPTION_CHOICE, offsetof(ReplayOptions, format), "accelsim|nvbit|plain",
      "The trace's format (default: what its first line looks like)"},
     {"source", 0, OPTION_TEXT, offsetof(ReplayOptions, source), "FILE",
@@ -121,15 +115,19 @@ static int replay_session(Session *session, const ReplayOptions *options, const 
 
 static void add_input(void *files, const char *path) { files_add_input(files, path); }
 
-static int replay_operands(const ReplayOptions *replay, SessionOptions *options, Outputs *outputs,
-                           char **operands) {
+void replay_add_inputs(const ReplayOptions *replay, const char *trace, Files *files) {
+    files_add_input(files, replay->source);
+    trace_visit_files(trace, add_input, files);
+}
+
+int replay_operands(const ReplayOptions *replay, SessionOptions *options, Outputs *outputs,
+                    char **operands) {
     Error error;
     if (replay->loads_in_flight > MAX_LOADS_IN_FLIGHT)
         return cli_misuse("replay", "--loads-in-flight is at most %d", MAX_LOADS_IN_FLIGHT);
     Files files = {0};
     session_add_inputs(options, &files);
-    files_add_input(&files, replay->source);
-    trace_visit_files(operands[0], add_input, &files);
+    replay_add_inputs(replay, operands[0], &files);
     if (!outputs_check(outputs, &files, &error)) return cli_fail(&error);
     outputs_agree(outputs, options);
     Session session;

@@ -2,7 +2,7 @@
 #include "cli/cli.h"
 #include "cli/sweep/sweep.h"
 
-static char **copy_command(Sweep *sweep) {
+char **sweep_copy_command(Sweep *sweep) {
     size_t words = 1;
     while (sweep->command[words - 1]) words++;
     return arena_copy(&sweep->arena, sweep->command, words * sizeof *sweep->command);
@@ -10,11 +10,12 @@ static char **copy_command(Sweep *sweep) {
 
 static bool make_build(Sweep *sweep, uint32_t arch, Build *build, Error *error) {
     build->folder = arena_format(&sweep->arena, "%s/sm_%u", sweep->scratch, arch);
-    char **program = copy_command(sweep);
+    char **program = sweep_copy_command(sweep);
     if (!build->folder || !program) return error_no_memory(error);
     Session builder = {.options = &sweep->options, .folder = build->folder};
     const bool built =
-        uses_watch(build->folder, error) && session_prepare_for(&builder, arch, program, error);
+        uses_watch(build->folder, error) &&
+        (sweep->options.is_replay || session_prepare_for(&builder, arch, program, error));
     uses_release(sweep->scratch, build->folder);
     program[0] = arena_string(&sweep->arena, program[0]);
     arena_free(&builder.arena);

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/bits.h"
+#include "base/output.h"
 
 enum { BLOCK_BYTES = 64 << 10, POLL_MILLISECONDS = 50, PATIENT_POLLS = 40 };
 
@@ -146,6 +147,31 @@ int input_reader(const Input *input) {
         open(input->kind == INPUT_FILE ? "/proc/self/fd/0" : "/dev/null", O_RDONLY | O_CLOEXEC);
     if (reader >= 0) lseek(reader, (off_t)input->start, SEEK_SET);
     return reader;
+}
+
+static bool await_end(Input *input, Error *error) {
+    const InputProgress *progress = input->progress;
+    while (!progress->ended && (progress->length || input->silent_polls++ < PATIENT_POLLS)) {
+        if (progress->length > GIB)
+            return error_set(error, ERROR_INPUT,
+                             "a pipe may give the nodes at most 1 GiB; use <FILE");
+        await_more(input, progress->length);
+    }
+    return input_is_whole(input) || error_set(error, ERROR_SYSTEM, "no room for standard input");
+}
+
+bool input_save(Input *input, const char *path, Error *error) {
+    Output output;
+    if (!await_end(input, error) || !output_open(&output, path, error)) return false;
+    char block[BLOCK_BYTES];
+    ssize_t got = 1;
+    for (uint64_t at = 0; at < input->progress->length && got > 0; at += (uint64_t)got) {
+        got = pread(input->store, block, sizeof block, (off_t)(input->start + at));
+        if (got > 0) fwrite(block, 1, (size_t)got, output.stream);
+    }
+    return output_close(
+        &output, got >= 0 || error_set(error, ERROR_SYSTEM, "standard input: %s", strerror(errno)),
+        error);
 }
 
 bool input_is_whole(const Input *input) { return !input->progress->lost; }

@@ -38,6 +38,9 @@ bool input_open(Input *input, const char *scratch, Error *error);
 void input_close(Input *input);
 // A new descriptor that reads from the start, or -1. It may start a child, which ends by itself.
 int input_reader(const Input *input);
+// For points on other hosts. It waits for the end of a stream, unless that gives nothing for a
+// while.
+bool input_save(Input *input, const char *path, Error *error);
 // False if the points were given only a part, for lack of space.
 bool input_is_whole(const Input *input);
 // Whether some point tried to read from a terminal.

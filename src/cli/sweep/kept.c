@@ -36,7 +36,7 @@ static bool note_variables(Sweep *sweep) {
 // The watcher cannot see into a program that is linked statically, but its command names files.
 static bool note_named_files(Sweep *sweep) {
     Files files = {0};
-    files_add_command(&files, sweep->command, sweep->options.nvcc_flags);
+    sweep_add_inputs(sweep, &files);
     bool noted = !files.out_of_memory;
     VEC_FOR_EACH (name, &files.inputs) {
         const char *path = **name == '/'

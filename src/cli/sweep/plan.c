@@ -95,6 +95,9 @@ static uint64_t hash_run(const Sweep *sweep) {
     uint64_t hash =
         hash_text(hash_bytes((const char *)numbers, sizeof numbers), WAYSTATION_VERSION);
     hash = hash_text(hash_text(hash, settings->kernel_filter), sweep->options.nvcc_flags);
+    if (sweep->options.is_replay)
+        hash = hash_text(mix_bits(hash + sweep->replay.format) + sweep->replay.loads_in_flight,
+                         sweep->replay.source);
     for (char *const *word = sweep->command; *word; word++) hash = hash_text(hash, *word);
     char found[PATH_MAX];
     if (process_find(sweep->command[0], found)) hash = hash_text(hash, found);
@@ -150,6 +153,13 @@ bool sweep_survey(Sweep *sweep, Error *error) {
     }
     if (stale > 0) cli_note("running %zu of the kept points again, since %s", stale, why.message);
     return possible > 0;
+}
+
+void sweep_add_inputs(const Sweep *sweep, Files *files) {
+    if (sweep->options.is_replay)
+        replay_add_inputs(&sweep->replay, sweep->command[0], files);
+    else
+        files_add_command(files, sweep->command, sweep->options.nvcc_flags);
 }
 
 void sweep_note_input(Sweep *sweep, Stamped file) {

@@ -21,14 +21,18 @@ bool uses_prepare(const char *scratch, Error *error) {
         return error_set(error, ERROR_INPUT,
                          "TMPDIR is too long; a sweep's folder in it may have %d bytes",
                          LONGEST_SCRATCH);
-    char claims[PATH_MAX], library[PATH_MAX], link[PATH_MAX];
+    char claims[PATH_MAX];
     snprintf(claims, sizeof claims, "%s/" WATCH_CLAIMS, scratch);
+    return mkdir(claims, S_IRWXU) == 0 ? uses_preload(scratch, error) : failed_on(claims, error);
+}
+
+bool uses_preload(const char *scratch, Error *error) {
+    char library[PATH_MAX], link[PATH_MAX];
     snprintf(link, sizeof link, "%s/libwatcher.so", scratch);
     if (!cli_find_installed("lib/waystation/libwatcher.so", library, error)) return false;
-    if (mkdir(claims, S_IRWXU) != 0) return failed_on(claims, error);
     // The loader's list has no way to escape these.
     const bool listable = !strpbrk(library, " :$");
-    if (!listable && symlink(library, link) != 0) return failed_on(link, error);
+    if (!listable && symlink(library, link) != 0 && errno != EEXIST) return failed_on(link, error);
     const char *others = getenv("LD_PRELOAD");
     char *list = NULL;
     if (asprintf(&list, "%s:%s", others ? others : "", listable ? library : link) < 0)
@@ -36,6 +40,15 @@ bool uses_prepare(const char *scratch, Error *error) {
     const bool set = setenv("LD_PRELOAD", list, 1) == 0;
     free(list);
     return set || error_no_memory(error);
+}
+
+void uses_stop_watching(void) {
+    const char *list = getenv("LD_PRELOAD"), *own = list ? strrchr(list, ':') : NULL;
+    char *others = own ? strndup(list, (size_t)(own - list)) : NULL;
+    if (others && *others) setenv("LD_PRELOAD", others, 1);
+    if (others && !*others) unsetenv("LD_PRELOAD");
+    free(others);
+    unsetenv(WATCH_VARIABLE);
 }
 
 bool uses_watch(const char *folder, Error *error) {
@@ -72,6 +85,13 @@ static const char *next_use(const char **at, const char *end, Use *use) {
 // What a log says of each key.
 enum { WRITTEN_SO_FAR = 1, WRITTEN_EVER = 2 };
 
+// Another host has its own copy of a system's files, with other times.
+static bool is_untouched(const Uses *uses, const char *path) {
+    struct stat status;
+    return uses->elsewhere_since && stat(path, &status) == 0 &&
+           status.st_ctime < uses->elsewhere_since;
+}
+
 static bool add_use(Uses *uses, Use use, const char *path, uint64_t *history) {
     if (use.kind == USE_WAIT) uses->awaited = path;
     if (use.kind == USE_OVERLAP) uses->disturbed = path;
@@ -81,6 +101,7 @@ static bool add_use(Uses *uses, Use use, const char *path, uint64_t *history) {
     const uint64_t now = file_stamp(path);
     if (use.stamp ? !now : *history & WRITTEN_EVER) return true;
     if (*history & WRITTEN_SO_FAR) return true;
+    if (use.stamp != now && is_untouched(uses, path)) use.stamp = now;
     if (use.kind == USE_READ && use.stamp && use.stamp != now) uses->disturbed = path;
     return vec_push(&uses->inputs, (Stamped){path, use.stamp});
 }

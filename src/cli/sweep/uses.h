@@ -1,6 +1,8 @@
 // The files that a build or a point uses: the command's side of watcher/watcher.h.
 #pragma once
 
+#include <time.h>
+
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/map.h"
@@ -8,6 +10,9 @@
 
 // Preloads the watcher into every program that is started from now on. `scratch` is a new folder.
 bool uses_prepare(const char *scratch, Error *error);
+// The same with one that has been prepared.
+bool uses_preload(const char *scratch, Error *error);
+void uses_stop_watching(void);
 // Has those programs log to `folder`, a new one directly in the scratch folder.
 bool uses_watch(const char *folder, Error *error);
 // Once they have ended, lets others have the files that they wrote.
@@ -21,6 +26,7 @@ typedef struct Stamped {
 
 // Zero-initialise one to start it.
 typedef struct Uses {
+    time_t elsewhere_since;  // If the logs are from other hosts, a time before they began. Else 0.
     VEC(Stamped) inputs;
     const char *awaited;    // A file that it had to wait for, or NULL.
     const char *disturbed;  // One that changed while it may have been reading, or NULL.
