@@ -82,6 +82,8 @@ typedef struct LaunchRequest {
     int priority;             // The lowest goes first.
     AccessWindow window;
     PageWatcher watcher;
+    const Allocation *const *guarded_parts;  // As in GuardedParts.
+    size_t guarded_count;
     uint64_t stream;  // As in Interval.
     bool is_held;     // It starts before the kernel ahead of it has ended, and must be timed.
     bool is_hidden;   // It is neither timed nor counted by -s and -c.

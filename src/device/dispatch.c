@@ -69,14 +69,16 @@ static bool go_timed(Dispatch *dispatch, const LaunchRequest *request, bool chos
 }
 
 // -s, -c and cudaProfilerStop choose only what is timed.
-static bool inspect(Dispatch *dispatch, Error *error) {
+static bool inspect(Dispatch *dispatch, const LaunchRequest *request, Error *error) {
     Device *device = dispatch->device;
     KnownKernel *known = known_kernel(dispatch);
     if (!device->sanitizer || !dispatch->launch) return true;
     if (known->matches_filter && !known->hints &&
         !(known->hints = module_kernel_hints(known->module, known->kernel, &device->arena, error)))
         return false;
-    dispatch->inspection = inspection_start(device->sanitizer, dispatch->launch, known->hints);
+    dispatch->inspection =
+        inspection_start(device->sanitizer, dispatch->launch, known->hints,
+                         (GuardedParts){request->guarded_parts, request->guarded_count});
     return dispatch->inspection || error_no_memory(error);
 }
 
@@ -152,7 +154,7 @@ Dispatch *dispatch_start(Device *device, const LaunchRequest *request, uint64_t 
                            .workload = request->workload,
                            .stand_in = request->stand_in,
                            .order = order};
-    if (load(dispatch, request, error) && inspect(dispatch, error) &&
+    if (load(dispatch, request, error) && inspect(dispatch, request, error) &&
         begin(dispatch, request, error))
         return dispatch;
     destroy(dispatch);

@@ -79,6 +79,16 @@ def test_fault_is_an_exception_and_names_its_line(waystation):
     )
 
 
+def test_memcheck_sees_an_overrun_within_pytorchs_pool(waystation):
+    result = waystation(
+        "run", "--check", "all", "-c", 0, sys.executable, TRITON, "overrun", status=1
+    )
+    assert result.stdout == "PASS\n"
+    assert re.search(r"Out-of-bounds access at \S+, in strided_copy", result.stderr)
+    assert "target, of 4,000 bytes" in result.stderr
+    assert "found 1 error" in result.stderr
+
+
 def test_pytorch_operation_is_refused_by_name(waystation):
     result = waystation("run", "--code", "ptx", sys.executable, TRITON, "pytorch_kernel", status=1)
     assert result.stdout == "PASS\n"

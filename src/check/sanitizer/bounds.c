@@ -21,6 +21,18 @@ static const Freed *find_freed(const Sanitizer *sanitizer, uint64_t address) {
     return NULL;
 }
 
+static void describe_beside(Inspection *inspection, Finding *finding, const Allocation *buffer,
+                            uint64_t address) {
+    finding_set_buffer(finding, buffer);
+    if (address < buffer->address)
+        finding_say(inspection, finding, "It is at offset -%" PRIu64 ", before the buffer's start.",
+                    buffer->address - address);
+    else
+        finding_say(inspection, finding, "It is at offset %" PRIu64 ", and %s the buffer's end.",
+                    address - buffer->address,
+                    holds(buffer, address, 1) ? "runs over" : "so lies beyond");
+}
+
 static void describe_stray(Inspection *inspection, Finding *finding, uint64_t address) {
     const Allocation *near = memory_nearest(inspection->sanitizer->memory, address, NEAR_BYTES);
     const Freed *freed = find_freed(inspection->sanitizer, address);
@@ -32,17 +44,11 @@ static void describe_stray(Inspection *inspection, Finding *finding, uint64_t ad
                     address - freed->allocation.address);
         return;
     }
-    finding_set_buffer(finding, near);
-    if (!near)
+    if (near)
+        describe_beside(inspection, finding, near, address);
+    else
         finding_say(inspection, finding, "Its address, 0x%" PRIx64 ", is near no allocation.",
                     address);
-    else if (address < near->address)
-        finding_say(inspection, finding, "It is at offset -%" PRIu64 ", before the buffer's start.",
-                    near->address - address);
-    else
-        finding_say(inspection, finding, "It is at offset %" PRIu64 ", and %s the buffer's end.",
-                    address - near->address,
-                    holds(near, address, 1) ? "runs over" : "so lies beyond");
 }
 
 static COLD void report_stray(const Deed *deed, unsigned lane, uint64_t address, uint32_t bytes) {
@@ -61,11 +67,34 @@ static void check_heap(const Deed *deed, const Heap *heap, unsigned lane, uint64
                     address);
 }
 
+static bool meets_guard(const Allocation *part, uint64_t start, uint64_t end) {
+    const uint64_t guard = part->address + part->bytes;
+    return start < end && end > guard && start < guard + GUARD_BYTES;
+}
+
+static void check_guard(const Deed *deed, const Allocation *part, unsigned lane, uint64_t address,
+                        uint32_t bytes) {
+    if (!meets_guard(part, address, address + bytes)) return;
+    Finding *finding = finding_add_lane(deed, DEFECT_OUT_OF_BOUNDS, lane, bytes);
+    if (finding) describe_beside(deed->inspection, finding, part, address);
+}
+
+static void check_guards(const Deed *deed, const Access *access, Outermost outer) {
+    const GuardedParts parts = deed->inspection->parts;
+    for (size_t i = 0; i < parts.count; i++) {
+        if (!meets_guard(parts.items[i], outer.lowest, outer.highest + access->width)) continue;
+        FOR_EACH_BIT (lane, access->lanes)
+            check_guard(deed, parts.items[i], lane, access_address(access, lane),
+                        deed_global_bytes(deed, access, lane));
+    }
+}
+
 void bounds_check_global(const Deed *deed, const Access *access, bool faulted) {
     const DeviceMemory *memory = deed->inspection->sanitizer->memory;
     const Heap *heap = &deed->inspection->launch->executor->heap;
     const Outermost outer = outermost_of(access);
     const Allocation *held = memory_find(memory, outer.lowest);
+    check_guards(deed, access, outer);
     if (held != heap->allocation && holds(held, outer.lowest, 1) &&
         holds(held, outer.highest, access->width))
         return;
@@ -83,6 +112,9 @@ void bounds_check_global(const Deed *deed, const Access *access, bool faulted) {
 }
 
 void bounds_check_row(const Deed *deed, CopiedRow row) {
+    const GuardedParts parts = deed->inspection->parts;
+    for (size_t i = 0; i < parts.count; i++)
+        check_guard(deed, parts.items[i], row.lane, row.address, row.bytes);
     if (!holds(memory_find(deed->inspection->sanitizer->memory, row.address), row.address,
                row.bytes))
         report_stray(deed, row.lane, row.address, row.bytes);

@@ -180,7 +180,8 @@ static void choose_kinds(Inspection *inspection) {
     if (monitor->hears_all) monitor->kinds_before = UINT64_MAX;
 }
 
-Inspection *inspection_start(Sanitizer *sanitizer, Launch *launch, const Hints *hints) {
+Inspection *inspection_start(Sanitizer *sanitizer, Launch *launch, const Hints *hints,
+                             GuardedParts parts) {
     Inspection *inspection = malloc(sizeof *inspection);
     if (!inspection) return NULL;
     *inspection =
@@ -194,6 +195,7 @@ Inspection *inspection_start(Sanitizer *sanitizer, Launch *launch, const Hints *
                      .sanitizer = sanitizer,
                      .launch = launch,
                      .hints = hints,
+                     .parts = parts,
                      .checks = hints ? sanitizer->checks : 0,
                      .shared_end = bounds_shared_end(launch),
                      .shuffle = shuffle_handler(launch, OP_SHUFFLE),

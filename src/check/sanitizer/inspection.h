@@ -8,8 +8,6 @@
 #include "ir/operations/group_product.h"
 
 enum { REMEMBERED_FREES = 1024, ORIGIN_BYTES = 64 };
-// Under memcheck, this much after each allocation belongs to no other.
-enum { GUARD_BYTES = MEMORY_ALIGNMENT };
 
 typedef struct Freed {
     Allocation allocation;
@@ -106,6 +104,7 @@ struct Inspection {
     Sanitizer *sanitizer;
     const Launch *launch;
     const Hints *hints;
+    GuardedParts parts;
     uint32_t checks;  // That judge it.
     uint32_t shared_end;
     OpHandler *shuffle, *shuffle_with_test;  // By index.

@@ -10,6 +10,15 @@ typedef struct Sanitizer Sanitizer;
 // Of one launch.
 typedef struct Inspection Inspection;
 
+// Under memcheck, this much after each allocation belongs to no other.
+enum { GUARD_BYTES = MEMORY_ALIGNMENT };
+
+// Parts of allocations, such as tensors, that have such a guard too while a launch runs.
+typedef struct GuardedParts {
+    const Allocation *const *items;
+    size_t count;
+} GuardedParts;
+
 // `checks` has a bit for each Check. Nothing may be allocated yet, and the memory must be
 // destroyed first. NULL when memory runs out.
 Sanitizer *sanitizer_create(uint32_t checks, DeviceMemory *memory);
@@ -32,7 +41,8 @@ typedef struct Findings {
 } Findings;
 
 // A launch with no `hints` is not judged, but followed for what it sets. NULL when memory runs out.
-Inspection *inspection_start(Sanitizer *sanitizer, Launch *launch, const Hints *hints);
+Inspection *inspection_start(Sanitizer *sanitizer, Launch *launch, const Hints *hints,
+                             GuardedParts parts);
 // So far. They last as long as it does.
 const Findings *inspection_findings(const Inspection *inspection);
 void inspection_destroy(Inspection *inspection);

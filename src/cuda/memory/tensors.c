@@ -1,5 +1,5 @@
-// Everything here only names rows of a report, so a tensor for which the host has no memory left
-// just counts for the allocation that it lies in.
+// All this only names rows of a report and helps memcheck, so a tensor for which the host has no
+// memory left just counts for the allocation that it lies in.
 #include "cuda/memory/tensors.h"
 
 #include <dlfcn.h>
@@ -9,11 +9,12 @@
 #include "cuda/core/forward.h"
 #include "cuda/labels/labels.h"
 #include "cuda/memory/blocks.h"
+#include "cuda/memory/tensor_guards.h"
 #include "cuda/queues/queues.h"
 #include "exec/memory/parts.h"
 
 struct TensorList {
-    size_t count;
+    size_t count, guarded_count;  // Those with guards come first.
     const Allocation *parts[];
 };
 
@@ -25,6 +26,7 @@ static struct {
     NameMap known, lists;
     Parts live;  // By address.
     Parts found;
+    Map guarded;  // A set of parts' ids.
 } tensors;
 
 // The index of the first live tensor that ends after the address.
@@ -52,13 +54,27 @@ static bool was_found(const Allocation *part) {
     return false;
 }
 
+static size_t put_guarded_first(void) {
+    const Allocation **parts = tensors.found.items;
+    size_t count = 0;
+    for (size_t i = 0; i < tensors.found.count; i++) {
+        const Allocation *part = parts[i];
+        if (!map_find(&tensors.guarded, part->id)) continue;
+        parts[i] = parts[count];
+        parts[count++] = part;
+    }
+    return count;
+}
+
 static const TensorList *keep_found(void) {
+    const size_t guarded_count = put_guarded_first();
     const size_t bytes = tensors.found.count * sizeof *tensors.found.items;
     const uint64_t *known = name_map_find(&tensors.lists, (const char *)tensors.found.items, bytes);
     if (known) return (const TensorList *)(uintptr_t)*known;
     TensorList *list = arena_array(&tensors.arena, 1, sizeof *list + bytes);
     if (!list) return NULL;
     list->count = tensors.found.count;
+    list->guarded_count = guarded_count;
     memcpy(list->parts, tensors.found.items, bytes);
     uint64_t *entry = name_map_insert(&tensors.lists, (const char *)list->parts, bytes);
     if (entry) *entry = (uintptr_t)list;
@@ -81,9 +97,15 @@ void tensors_claim(const TensorList *list) {
         memory_claim_part(device_memory(cuda.device), list->parts[i]);
 }
 
+const Allocation *const *tensors_guarded(const TensorList *list, size_t *count) {
+    *count = list ? list->guarded_count : 0;
+    return list ? list->parts : NULL;
+}
+
 // All that tells one tensor from another in a report.
 typedef struct Identity {
     uint64_t address, bytes;
+    bool is_guarded;
     char name[BLOCK_NAME_BYTES];
     Callers callers;
 } Identity;
@@ -99,14 +121,17 @@ static const Allocation *add_tensor(const Identity *identity) {
     const char *key = arena_copy(&tensors.arena, identity, sizeof *identity);
     uint64_t *entry = key ? name_map_insert(&tensors.known, key, sizeof *identity) : NULL;
     if (entry) *entry = (uintptr_t)part;
+    if (identity->is_guarded) map_insert(&tensors.guarded, part->id);
     return part;
 }
 
-static const Allocation *tensor_made_here(uint64_t address, uint64_t bytes) {
+static const Allocation *tensor_made_here(uint64_t address, uint64_t block_bytes) {
+    const uint64_t exact_bytes = tensor_guards_take_size(block_bytes);
     Identity identity;
     memset(&identity, 0, sizeof identity);
     identity.address = address;
-    identity.bytes = bytes;
+    identity.bytes = exact_bytes ? exact_bytes : block_bytes;
+    identity.is_guarded = exact_bytes != 0;
     label_allocation(identity.name, sizeof identity.name);
     if (!identity.name[0]) callers_capture(&identity.callers);
     const uint64_t *known = name_map_find(&tensors.known, (const char *)&identity, sizeof identity);

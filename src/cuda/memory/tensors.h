@@ -11,3 +11,5 @@ typedef struct TensorList TensorList;
 const TensorList *tensors_among(const void *parameters, size_t bytes);
 // Makes accesses to their bytes count for them. The list may be NULL.
 void tensors_claim(const TensorList *list);
+// Those of its tensors that have a guard after them.
+const struct Allocation *const *tensors_guarded(const TensorList *list, size_t *count);

@@ -5,7 +5,9 @@ In place of cuDNN it uses its own kernels. What needs any other runs on the CPU,
 
 from __future__ import annotations
 
+import ctypes
 import functools
+import os
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -136,6 +138,18 @@ def _avoid_cudnn() -> None:
     attention._sdpa_kernel = choose_without_cudnn
 
 
+def _guard_tensors() -> None:
+    """For memcheck. Without PyTorch's own cache, each tensor is an allocation already."""
+    uncached = os.environ.get("PYTORCH_NO_CUDA_MEMORY_CACHING", "0") != "0"
+    if uncached or not torch.version.cuda or torch.cuda.get_allocator_backend() != "native":
+        return
+    guard = ctypes.CDLL("libcuda.so.1").waystationGuardTensors
+    guard.restype = ctypes.c_bool
+    if not guard():
+        warnings.warn("memcheck cannot see overruns within this PyTorch's pool", stacklevel=1)
+
+
 def adapt() -> None:
+    _guard_tensors()
     _avoid_cudnn()
     _use_the_cpu_for_closed_libraries()

@@ -40,6 +40,7 @@ static Status plan_kernel(Task *task, Origin origin) {
                                   .window = work->window,
                                   .is_hidden = queues.is_hidden};
     if (work->stand_in) return STATUS_OK;
+    job->launch.guarded_parts = tensors_guarded(work->tensors, &job->launch.guarded_count);
     Function *function;
     TRY(function_resolve(work->handle, &function));
     REQUIRE(function->kernel->parameter_bytes == work->parameter_bytes, INVALID_DEVICE_FUNCTION);

@@ -38,6 +38,17 @@ def lines():
     assert torch.equal(target.cpu(), source[::16])
 
 
+def overrun():
+    for count in (1024, 1000):
+        source, target = torch.ones(1024, device="cuda"), torch.empty(count, device="cuda")
+        strided_copy[(4,)](256, source, target, 1)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        doubled = source[:999] * 2
+    graph.replay()
+    assert doubled.sum().item() == 1998
+
+
 def matrices():
     a, b = torch.randn(64, 128).half(), torch.randn(128, 64).half()
     out = torch.empty(64, 64, device="cuda")
