@@ -18,6 +18,7 @@ typedef uint64_t WordSet[PAGE_CELLS / MAP_BITS];
 
 // It has either cells, or notes and values.
 typedef struct HistoryPage {
+    uint64_t number;
     Cell *cells;
     VEC(Note) notes;
     uint32_t *values;
@@ -26,7 +27,7 @@ typedef struct HistoryPage {
     WordSet read_before, read_twice;  // By a block before the last reader, and by two.
 } HistoryPage;
 
-static HistoryPage *page_at(History *history, uint64_t number) {
+static OUT_OF_LINE HistoryPage *find_page(History *history, uint64_t number) {
     uint64_t *place = map_find(&history->by_number, number);
     if (place) return (HistoryPage *)(uintptr_t)*place;
     if (history->bytes > MOST_BYTES || !vec_reserve(&history->pages, history->pages.count + 1))
@@ -36,9 +37,16 @@ static HistoryPage *page_at(History *history, uint64_t number) {
         free(page);
         return NULL;
     }
+    page->number = number;
     history->bytes += sizeof *page;
     *place = (uintptr_t)page;
     return history->pages.items[history->pages.count++] = page;
+}
+
+static inline HistoryPage *page_at(History *history, uint64_t number) {
+    HistoryPage **recent = &history->recent[number % RECENT_PAGES];
+    if (!*recent || (*recent)->number != number) *recent = find_page(history, number);
+    return *recent;
 }
 
 // The bits of one word of a map that lie from `first` up to `end`.
@@ -73,13 +81,33 @@ static bool add_note(History *history, HistoryPage *page, Note note, const char 
     return true;
 }
 
-// Whether two blocks had read all of a load's words, and nothing has written them.
-static bool is_old_news(HistoryPage *page, Note note) {
-    const unsigned first = note.first, end = first + note.lanes * note.lane_words;
+static bool is_news(History *history, uint64_t start, uint64_t end) {
+    const uint64_t word = start / CELL_BYTES, words = divide_up(end, CELL_BYTES) - word;
+    const HistoryPage *page = page_at(history, word / PAGE_CELLS);
+    const unsigned first = word % PAGE_CELLS, last = first + (unsigned)words;
+    if (!page || last > PAGE_CELLS) return true;
     uint64_t news = 0;
-    for (unsigned i = first / MAP_BITS; i * MAP_BITS < end; i++)
-        news |= bits_within(i, first, end) & (~page->read_twice[i] | page->written[i]);
-    if (!news) return true;
+    for (unsigned i = first / MAP_BITS; i * MAP_BITS < last; i++)
+        news |= bits_within(i, first, last) & (~page->read_twice[i] | page->written[i]);
+    return news != 0;
+}
+
+LaneMask history_news(History *history, const Access *access) {
+    LaneMask rest = access->lanes;
+    if (access->pattern != PATTERN_SCATTERED)
+        return is_news(history, access_address(access, lowest_bit(rest)),
+                       access_address(access, highest_bit(rest)) + access->width)
+                   ? rest
+                   : 0;
+    while (rest) {
+        const Stretch stretch = access_take_stretch(access, &rest);
+        if (is_news(history, stretch.start, stretch.end)) return stretch.lanes | rest;
+    }
+    return 0;
+}
+
+static void count_read(HistoryPage *page, Note note) {
+    const unsigned first = note.first, end = first + note.lanes * note.lane_words;
     if (page->last_reader != note.stamp.block)
         memcpy(page->read_before, page->touched, sizeof page->touched);
     page->last_reader = note.stamp.block;
@@ -87,7 +115,6 @@ static bool is_old_news(HistoryPage *page, Note note) {
         page->read_twice[i] |= bits_within(i, first, end) & page->read_before[i];
         page->touched[i] |= bits_within(i, first, end);
     }
-    return false;
 }
 
 // How many of these lanes, from the first on, have adjacent bytes of one page.
@@ -106,7 +133,7 @@ static unsigned run_length(const Access *access, LaneMask lanes) {
 }
 
 LaneMask history_defer(History *history, const Access *access, LaneMask lanes, Stamp stamp,
-                       const char *row, bool has_listened) {
+                       const char *row) {
     LaneMask left = 0;
     uint64_t number = UINT64_MAX;
     HistoryPage *page = NULL;
@@ -119,7 +146,7 @@ LaneMask history_defer(History *history, const Access *access, LaneMask lanes, S
         note.stamp.thread += lane;
         run = (LaneMask)low_mask(count) << lane;
         if (word / PAGE_CELLS != number) page = page_at(history, number = word / PAGE_CELLS);
-        if (page && !row && is_old_news(page, note) && !has_listened) continue;
+        if (page && !row) count_read(page, note);
         if (page && page->cells && page->written[0]) return left | lanes;
         if (!page || page->cells ||
             !add_note(history, page, note, row ? row + lane * access->width : NULL))

@@ -44,21 +44,25 @@ static inline void cell_add_read(Cell *cell, Stamp read) {
     reads[0] = read;
 }
 
+enum { RECENT_PAGES = 256 };
+
 // Of global memory, in one launch. Zero-initialise it.
 typedef struct History {
     Map by_number;
     VEC(struct HistoryPage *) pages;
+    struct HistoryPage *recent[RECENT_PAGES];  // By their numbers, or NULL.
     uint64_t bytes;
 } History;
 
 // Most words are only read, or written once. Until a page has one that may be in a race, its
 // accesses are only listed. This lists a plain load, or with a `row` a plain store, of whole words,
 // and gives the lanes that must go to the cells instead. The stamp has the warp's first thread.
-//
-// Once two blocks have read a word, any writer races with one of them. So another read of it is
-// forgotten, unless its block `has_listened` to others, and so may be in a later phase.
 LaneMask history_defer(History *history, const Access *access, LaneMask lanes, Stamp stamp,
-                       const char *row, bool has_listened);
+                       const char *row);
+// Once two blocks have read a word, any writer races with one of them, unless it has heard from
+// both. This gives a load's lanes from the first that reads any other word, or one that was
+// written.
+LaneMask history_news(History *history, const Access *access);
 // The cells of a page, or NULL if there is no room for more.
 Cell *history_cells(History *history, uint64_t number, bool will_write);
 void history_free(History *history);

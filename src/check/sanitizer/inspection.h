@@ -215,8 +215,8 @@ void races_note_mbarrier(const Deed *deed, uint32_t offset);
 bool quiet_start_block(const Launch *launch, QuietLoads *quiet);
 // All of the block's warps have met.
 void quiet_settle(BlockRecord *block);
-// False if the lanes must go to their cells. The stamp has the warp's first thread.
-bool quiet_list_load(BlockRecord *block, const Access *access, LaneMask lanes, Stamp stamp);
+// False if its lanes must go to their cells. The stamp has the warp's first thread.
+bool quiet_list_load(BlockRecord *block, const Access *access, Stamp stamp);
 // Before a store or an atomic goes to its cells.
 void quiet_note_write(BlockRecord *block, const Access *access);
 // Counts a word whose loads always go to its cell, or takes one back.

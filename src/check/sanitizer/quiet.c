@@ -47,7 +47,7 @@ static void play(BlockRecord *block) {
     block->quiet.list.count = 0;
 }
 
-bool quiet_list_load(BlockRecord *block, const Access *access, LaneMask lanes, Stamp stamp) {
+bool quiet_list_load(BlockRecord *block, const Access *access, Stamp stamp) {
     QuietLoads *quiet = &block->quiet;
     const Outermost outer = outermost_of(access);
     Patch *first = &quiet->patches[outer.lowest / PATCH_BYTES],
@@ -59,7 +59,7 @@ bool quiet_list_load(BlockRecord *block, const Access *access, LaneMask lanes, S
     for (Patch *patch = first; patch <= last; patch++) patch->read = stamp.time + 1U;
     QuietLoad *load = &quiet->list.items[quiet->list.count++];
     load->stamp = stamp;
-    load->lanes = lanes;
+    load->lanes = access->lanes;
     load->width = access->width;
     if (access->pattern == PATTERN_SCATTERED) {
         for (unsigned lane = 0; lane < WARP_LANES; lane++)

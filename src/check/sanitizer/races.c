@@ -19,6 +19,8 @@ typedef struct Visit {
     uint64_t address;
     Stamp stamp;
     SiteHint hint;
+    uint64_t page;  // The last of global memory that it was at.
+    Cell *page_cells;
 } Visit;
 
 bool races_start_block(const Inspection *inspection, BlockRecord *block) {
@@ -252,46 +254,74 @@ static LaneMask readers_of(const Visit *visit) {
     return lanes & ~(visit->hint.span ? repeats & repeats << 1 : repeats);
 }
 
-// Gives the lanes that could not be put off.
-static LaneMask defer(const Visit *visit, const Manner *manner, LaneMask lanes) {
-    const bool is_plain = manner->writes ? manner->row && !manner->makes_flag : !manner->is_strong;
+// These two give the lanes that must go to their cells.
+static LaneMask put_off_load(const Visit *visit, const Manner *manner) {
     BlockRecord *block = visit->deed->block;
-    if (visit->is_shared && manner->writes) quiet_note_write(block, visit->access);
+    History *history = &visit->deed->inspection->history;
+    const Access *access = visit->access;
+    if (manner->is_strong) return readers_of(visit);
     if (visit->is_shared)
-        return is_plain && !manner->writes &&
-                       quiet_list_load(block, visit->access, lanes, visit->stamp)
-                   ? 0
-                   : lanes;
-    if (!is_plain || visit->access->width < CELL_BYTES) return lanes;
-    return history_defer(&visit->deed->inspection->history, visit->access, lanes, visit->stamp,
-                         manner->row, block->order.has_listened);
+        return quiet_list_load(block, access, visit->stamp) ? 0 : readers_of(visit);
+    LaneMask lanes = block->order.has_listened ? access->lanes : history_news(history, access);
+    if (lanes) lanes &= readers_of(visit);
+    return access->width < CELL_BYTES ? lanes
+                                      : history_defer(history, access, lanes, visit->stamp, NULL);
+}
+
+static LaneMask put_off_write(const Visit *visit, const Manner *manner) {
+    const Access *access = visit->access;
+    if (visit->is_shared) quiet_note_write(visit->deed->block, access);
+    if (visit->is_shared || !manner->row || manner->makes_flag || access->width < CELL_BYTES)
+        return access->lanes;
+    return history_defer(&visit->deed->inspection->history, access, access->lanes, visit->stamp,
+                         manner->row);
+}
+
+// The cell of the word at a lane's address, or NULL if there is no room for it.
+static inline Cell *cell_at(Visit *visit, uint64_t address, bool writes) {
+    if (visit->is_shared) return shared_cell(visit->deed->block, address);
+    Inspection *inspection = visit->deed->inspection;
+    const uint64_t word = address / CELL_BYTES;
+    if (!visit->page_cells || word / PAGE_CELLS != visit->page) {
+        visit->page = word / PAGE_CELLS;
+        visit->page_cells = history_cells(&inspection->history, visit->page, writes);
+        inspection->findings.is_partial |= !visit->page_cells;
+    }
+    return visit->page_cells ? &visit->page_cells[word % PAGE_CELLS] : NULL;
+}
+
+// An addition to a word that has only been added to just takes the last one's place. This gives the
+// other lanes.
+static LaneMask add_to_sums(Visit *visit, LaneMask lanes) {
+    const SiteHint *hints = visit->deed->inspection->hints->sites;
+    const Stamp first = visit->stamp;
+    FOR_EACH_BIT (lane, lanes) {
+        Cell *cell = cell_at(visit, access_address(visit->access, lane), true);
+        if (!cell || cell->write.kind != WRITE_SUM || cell->write.is_flag || cell->reads[0].block ||
+            hints[cell->write.site].is_block_scoped)
+            continue;
+        cell->write = first;
+        cell->write.thread += lane;
+        lanes &= ~(1U << lane);
+    }
+    return lanes;
 }
 
 static void visit_lanes(Visit *visit, const Manner *manner, LaneMask lanes) {
-    Inspection *inspection = visit->deed->inspection;
     const Access *access = visit->access;
     const unsigned width = access->width, bytes = (unsigned)low_mask(min_u32(width, CELL_BYTES));
-    Cell *cells = NULL;
-    uint64_t page = UINT64_MAX;
+    visit->stamp.bytes = bytes;
+    if (visit->stamp.kind == WRITE_SUM && width == CELL_BYTES && !manner->makes_flag &&
+        !visit->hint.is_block_scoped)
+        lanes = add_to_sums(visit, lanes);
     FOR_EACH_BIT (lane, lanes) {
         const uint64_t address = access_address(access, lane);
-        uint64_t word = address / CELL_BYTES;
-        if (!visit->is_shared) {
-            if (word / PAGE_CELLS != page)
-                cells =
-                    history_cells(&inspection->history, page = word / PAGE_CELLS, manner->writes);
-            inspection->findings.is_partial |= !cells;
-            if (!cells) continue;
-            word %= PAGE_CELLS;
-        }
         visit->stamp.thread = deed_thread(visit->deed, lane);
         visit->stamp.bytes = bytes << address % CELL_BYTES;
         for (unsigned at = 0; at < width; at += CELL_BYTES) {
             visit->address = address + at;
-            visit_word(
-                visit, manner,
-                visit->is_shared ? shared_cell(visit->deed->block, visit->address) : &cells[word++],
-                lane * width + at);
+            Cell *cell = cell_at(visit, visit->address, manner->writes);
+            if (cell) visit_word(visit, manner, cell, lane * width + at);
         }
     }
 }
@@ -366,7 +396,7 @@ void races_check(const Deed *deed, const Access *access) {
                              .kind = write_kind_of(op)},
                    .hint = *deed_hint(deed)};
     const LaneMask lanes =
-        defer(&visit, &manner, manner.writes ? access->lanes : readers_of(&visit));
+        manner.writes ? put_off_write(&visit, &manner) : put_off_load(&visit, &manner);
     if (!lanes) return;
     if (LIKELY(order->now <= LAST_TIME))
         visit_lanes(&visit, &manner, lanes);
