@@ -72,6 +72,29 @@ static bool answer(const Views *views, Error *error) {
     return true;
 }
 
+static uint64_t signature_of(const Views *views) {
+    const Job *job = &views->job;
+    const int64_t shape[] = {job->m,
+                             job->n,
+                             job->k,
+                             job->batch,
+                             job->epilogue,
+                             job->a_scale_rows,
+                             job->b_scale_columns,
+                             job->sm_limit};
+    uint64_t hash = hash_bytes((const char *)shape, sizeof shape);
+    for (Operand operand = 0; operand < OPERAND_COUNT; operand++) {
+        const Matrix *matrix = &job->operands[operand];
+        const int64_t layout[] = {operand, matrix->row_step, matrix->column_step, matrix->type};
+        if (!views_have(views, operand)) continue;
+        hash = mix_bits(hash) + hash_bytes((const char *)layout, sizeof layout);
+        for (const Origin *origin = views->origins[operand];
+             origin && origin < views->origins[operand] + job->batch; origin++)
+            hash = mix_bits(mix_bits(hash + origin->address) + origin->allocation);
+    }
+    return hash;
+}
+
 static bool fill_in(BlasLaunch *launch, const Gpu *gpu, Error *error) {
     const Job *job = &launch->views.job;
     const Plan plan = plan_job(job, gpu, fitted_families);
@@ -86,7 +109,8 @@ static bool fill_in(BlasLaunch *launch, const Gpu *gpu, Error *error) {
                                                 .registers = workload->thread_registers,
                                                 .carveout_percent = -1},
                                      .workload = workload,
-                                     .estimated_cycles = (uint64_t)plan.cycles};
+                                     .estimated_cycles = (uint64_t)plan.cycles,
+                                     .signature = signature_of(&launch->views)};
     return true;
 }
 

@@ -30,8 +30,14 @@ static void explain_empty_run(const Profile *profile, const char *filter) {
 
 // Nsight Compute's layouts have no place to say so.
 static void note_estimates(const Profile *profile) {
-    uint64_t sampled = 0;
-    FOR_EACH_LAUNCH (launch, profile) sampled += launch->sampled_blocks != 0;
+    uint64_t sampled = 0, reused = 0;
+    FOR_EACH_LAUNCH (launch, profile) {
+        sampled += launch->sampled_blocks != 0;
+        reused += launch->reused;
+    }
+    if (reused)
+        cli_note("%s reused the counts of earlier ones; --reuse off times them all",
+                 figure_counted(reused, "launch", "launches").text);
     if (sampled)
         cli_note("the figures of %s are estimates, from a sample",
                  figure_counted(sampled, "launch", "launches").text);

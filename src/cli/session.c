@@ -34,7 +34,9 @@ const Option model_options[] = {
     {"max-instructions", 0, OPTION_POSITIVE, AT(settings.max_instructions), "N",
      "Stop a launch after this many warp instructions"},
     {"sample", 0, OPTION_FLAG, AT(settings.sample), NULL,
-     "Time only the first waves of a large launch, and estimate the rest"},
+     "Time only the start of a large launch, and estimate the rest"},
+    {"reuse", 0, OPTION_CHOICE, AT(reuse), "on|off",
+     "Let a repeated launch take its counts from an earlier one (the default), or time them all"},
     {"threads", 0, OPTION_POSITIVE, AT(settings.threads), "N",
      "Host threads, which change no result (default: one for each core)"},
     {0},
@@ -148,6 +150,7 @@ bool session_open(Session *session, const SessionOptions *options, Error *error)
     session->folder = scratch_create(&session->arena, error);
     if (!session->folder) return false;
     session_choose_code(options, settings, &session->arena);
+    settings->times_repeats = options->reuse == REUSE_OFF;
     settings->flush_caches = options->cache_control == CACHE_FLUSH_ALL;
     settings->show_progress = isatty(STDERR_FILENO);
     settings->error_stream = settings_error_stream();

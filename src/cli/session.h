@@ -10,6 +10,7 @@
 #include "profile/journal/journal.h"
 
 typedef enum CacheControl { CACHE_UNSET, CACHE_FLUSH_ALL, CACHE_KEEP } CacheControl;
+typedef enum ReuseChoice { REUSE_UNSET, REUSE_ON, REUSE_OFF } ReuseChoice;
 typedef enum LeakCheck { LEAK_CHECK_UNSET, LEAK_CHECK_FULL, LEAK_CHECK_NO } LeakCheck;
 
 // Zero-initialise one, and let the tables below fill it in.
@@ -17,6 +18,7 @@ typedef struct SessionOptions {
     const char *gpu;
     TextList overrides;
     unsigned cache_control;  // CacheControl.
+    unsigned reuse;          // ReuseChoice.
     TextList checks;
     unsigned leak_check;  // LeakCheck.
     bool is_replay;

@@ -74,6 +74,9 @@ typedef void Passage(Engine *engine, uint64_t address, uint64_t bytes);
 static void pass_through_l2(Device *device, uint64_t address, uint64_t bytes, Passage *passage) {
     if (!address || !caches_matter(device)) return;
     const uint64_t kept = min_u64(bytes, L2_FILLS_THAT_MATTER * gpu_l2_bytes(device->gpu));
+    const unsigned kind = (passage == engine_copy_write || passage == engine_device_write) +
+                          2 * (passage == engine_device_read || passage == engine_device_write);
+    reuse_note_copy(device->reuse, address, kept, kind);
     passage(device->engine, address + bytes - kept, kept);
 }
 

@@ -32,6 +32,9 @@ static bool create_parts(Device *device, Error *error) {
         observers_create(&settings->observe, device->gpu, device->engine, device->journal, error);
     if (!device->observers) return false;
     const Gpu *gpu = device->gpu;
+    if (!settings->times_repeats && !settings->checks && !device_is_observed(device) &&
+        !(device->reuse = reuse_create(device->engine, gpu)))
+        return error_no_memory(error);
     const MemoryListener listener = {pages_mapped, pages_unmapped, device->engine};
     const ExecutorOptions options = {.sm_count = gpu->sm.count,
                                      .clock_mhz = gpu->chip.clock_mhz,
@@ -72,6 +75,7 @@ void device_destroy(Device *device) {
     if (device->executor) executor_destroy(device->executor);
     if (device->memory) memory_destroy(device->memory);
     sanitizer_destroy(device->sanitizer);
+    reuse_destroy(device->reuse);
     if (device->engine) engine_destroy(device->engine);
     observers_destroy(device->observers);
     if (device->gpu) gpu_free(device->gpu);
@@ -117,4 +121,7 @@ void device_set_built(Device *device, const Module *module, uint64_t time) {
 
 void device_time_copies(Device *device, bool on) { device->copies_take_no_time = !on; }
 
-void device_flush(Device *device) { engine_flush(device->engine); }
+void device_flush(Device *device) {
+    engine_flush(device->engine);
+    reuse_note_flush(device->reuse);
+}

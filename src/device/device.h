@@ -84,9 +84,10 @@ typedef struct LaunchRequest {
     PageWatcher watcher;
     const Allocation *const *guarded_parts;  // As in GuardedParts.
     size_t guarded_count;
-    uint64_t stream;  // As in Interval.
-    bool is_held;     // It starts before the kernel ahead of it has ended, and must be timed.
-    bool is_hidden;   // It is neither timed nor counted by -s and -c.
+    uint64_t stream;       // As in Interval.
+    uint64_t free_cycles;  // For so long, at least, nothing else will use the chip.
+    bool is_held;          // It starts before the kernel ahead of it has ended, and must be timed.
+    bool is_hidden;        // It is neither timed nor counted by -s and -c.
 } LaunchRequest;
 
 // Whether a GPU would take the launch.

@@ -3,6 +3,7 @@
 
 #include "base/bits.h"
 #include "device/estimate.h"
+#include "device/shortcuts.h"
 #include "front/hints.h"
 
 static KnownKernel *known_kernel(const Dispatch *dispatch) {
@@ -15,13 +16,11 @@ bool dispatch_is_exclusive(const Device *device) {
 
 // A trace cannot run without the model, and an observer must see every access.
 static bool may_sample(const Dispatch *dispatch) {
-    const Settings *settings = &dispatch->device->settings;
-    const ObserveOptions *observe = &settings->observe;
-    return settings->sample && dispatch->launch && !observe->analyze && !observe->explain &&
-           !observe->check_visibility;
+    return dispatch->device->settings.sample && dispatch->launch &&
+           !device_is_observed(dispatch->device);
 }
 
-static bool report_progress(void *context, uint64_t blocks_done, uint64_t instructions) {
+bool dispatch_report_progress(void *context, uint64_t blocks_done, uint64_t instructions) {
     Dispatch *dispatch = context;
     dispatch->blocks_done = blocks_done;
     return progress_update(&dispatch->progress, blocks_done, instructions);
@@ -35,24 +34,48 @@ static uint64_t start_cycle(const Dispatch *dispatch) {
     return dispatch->first_cycle - dispatch->device->gpu->launch.overhead;
 }
 
+UntimedRun dispatch_untimed_run(Dispatch *dispatch, uint64_t start_cycle) {
+    return (UntimedRun){.start_cycle = start_cycle,
+                        .progress = dispatch_report_progress,
+                        .context = dispatch,
+                        .threads = dispatch->device->untimed_threads,
+                        .may_pause = true};
+}
+
 static void go_untimed(Dispatch *dispatch, uint64_t first_block, uint64_t cycle) {
     dispatch->phase = PHASE_UNTIMED;
     dispatch->progress.block_count -= first_block;
-    dispatch->untimed = (UntimedRun){.first_block = first_block,
-                                     .start_cycle = cycle,
-                                     .progress = report_progress,
-                                     .context = dispatch,
-                                     .threads = dispatch->device->untimed_threads,
-                                     .may_pause = true};
+    dispatch->untimed = dispatch_untimed_run(dispatch, cycle);
+    dispatch->untimed.first_block = first_block;
+}
+
+static bool may_repeat(const Dispatch *dispatch) {
+    return dispatch->device->reuse && (dispatch->launch || dispatch->stood_in);
+}
+
+static bool go_reused(Dispatch *dispatch, const LaunchRequest *request) {
+    bool has_run = false;
+    if (!may_repeat(dispatch) || !repeat_find_twin(dispatch, request, &has_run)) return false;
+    dispatch->is_reused = true;
+    dispatch->has_run = has_run;
+    dispatch->counts.start_cycle = start_cycle(dispatch);
+    go_untimed(dispatch, 0, start_cycle(dispatch));
+    return true;
 }
 
 static bool go_timed(Dispatch *dispatch, const LaunchRequest *request, bool chosen, Error *error) {
     Device *device = dispatch->device;
+    dispatch->id = device->launch_count++;
+    if (go_reused(dispatch, request)) return true;
+    dispatch->has_excerpt = may_sample(dispatch) && excerpt_plan(dispatch, request);
     const LaunchControl control = {
-        .launch_id = dispatch->id = device->launch_count++,
-        .progress = report_progress,
+        .launch_id = dispatch->id,
+        .progress = dispatch_report_progress,
         .context = dispatch,
-        .sample = may_sample(dispatch) && !request->is_held ? &dispatch->sample : NULL,
+        .sample = may_sample(dispatch) && !request->is_held && !dispatch->has_excerpt
+                      ? &dispatch->sample
+                      : NULL,
+        .imprint = dispatch->repeat.imprint,
         .priority = request->priority,
         .window = request->window,
         .watcher = request->watcher,
@@ -101,15 +124,19 @@ static bool begin(Dispatch *dispatch, const LaunchRequest *request, Error *error
                                          request->config.label) &&
                         selection_take(&device->selection);
     dispatch->is_timed = chosen || observers_need_every_launch(device->observers);
-    if (dispatch->is_timed && device->settings.flush_caches) engine_flush(device->engine);
+    if (dispatch->is_timed && device->settings.flush_caches) device_flush(device);
     if (engine_is_idle(device->engine))
         dispatch->first_cycle = engine_cycle(device->engine) + device->gpu->launch.overhead;
-    if (!dispatch->is_timed)
-        go_untimed(dispatch, 0, start_cycle(dispatch));
-    else if (!go_timed(dispatch, request, chosen, error))
-        return false;
     progress_start(&dispatch->progress);
     if (device->running++ == 0) device->interrupted = false;
+    if (!dispatch->is_timed) {
+        go_untimed(dispatch, 0, start_cycle(dispatch));
+    } else if (!go_timed(dispatch, request, chosen, error)) {
+        device->running--;
+        progress_finish(&dispatch->progress, NULL);
+        return false;
+    }
+    if (dispatch->has_excerpt) dispatch->phase = PHASE_UNTIMED;
     return true;
 }
 
@@ -118,6 +145,8 @@ static void destroy(Dispatch *dispatch) {
     inspection_destroy(dispatch->inspection);
     if (dispatch->stood_in) dispatch->stand_in->destroy(dispatch->stood_in);
     counts_free(&dispatch->counts);
+    counts_free(&dispatch->excerpt.lone);
+    imprint_release(dispatch->repeat.imprint);
     free(dispatch);
 }
 
@@ -177,8 +206,11 @@ static void conclude(Dispatch *dispatch, uint64_t cycles) {
 
 bool dispatch_leave_chip(Dispatch *dispatch, Error *error) {
     LaunchCounts *counts = &dispatch->counts;
+    const bool is_typical =
+        engine_has_run_alone(dispatch->on_chip) && !dispatch->sample.timed_blocks;
     if (!take_off_chip(dispatch, error)) return false;
     if (dispatch->stand_in) dispatch->stand_in->amend(dispatch->stood_in, counts);
+    if (may_repeat(dispatch)) repeat_learn(dispatch, is_typical);
     if (dispatch->sample.timed_blocks)
         go_untimed(dispatch, dispatch->sample.timed_blocks, counts->start_cycle + counts->cycles);
     else
@@ -198,19 +230,37 @@ void dispatch_let_go(Dispatch *dispatch, uint64_t cycle) {
 static void conclude_untimed(Dispatch *dispatch) {
     const uint64_t instructions = dispatch->untimed.instructions;
     LaunchCounts *counts = &dispatch->counts;
-    if (dispatch->is_timed)
+    if (dispatch->sample.timed_blocks)
         sample_extrapolate(&dispatch->sample, instructions, dispatch->id, counts);
-    else if (dispatch->stand_in)
+    else if (!dispatch->is_timed && dispatch->stand_in)
         counts->cycles = dispatch->stood_in->estimated_cycles;
-    else if (dispatch->launch)
+    else if (!dispatch->is_timed && dispatch->launch)
         counts->cycles = estimate_cycles(dispatch->device->gpu, &dispatch->config, instructions,
                                          known_kernel(dispatch)->pace);
     conclude(dispatch, counts->cycles);
 }
 
+static bool run_excerpt(Dispatch *dispatch, Error *error) {
+    dispatch->has_excerpt = false;
+    if (!excerpt_time(dispatch, error)) return false;
+    if (dispatch->on_chip)
+        dispatch->phase = PHASE_TIMED;
+    else
+        go_untimed(dispatch, 0, start_cycle(dispatch));
+    return true;
+}
+
 bool dispatch_run(Dispatch *dispatch, Error *error) {
-    if (dispatch->launch && !launch_run(dispatch->launch, &dispatch->untimed, error)) return false;
-    if (!dispatch->untimed.has_paused) conclude_untimed(dispatch);
+    UntimedRun *run = &dispatch->untimed;
+    if (dispatch->has_excerpt) return run_excerpt(dispatch, error);
+    if (dispatch->launch && !dispatch->has_run && !launch_run(dispatch->launch, run, error))
+        return false;
+    if (run->has_paused) return true;
+    if (dispatch->excerpt.stretch.timed_blocks &&
+        !excerpt_extrapolate(&dispatch->excerpt, run->instructions, dispatch->id,
+                             &dispatch->counts))
+        return error_no_memory(error);
+    conclude_untimed(dispatch);
     return true;
 }
 
@@ -227,7 +277,8 @@ static bool record(Dispatch *dispatch, Interval when, LaunchStatus status, Error
                            .status = status,
                            .when = when,
                            .counts = &dispatch->counts,
-                           .sampled_blocks = dispatch->sample.timed_blocks};
+                           .sampled_blocks = dispatch_sampled_blocks(dispatch),
+                           .is_reused = dispatch->is_reused};
     Error ignored;
     const bool observed = observers_end(device->observers, &dispatch->counts, &record, error);
     if (!observed) error = &ignored;
@@ -286,7 +337,9 @@ static bool run_alone(Device *device, const LaunchRequest *request, Error *error
 
 bool device_launch(Device *device, const Module *module, const Kernel *kernel,
                    const LaunchConfig *config, Error *error) {
-    return run_alone(device, &(LaunchRequest){module, kernel, .config = *config}, error);
+    return run_alone(device,
+                     &(LaunchRequest){module, kernel, .config = *config, .free_cycles = UINT64_MAX},
+                     error);
 }
 
 bool device_replay(Device *device, const Kernel *kernel, const LaunchConfig *config,

@@ -3,6 +3,7 @@
 
 #include "device/progress.h"
 #include "device/state.h"
+#include "timing/engine/excerpt.h"
 
 typedef enum DispatchPhase {
     PHASE_TIMED,    // It is on the chip, until the engine says that it has ended.
@@ -28,13 +29,22 @@ typedef struct Dispatch {
     const StandIn *stand_in;
     StandInLaunch *stood_in;
     Progress progress;
-    bool is_timed;
+    bool is_timed, is_reused;
+    bool has_run;      // It was tried without the model, and that stood.
+    bool has_excerpt;  // That is yet to be timed, which dispatch_run does.
     uint32_t id;
     uint64_t order;
     TimedLaunch *on_chip;
     Sample sample;
+    Excerpt excerpt;
+    Repeat repeat;
     UntimedRun untimed;
 } Dispatch;
+
+// If its counts are estimates, the blocks that they come from. Else 0.
+static inline uint64_t dispatch_sampled_blocks(const Dispatch *dispatch) {
+    return dispatch->sample.timed_blocks + dispatch->excerpt.stretch.timed_blocks;
+}
 
 // Whether a launch must have the device to itself.
 bool dispatch_is_exclusive(const Device *device);

@@ -14,7 +14,9 @@ void job_fall_back(Job *job);
 CopyRates jobs_copy_rates(const Schedule *schedule);
 
 // running.c
-void kernel_start(Schedule *schedule, Job *job);
+// `limit` is that of schedule_step.
+bool kernel_can_wait(const Schedule *schedule, const Timer *timer, uint64_t limit);
+void kernel_start(Schedule *schedule, Job *job, uint64_t limit);
 // The turn of a kernel that runs without the model.
 void kernel_take_turn(Schedule *schedule, Job *job);
 // The leader of a kernel that started early has ended.

@@ -64,8 +64,8 @@ static void finish(Schedule *schedule, Job *job) {
     Dispatch *dispatch = job->dispatch;
     Interval when = job->when;
     when.end = max_u64(schedule->now, when.start + job->cycles + dispatch->work_cycles) +
-               schedule->ops->surcharge(
-                   job, dispatch->is_timed && dispatch->launch && !dispatch->sample.timed_blocks);
+               schedule->ops->surcharge(job, dispatch->is_timed && dispatch->launch &&
+                                                 !dispatch_sampled_blocks(dispatch));
     if (job->has_children) schedule->ops->watch(job);
     leave(schedule, job, when.end);
     schedule->device->turn = schedule->oldest->order;
@@ -84,7 +84,28 @@ void kernel_let_go(const Schedule *schedule, Job *job) {
     if (job->dispatch) dispatch_let_go(job->dispatch, schedule->now + job->cycles - schedule->lead);
 }
 
-void kernel_start(Schedule *schedule, Job *job) {
+// Later work starts at a timer, or no sooner than the limit.
+static uint64_t free_cycles(const Schedule *schedule, const Job *job, uint64_t limit) {
+    if (schedule->running.count || schedule->polling.count || job->has_children ||
+        job->launch.is_held || jobs_copy_rates(schedule).dram > 0)
+        return 0;
+    if (schedule->timers.count) limit = min_u64(limit, schedule->timers.items[0].cycle);
+    return limit == UINT64_MAX ? limit : limit - min_u64(limit, schedule->now + job->cycles);
+}
+
+// If a kernel starts just before the host's time, there is no telling yet whether it will have the
+// chip to itself. It loses nothing by being simulated later.
+bool kernel_can_wait(const Schedule *schedule, const Timer *timer, uint64_t limit) {
+    const Device *device = schedule->device;
+    const Job *job = timer->job;
+    if (limit != schedule->host || job->kind != JOB_KERNEL || job->state != JOB_DUE ||
+        schedule->running.count || schedule->is_dropping)
+        return false;
+    const uint64_t longest = reuse_longest_cycles(device->reuse);
+    return device->settings.sample || (longest && limit <= timer->cycle + job->cycles + longest);
+}
+
+void kernel_start(Schedule *schedule, Job *job, uint64_t limit) {
     if (job->launch.is_held && !may_start_early(schedule, job)) {
         job_fall_back(job);
         return;
@@ -105,6 +126,7 @@ void kernel_start(Schedule *schedule, Job *job) {
     const bool was_idle = engine_is_idle(schedule->device->engine);
     const uint64_t first = schedule->now + job->cycles;
     job->launch.stream = job->when.stream;
+    job->launch.free_cycles = free_cycles(schedule, job, limit);
     Error error;
     Dispatch *dispatch =
         dispatch_start(schedule->device, &job->launch, first - schedule->lead, job->order, &error);
@@ -137,7 +159,7 @@ void kernel_take_turn(Schedule *schedule, Job *job) {
         fail(schedule, job, &error);
     } else if (job->dispatch->phase == PHASE_DONE) {
         finish(schedule, job);
-    } else {
+    } else if (job->dispatch->phase == PHASE_UNTIMED) {
         const Kernel *kernel = job->launch.kernel;
         const bool gives_way =
             !note_progress(schedule) && kernel_may_poll(kernel) && kernel_is_steered(kernel);

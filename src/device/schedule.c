@@ -207,10 +207,10 @@ CopyRates jobs_copy_rates(const Schedule *schedule) {
     return rates;
 }
 
-static void start(Schedule *schedule, Job *job) {
+static void start(Schedule *schedule, Job *job, uint64_t limit) {
     job->when.start = schedule->now;
     switch (job->kind) {
-        case JOB_KERNEL: kernel_start(schedule, job); return;
+        case JOB_KERNEL: kernel_start(schedule, job, limit); return;
         case JOB_POLL:
             job->state = JOB_RUNNING;
             schedule->polling.items[schedule->polling.count++] = job;
@@ -264,12 +264,13 @@ StepResult schedule_step(Schedule *schedule, uint64_t limit) {
     const uint64_t next = schedule->timers.count ? schedule->timers.items[0].cycle : UINT64_MAX;
     if (run_chip(schedule, min_u64(next, limit))) return STEP_WORKED;
     if (next == UINT64_MAX && engine_is_idle(schedule->device->engine)) return STEP_IDLE;
-    if (next > limit) return STEP_REACHED;
+    if (next > limit || kernel_can_wait(schedule, schedule->timers.items, limit))
+        return STEP_REACHED;
     if (is_held(schedule->timers.items[0].job)) return STEP_HELD;
     Job *job = take_timer(schedule).job;
     schedule->now = max_u64(schedule->now, next);
     if (job->state == JOB_DUE)
-        start(schedule, job);
+        start(schedule, job, limit);
     else if (job->state == JOB_RUNNING)
         kernel_take_turn(schedule, job);
     else

@@ -54,6 +54,7 @@ static const Member members[] = {
     MEMBER(checks),
     MEMBER(flush_caches),
     MEMBER(sample),
+    MEMBER(times_repeats),
     MEMBER(show_progress),
     MEMBER(observe.analyze),
     MEMBER(observe.check_visibility),

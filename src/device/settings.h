@@ -39,6 +39,7 @@ typedef struct Settings {
     bool awaits_profiler_start;
     bool flush_caches;   // Before each launch.
     bool sample;         // Time only the first blocks of a large launch.
+    bool times_repeats;  // No launch takes its counts from an earlier one.
     bool show_progress;  // On standard error, once a launch has taken a while.
     ObserveOptions observe;
 } Settings;

@@ -11,6 +11,7 @@ typedef struct StandInLaunch {
     LaunchConfig config;
     Workload *workload;
     uint64_t estimated_cycles;  // By which the clock moves on if it is not timed.
+    uint64_t signature;         // A hash of all that its workload depends on.
 } StandInLaunch;
 
 typedef struct StandIn {

@@ -7,6 +7,7 @@
 #include "check/sanitizer/sanitizer.h"
 #include "device/device.h"
 #include "device/progress.h"
+#include "device/reuse/reuse.h"
 #include "device/selection.h"
 #include "observe/observers.h"
 #include "profile/journal/journal.h"
@@ -34,6 +35,7 @@ struct Device {
     ImageTable images;
     Journal *journal;
     Observers *observers;
+    Reuse *reuse;          // Or NULL.
     Sanitizer *sanitizer;  // Or NULL.
 
     Selection selection;
@@ -59,6 +61,12 @@ struct Device {
     NameMap reported;
     Arena arena;
 };
+
+// Whether anything must see every access of a timed launch.
+static inline bool device_is_observed(const Device *device) {
+    const ObserveOptions *observe = &device->settings.observe;
+    return observe->analyze || observe->explain || observe->check_visibility;
+}
 
 // kernels.c: gives the kernel's id in the journal, and adds it there the first time.
 bool device_identify(Device *device, const Module *module, const Kernel *kernel, bool is_stand_in,

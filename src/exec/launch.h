@@ -47,7 +47,7 @@ typedef struct Launch Launch;
 bool kernel_may_poll(const Kernel *kernel);
 // Whether what it reads from memory can change its paths or its addresses.
 bool kernel_is_steered(const Kernel *kernel);
-// Whether it may print, use the heap or read a clock.
+// Whether it may print, use the heap, read a clock or ask where on the chip it is.
 bool kernel_has_effects(const Kernel *kernel);
 // Whether it may let a programmatic dependent launch start before its own end.
 bool kernel_signals_next(const Kernel *kernel);
@@ -71,7 +71,8 @@ typedef struct UntimedRun {
     // Called now and then, if set. Returning false stops the launch with ERROR_STOPPED.
     bool (*progress)(void *context, uint64_t blocks_done, uint64_t instructions);
     void *context;
-    unsigned threads;            // That may share it, which changes no result. 0 is 1.
+    unsigned threads;      // That may share it, which changes no result. 0 is 1.
+    uint64_t most_blocks;  // Unless this is 0, only so many run, and the rest of their cluster.
     uint64_t most_instructions;  // It fails soon after more than these, unless this is 0.
     bool may_pause;              // It then returns after each report of progress.
     // The results. Warp instructions are counted as timing counts them.

@@ -253,6 +253,15 @@ static uint32_t barriers_reached(const IrInstruction *barrier) {
                                                                   : NAMED_BARRIERS;
 }
 
+static bool has_effects(const IrInstruction *instruction) {
+    for (unsigned i = 0; i < instruction->source_count; i++)
+        if (instruction->sources[i]->kind == IR_SPECIAL &&
+            instruction->sources[i]->bits == SPECIAL_SM_ID)
+            return true;
+    return instruction->kind == IR_CLOCK || instruction->kind == IR_WARP_ID ||
+           (instruction->kind == IR_SERVICE && instruction->mode != SERVICE_ASSERT);
+}
+
 // NULL if warps do not execute it.
 static Draft *add_instruction(Builder *builder, IrInstruction *instruction) {
     Program *program = builder->program;
@@ -265,8 +274,7 @@ static Draft *add_instruction(Builder *builder, IrInstruction *instruction) {
         kinds[instruction->kind].step == STEP_BULK_COPY ||
         (instruction->kind == IR_COPY && instruction->memory.policy.bypass_l1);
     program->uses_cluster_barrier |= instruction->kind == IR_CLUSTER_ARRIVE;
-    program->has_effects |= instruction->kind == IR_CLOCK || (instruction->kind == IR_SERVICE &&
-                                                              instruction->mode != SERVICE_ASSERT);
+    program->has_effects |= has_effects(instruction);
     program->uses_heap |=
         instruction->kind == IR_SERVICE &&
         (instruction->mode == SERVICE_MALLOC || instruction->mode == SERVICE_ALIGNED_MALLOC);

@@ -129,7 +129,7 @@ typedef struct Program {
     bool unbounded_stack, uses_heap, counts_votes, is_machine_code;
     bool may_poll, signals_next;
     bool is_steered;   // Its paths or addresses may depend on more than its parameters.
-    bool has_effects;  // It prints, uses the heap or reads a clock.
+    bool has_effects;  // As kernel_has_effects says.
     bool copies_past_l1, uses_cluster_barrier, needs_block_extras;
     const char *tables;
     uint32_t table_bytes;

@@ -198,10 +198,10 @@ static bool reserve_clusters(Launch *launch, uint64_t blocks) {
     return true;
 }
 
-// Their registers should fit the host's first cache together. Each has the transient bank of a
+// Their registers should fit the host's second cache together. Each has the transient bank of a
 // thread.
 static unsigned gang_warps_of(const Program *program) {
-    enum { CACHED_BYTES = 32 << 10 };
+    enum { CACHED_BYTES = 192 << 10 };
     const uint32_t bytes = program->bank_bytes[LEVEL_VARYING] + program->bank_bytes[BANK_TRANSIENT];
     return 1U << highest_bit(max_u32(min_u32(CACHED_BYTES / (bytes + 1), MOST_GANG_WARPS), 1));
 }

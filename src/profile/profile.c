@@ -157,6 +157,7 @@ void launch_accumulate(ProfileLaunch *sum, const ProfileLaunch *launch) {
     if (launch->inherited_sectors > 0) sum->inherited_from = launch->inherited_from;
     sum->inherited_sectors += launch->inherited_sectors;
     sum->copied_sectors += launch->copied_sectors;
+    sum->reused += launch->reused;
     sum->sampled_blocks += launch->sampled_blocks;
 }
 

@@ -94,6 +94,7 @@ typedef struct ProfileLaunch {
     uint32_t inherited_from;  // The kernel that left the most, if there are inherited sectors.
     // If it was sampled, the blocks that were timed; its counts are then estimates. Else 0.
     uint64_t sampled_blocks;
+    uint64_t reused;    // 1 if its counts are those of an earlier launch. In a sum, how many were.
     uint32_t label;     // Its place in Profile.labels, counted from 1, or 0.
     uint32_t process;   // Likewise in Profile.processes.
     Section *sections;  // The first of a list, or NULL.

@@ -1,7 +1,7 @@
 """--sample times the first blocks, and the rest still compute their answers."""
 
 import pytest
-from harness import WORKLOADS
+from harness import ROOT, WORKLOADS
 
 # A small chip, so that a few megabytes make many waves.
 SMALL = ["--gpu", "h100", "--with", "sm.count=8", "--with", "l2.sets=8"]
@@ -26,6 +26,22 @@ def test_estimates_are_marked_and_answers_are_right(waystation, vadd, form):
     result = waystation("run", *SMALL, "--sample", *form, vadd, 0.1)
     assert result.stdout == "PASS\n"
     assert "estimates" in result.stderr
+
+
+@pytest.mark.parametrize("case", [("product", 640, 512), ("stride", 3_000_000, 64)])
+def test_few_long_blocks_are_sampled_too(waystation, nvcc, case):
+    program = [nvcc(ROOT / "bench/long_blocks.cu", arch="sm_90"), *case]
+    # The loop adds in place, so its answer shows that the timed part was undone.
+    result = waystation("run", *SMALL, "--sample", *program)
+    assert result.stdout == "PASS\n"
+    assert "estimates" in result.stderr
+    (whole,) = waystation.metrics(*SMALL, *program)
+    (sampled,) = waystation.metrics(*SMALL, "--sample", *program)
+    # A product stores only after its loop, which the timed part does not reach.
+    for name in ["smsp__inst_executed.sum", "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum"]:
+        assert sampled[name] == pytest.approx(whole[name], rel=1e-3), name
+    time = "gpu__time_duration.sum"
+    assert sampled[time] == pytest.approx(whole[time], rel=0.05)
 
 
 def test_a_short_launch_is_timed_whole(waystation, vadd):

@@ -90,6 +90,7 @@ static uint64_t hash_run(const Sweep *sweep) {
                                 settings->max_instructions,
                                 settings->registers,
                                 settings->sample,
+                                sweep->options.reuse == REUSE_OFF,
                                 sweep->options.cache_control == CACHE_FLUSH_ALL,
                                 hash_code(sweep)};
     uint64_t hash =

@@ -195,7 +195,9 @@ static uint64_t grain_of(const Launch *launch, uint64_t blocks) {
 }
 
 static bool start_runner(Launch *launch, UntimedRun *run, Error *error) {
-    const uint64_t block_count = dim3_volume(launch->config.grid);
+    const uint64_t block_count = run->most_blocks
+                                     ? round_up(run->most_blocks, launch->workload.cluster_blocks)
+                                     : dim3_volume(launch->config.grid);
     const uint64_t first = min_u64(run->first_block, block_count);
     const unsigned sms =
         (unsigned)min_u64(max_u32(launch->executor->options.sm_count, 1), block_count);

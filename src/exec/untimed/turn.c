@@ -63,7 +63,7 @@ static void run_monitored(Party *party, ExecWarp *warp) {
 }
 
 SPECIALISED void compute(const Op *op, const Gang *gang) {
-    if (LIKELY(op->gang_compute)) {
+    if (op->gang_compute && gang->count > 1) {
         op->gang_compute(op->operands, gang, op->spare_lanes, op->mode);
         return;
     }

@@ -291,6 +291,7 @@ static const JsonField launch_fields[] = {
     JSON_FIELD("inherited_from", ProfileLaunch, inherited_from, json_u32),
     JSON_FIELD("copied_sectors", ProfileLaunch, copied_sectors, json_u64),
     JSON_FIELD("sampled_blocks", ProfileLaunch, sampled_blocks, json_u64),
+    JSON_FIELD("reused", ProfileLaunch, reused, json_u64),
     JSON_FIELD("label", ProfileLaunch, label, json_u32),
     JSON_FIELD("process", ProfileLaunch, process, json_u32),
     JSON_ALWAYS("counts", ProfileLaunch, counts.totals, counters_schema),

@@ -55,6 +55,7 @@ typedef struct LaunchRecord {
     Interval when;
     const LaunchCounts *counts;
     uint64_t sampled_blocks;  // As in ProfileLaunch.
+    bool is_reused;
     AllocationRecords allocations;
     Section *sections;
     const Label *label;  // Or NULL.

@@ -248,6 +248,7 @@ bool journal_add_launch(Journal *journal, const LaunchRecord *launch, Error *err
                               .shape = launch->shape,
                               .counts = *launch->counts,
                               .sampled_blocks = launch->sampled_blocks,
+                              .reused = launch->is_reused,
                               .sections = launch->sections},
                    .allocations = launch->allocations};
     entry.launch.counts.start_cycle = 0;

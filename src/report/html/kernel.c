@@ -141,6 +141,9 @@ static Phrase shape_of(const Summary *summary) {
     const Phrase code = code_note(summary->kernel);
     if (*code.text) phrase_add(&text, ". It ran as %s", code.text);
     if (total->sampled_blocks) phrase_add(&text, ". The figures are estimates, from a sample");
+    if (total->reused)
+        phrase_add(&text, ". Of its launches, %s reused the counts of earlier ones",
+                   figure_count(total->reused).text);
     if (total->status != LAUNCH_COMPLETE) phrase_add(&text, ". A launch did not reach its end");
     return text;
 }

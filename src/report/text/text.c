@@ -30,7 +30,7 @@ typedef struct Overview {
     const Profile *profile;
     KernelTime *kernels;  // In the order in which they are printed.
     size_t timed_kernels, shown_kernels;
-    uint64_t cycles, skipped_launches;
+    uint64_t cycles, skipped_launches, reused_launches;
     bool has_prebuilt;
     Arena arena;
 } Overview;
@@ -84,6 +84,7 @@ static bool survey(Overview *overview, const TextOptions *options) {
         overview->kernels[i].caller = kernel_caller(profile, &profile->kernels.items[i]);
         overview->skipped_launches += profile->kernels.items[i].skipped_launches;
     }
+    FOR_EACH_LAUNCH (launch, profile) overview->reused_launches += launch->reused;
     choose_kernels(overview, options->every_kernel);
     return true;
 }
@@ -106,6 +107,10 @@ static void print_header(const Overview *overview, const Page *page) {
             profile->flushed ? ", caches flushed before each launch" : "");
     if (profile_is_only_checked(profile)) return;
     if (profile->launches.count > 1) print_times(overview, page);
+    if (overview->reused_launches)
+        page_paragraph(page, "",
+                       "%s reused the counts of earlier ones; --reuse off times them all.",
+                       figure_counted(overview->reused_launches, "launch", "launches").text);
     if (overview->skipped_launches)
         page_paragraph(
             page, "", "%s ran without the model, so the caches missed %s.",

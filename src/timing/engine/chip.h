@@ -6,13 +6,15 @@
 #include "timing/memory/partition.h"
 #include "timing/sm/sm.h"
 
-// Part of a copy, within one page.
+// Part of a copy, within one page, or else a launch that was reused.
 typedef struct CopySpan {
     uint64_t physical;
     uint32_t bytes;
     uint8_t op;  // AccessOp.
     bool by_host;
     uint64_t cycle;  // When it was made. When it is applied must not matter.
+    Imprint *imprint;
+    uint32_t launch_id;
 } CopySpan;
 
 // What blocks hold of one SM.
@@ -33,7 +35,7 @@ struct TimedLaunch {
     Port dispatcher;
     uint64_t block_count, blocks_placed, blocks_done;
     unsigned worker_count;  // That have tallies for it.
-    bool has_ended, has_overlapped;
+    bool has_ended, has_overlapped, has_met_copies;
     LaunchCounts counts;
     uint64_t collected[COUNTER_COUNT];  // Its totals when the stations' loads were last shared out.
     uint32_t *places;                   // For each SM, which of its `slots` are taken.
@@ -52,6 +54,8 @@ struct Engine {
     Room *rooms;
     // Copies matter only to a later launch that no flush precedes, so they wait for one.
     VEC(CopySpan) copies;
+    size_t repeats;  // Among them.
+    uint64_t epoch;
     bool is_flushed;  // Since the latest launch started.
 
     // What running copies take of each cycle: of a channel, and of each way of the host link.
@@ -76,7 +80,16 @@ struct Engine {
     TimedLaunch launches[MAX_GRIDS];
 };
 
+void engine_queue_span(Engine *engine, CopySpan span);
 void engine_apply_copies(Engine *engine);
+void engine_drop_copies(Engine *engine);
+
+// imprint.c. The partitions add their requests to the one that is attached, which may be NULL.
+void imprint_attach(Engine *engine, Imprint *imprint);
+void imprint_finish(Engine *engine, Imprint *imprint, const LaunchCounts *counts);
+uint64_t imprint_dram_sectors(const Imprint *imprint);
+void imprint_apply(Engine *engine, const Imprint *imprint, uint32_t launch_id);
+
 // Books the running copies' share of these cycles.
 void engine_book_copies(Engine *engine, uint64_t from, uint64_t to);
 // Drops whatever a fault left behind.

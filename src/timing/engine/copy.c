@@ -21,6 +21,10 @@ static void route(Engine *engine, Request *request, bool by_host) {
 }
 
 static void apply(Engine *engine, CopySpan span) {
+    if (span.imprint) {
+        imprint_apply(engine, span.imprint, span.launch_id);
+        return;
+    }
     Request requests[BATCH_LINES];
     for (unsigned i = 0; i < BATCH_LINES; i++)
         requests[i] = (Request){
@@ -44,25 +48,65 @@ static void apply(Engine *engine, CopySpan span) {
     }
 }
 
-void engine_apply_copies(Engine *engine) {
-    VEC_FOR_EACH (span, &engine->copies) apply(engine, *span);
-    engine->copies.count = 0;
+static uint64_t identity_of(const CopySpan *span) {
+    if (span->imprint) return (uintptr_t)span->imprint;
+    return mix_bits(mix_bits(span->physical + span->op + 2ULL * span->by_host) + span->bytes) >> 1;
 }
 
-static void queue(Engine *engine, CopySpan span) {
+// A long loop would cost as much again to apply. But what it did before its last few laps, or
+// before L2 was turned over, has left no trace.
+static void drop_what_is_forgotten(Engine *engine) {
+    enum { LAPS_KEPT = 4 };
+    const uint64_t horizon = FILLS_TO_FORGET * gpu_l2_bytes(engine->model.gpu) / SECTOR_BYTES;
+    CopySpan *first = engine->copies.items, *end = first + engine->copies.count, *kept = end;
+    Map times = {0};
+    uint64_t moved = 0;
+    for (const CopySpan *span = end; span-- > first;) {
+        uint64_t *seen = map_insert(&times, identity_of(span));
+        if (moved >= horizon || (seen && ++*seen > LAPS_KEPT)) {
+            imprint_release(span->imprint);
+            continue;
+        }
+        // A lap that has been seen already may be filling the same few sets again.
+        if (span->imprint && seen && *seen == 1) moved += imprint_dram_sectors(span->imprint);
+        *--kept = *span;
+    }
+    map_free(&times);
+    engine->copies.count = (size_t)(end - kept);
+    memmove(first, kept, engine->copies.count * sizeof *first);
+}
+
+void engine_drop_copies(Engine *engine) {
+    VEC_FOR_EACH (span, &engine->copies) imprint_release(span->imprint);
+    engine->copies.count = engine->repeats = 0;
+}
+
+void engine_apply_copies(Engine *engine) {
+    if (engine->repeats) drop_what_is_forgotten(engine);
+    VEC_FOR_EACH (span, &engine->copies) apply(engine, *span);
+    engine_drop_copies(engine);
+}
+
+void engine_queue_span(Engine *engine, CopySpan span) {
     span.cycle = engine->cycle;
+    if (engine->repeats && engine->copies.count == MOST_WAITING_SPANS) {
+        drop_what_is_forgotten(engine);
+        if (engine->copies.count > MOST_WAITING_SPANS * 3 / 4) engine_apply_copies(engine);
+    }
+    engine->repeats += span.imprint != NULL;
     if (!engine->model.observers && engine->copies.count < MOST_WAITING_SPANS &&
         vec_push(&engine->copies, span))
         return;
     engine_apply_copies(engine);
     apply(engine, span);
+    imprint_release(span.imprint);
 }
 
 // The lines lie past the end of memory, where no program can hit them.
 void engine_start_context(Engine *engine) {
     const Gpu *gpu = engine->model.gpu;
-    queue(engine,
-          (CopySpan){gpu->dram.bytes, (uint32_t)gpu->host.context_bytes, .op = ACCESS_LOAD});
+    engine_queue_span(
+        engine, (CopySpan){gpu->dram.bytes, (uint32_t)gpu->host.context_bytes, .op = ACCESS_LOAD});
 }
 
 static void copy(Engine *engine, uint64_t address, uint64_t bytes, AccessOp op, bool by_host) {
@@ -70,7 +114,7 @@ static void copy(Engine *engine, uint64_t address, uint64_t bytes, AccessOp op, 
     for (uint64_t end = address + bytes; address < end; address += bytes) {
         bytes = min_u64(end - address, page_bytes - address % page_bytes);
         CopySpan span = {.bytes = (uint32_t)bytes, .op = (uint8_t)op, .by_host = by_host};
-        if (engine_physical(engine, address, &span.physical)) queue(engine, span);
+        if (engine_physical(engine, address, &span.physical)) engine_queue_span(engine, span);
     }
 }
 

@@ -116,6 +116,7 @@ void engine_destroy(Engine *engine) {
     if (engine->memory) free_parts(engine);
     host_pages_free(engine->memory, engine->memory_bytes);
     model_free(&engine->model);
+    engine_drop_copies(engine);
     vec_free(&engine->copies);
     vec_free(&engine->freed);
     free(engine);
@@ -143,7 +144,14 @@ static void flush_tlbs(Engine *engine) {
     }
 }
 
+// What reused launches have left to do to the caches must come first.
+static void end_epoch(Engine *engine) {
+    if (engine->repeats) engine_apply_copies(engine);
+    engine->epoch++;
+}
+
 void engine_unmap(Engine *engine, uint64_t address, uint64_t bytes) {
+    end_epoch(engine);
     pages_unmap(&engine->model.pages, address, bytes);
     flush_tlbs(engine);
 }
@@ -155,7 +163,7 @@ bool engine_physical(const Engine *engine, uint64_t address, uint64_t *physical)
 }
 
 void engine_flush(Engine *engine) {
-    engine->copies.count = 0;
+    engine_drop_copies(engine);
     engine->is_flushed = true;
     engine->cycle += engine->model.dram.backlog;  // So that no earlier write is still queued.
     flush_tlbs(engine);
@@ -166,12 +174,14 @@ void engine_flush(Engine *engine) {
 }
 
 void engine_keep_ways(Engine *engine, unsigned ways) {
+    end_epoch(engine);
     for (unsigned i = 0; i < engine->model.partition_count; i++)
         for (unsigned j = 0; j < engine->partitions[i].slice_count; j++)
             engine->partitions[i].slices[j].cache.kept_ways = (uint8_t)ways;
 }
 
 void engine_release_kept(Engine *engine) {
+    end_epoch(engine);
     for (unsigned i = 0; i < engine->model.partition_count; i++)
         for (unsigned j = 0; j < engine->partitions[i].slice_count; j++)
             for (unsigned set = 0; set < engine->model.gpu->l2.sets; set++)

@@ -4,6 +4,7 @@
 #include "gpu/gpu.h"
 #include "profile/counts.h"
 #include "timing/access_window.h"
+#include "timing/engine/imprint.h"
 #include "timing/engine/sample.h"
 #include "timing/event.h"
 #include "timing/page_watcher.h"
@@ -53,8 +54,10 @@ typedef struct LaunchControl {
     // Called now and then, if set. Returning false stops the launch with ERROR_STOPPED.
     bool (*progress)(void *context, uint64_t blocks_done, uint64_t instructions);
     void *context;
-    Sample *sample;  // If set, later blocks may be left out.
-    int priority;    // The lowest gets room on the SMs first.
+    Sample *sample;    // If set, later blocks may be left out.
+    Imprint *imprint;  // If set, it is filled in, provided that the launch runs alone.
+    bool has_one_sm;   // On an idle chip, and with no clusters.
+    int priority;      // The lowest gets room on the SMs first.
     AccessWindow window;
     PageWatcher watcher;  // It may be zero.
     bool is_cooperative;  // Once it has a block on the chip, no other launch goes before it.
@@ -79,6 +82,9 @@ TimedLaunch *engine_start(Engine *engine, Workload *workload, const LaunchContro
 void *engine_launch_context(const TimedLaunch *launch);
 uint32_t engine_launch_grid(const TimedLaunch *launch);  // As in its events.
 bool engine_has_placed(const TimedLaunch *launch);       // Any of its blocks.
+
+// Whether it has had no other launch and no copy beside it.
+bool engine_has_run_alone(const TimedLaunch *launch);
 
 typedef enum Advance {
     ADVANCE_REACHED,  // Nothing is left to do before the limit.

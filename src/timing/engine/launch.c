@@ -31,8 +31,9 @@ static void fit(TimedLaunch *launch, const Workload *workload, Occupancy occupan
     const uint64_t blocks = max_u64(workload->block_count, 1);
     const bool is_alone = !launch->engine->started && workload->cluster_blocks <= 1;
     launch->sm_count = is_alone && blocks < gpu->sm.count ? (unsigned)blocks : gpu->sm.count;
-    launch->slots =
-        (unsigned)min_u64(occupancy.blocks, is_alone ? divide_up(blocks, gpu->sm.count) : blocks);
+    if (launch->control.has_one_sm) launch->sm_count = 1;
+    launch->slots = (unsigned)min_u64(occupancy.blocks,
+                                      is_alone ? divide_up(blocks, launch->sm_count) : blocks);
     launch->l1_lines = gpu_l1_lines(gpu, occupancy.carveout_bytes);
     launch->block_registers = occupancy.block_registers;
     launch->block_shared_bytes = occupancy.block_shared_bytes;
@@ -134,6 +135,7 @@ static void enrol(TimedLaunch *launch) {
     FOR_EACH_BIT (other, engine->started)
         engine->launches[other].has_overlapped = launch->has_overlapped = true;
     engine->is_flushed = false;
+    imprint_attach(engine, launch->has_overlapped ? NULL : launch->control.imprint);
     engine->started |= 1ULL << launch->grid;
     engine->arriving |= 1ULL << launch->grid;
     engine->signalling |= (uint64_t)launch->control.signals_next << launch->grid;
@@ -169,6 +171,10 @@ void *engine_launch_context(const TimedLaunch *launch) { return launch->control.
 uint32_t engine_launch_grid(const TimedLaunch *launch) { return launch->grid; }
 
 bool engine_has_placed(const TimedLaunch *launch) { return launch->blocks_placed > 0; }
+
+bool engine_has_run_alone(const TimedLaunch *launch) {
+    return !launch->has_overlapped && !launch->has_met_copies;
+}
 
 // Returns when the last of its warps and requests were done.
 static uint64_t last_cycle_of(const TimedLaunch *launch) {
@@ -227,7 +233,10 @@ bool engine_finish(TimedLaunch *launch, LaunchCounts *counts, Error *error) {
     for (unsigned i = 1; i < launch->worker_count; i++)
         tally_add(sum, &engine->workers[i].tallies[launch->grid]);
     stalls_settle(&engine->model.grids[launch->grid], sum->sites.items);
-    return (tally_finish(sum, counts) && collected) || error_no_memory(error);
+    imprint_attach(engine, NULL);
+    if (!tally_finish(sum, counts) || !collected) return error_no_memory(error);
+    if (launch->control.imprint) imprint_finish(engine, launch->control.imprint, counts);
+    return true;
 }
 
 bool engine_launch(Engine *engine, Workload *workload, const LaunchControl *control,

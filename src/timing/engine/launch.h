@@ -16,6 +16,9 @@ TimedLaunch *dependents_take_signal(Engine *engine);
 // launch.c: gives each launch a tally for each of the engine's workers.
 bool launches_provide_tallies(Engine *engine);
 
+// windows.c: how often L2 has been turned over since the counts were last collected.
+double engine_l2_fills(const Engine *engine);
+
 // counts.c: adds the launch's counts so far to `totals`.
 void launch_total(const TimedLaunch *launch, uint64_t *totals);
 // Shares out what the stations have done since the last call, among the launches on the chip.

@@ -1,6 +1,7 @@
 #include "timing/engine/sample.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/bits.h"
 
@@ -29,18 +30,13 @@ static double factor_for(uint64_t timed, uint64_t in_stretch, double stretches) 
 }
 
 static void scale_rows(LaunchCounts *counts, const double *factors) {
-    for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
-        counts->totals[counter] = 0;
-        VEC_FOR_EACH (row, &counts->rows) {
-            scale(&row->counts[counter], factors[counter]);
-            counts->totals[counter] += row->counts[counter];
-        }
-    }
+    VEC_FOR_EACH (row, &counts->rows)
+        for (Counter i = 0; i < COUNTER_COUNT; i++) scale(&row->counts[i], factors[i]);
 }
 
-static void scale_time(LaunchCounts *counts, double factor) {
+static void scale_time(LaunchCounts *counts, double time, double factor) {
     counts->cycles -= counts->overhead_cycles;
-    scale(&counts->cycles, factor);
+    scale(&counts->cycles, time);
     counts->cycles += counts->overhead_cycles;
     scale(&counts->warp_cycles, factor);
     scale(&counts->active_cycles, factor);
@@ -61,14 +57,17 @@ static void add_write_backs(LaunchCounts *counts, uint32_t launch_id, uint64_t s
         if (row->launch_id == launch_id) scale(&row->sectors, factor_for(own, sectors, 1));
 }
 
-void sample_extrapolate(const Sample *sample, uint64_t other_instructions, uint32_t launch_id,
-                        LaunchCounts *counts) {
+static double stretches_in(const Sample *sample, uint64_t instructions) {
+    const uint64_t each =
+        sample->marks[1].totals[COUNT_INSTRUCTIONS] - sample->marks[0].totals[COUNT_INSTRUCTIONS];
+    return (double)instructions / (double)max_u64(each, 1);
+}
+
+void sample_find_factors(const Sample *sample, uint64_t other_instructions,
+                         const LaunchCounts *counts, double *factors) {
     const SampleMark *start = &sample->marks[0], *end = &sample->marks[1];
-    const uint64_t instructions =
-        end->totals[COUNT_INSTRUCTIONS] - start->totals[COUNT_INSTRUCTIONS];
-    const double stretches = (double)other_instructions / (double)max_u64(instructions, 1);
+    const double stretches = stretches_in(sample, other_instructions);
     const double work = factor_for(counts->totals[COUNT_INSTRUCTIONS], other_instructions, 1);
-    double factors[COUNTER_COUNT];
     for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
         const double factor = factor_for(counts->totals[counter],
                                          end->totals[counter] - start->totals[counter], stretches);
@@ -77,9 +76,25 @@ void sample_extrapolate(const Sample *sample, uint64_t other_instructions, uint3
             counter >= COUNT_ABSENT_LANES && counter <= COUNT_STALL_DISPATCH_STALL;
         factors[counter] = of_lanes || fabs(factor / work - 1) < proportional ? work : factor;
     }
-    const uint64_t written = counts->totals[COUNT_DRAM_WRITE_SECTORS];
+}
+
+void sample_finish(LaunchCounts *counts, uint32_t launch_id, uint64_t written, double time,
+                   double work) {
+    memset(counts->totals, 0, sizeof counts->totals);
+    VEC_FOR_EACH (row, &counts->rows)
+        for (Counter i = 0; i < COUNTER_COUNT; i++) counts->totals[i] += row->counts[i];
+    add_write_backs(counts, launch_id,
+                    max_u64(counts->totals[COUNT_DRAM_WRITE_SECTORS], written) - written);
+    scale_time(counts, time, work);
+}
+
+void sample_extrapolate(const Sample *sample, uint64_t other_instructions, uint32_t launch_id,
+                        LaunchCounts *counts) {
+    double factors[COUNTER_COUNT];
+    sample_find_factors(sample, other_instructions, counts, factors);
     scale_rows(counts, factors);
-    add_write_backs(counts, launch_id, counts->totals[COUNT_DRAM_WRITE_SECTORS] - written);
-    scale_time(counts, factor_for(counts->cycles - counts->overhead_cycles,
-                                  end->cycle - start->cycle, stretches));
+    const double time = factor_for(counts->cycles - counts->overhead_cycles,
+                                   sample->marks[1].cycle - sample->marks[0].cycle,
+                                   stretches_in(sample, other_instructions));
+    sample_finish(counts, launch_id, counts->totals[COUNT_DRAM_WRITE_SECTORS], time, time);
 }

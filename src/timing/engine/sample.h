@@ -23,3 +23,10 @@ bool sample_wants_mark(const Sample *sample, uint64_t blocks_done, uint64_t wave
 // Scales the timed blocks' counts up, given the instructions that the rest took with no model.
 void sample_extrapolate(const Sample *sample, uint64_t other_instructions, uint32_t launch_id,
                         LaunchCounts *counts);
+// Its two halves. The first gives a factor for each counter. The second follows the scaling of the
+// rows, given the sectors that had been `written` to DRAM, and factors for the time and the
+// stations.
+void sample_find_factors(const Sample *sample, uint64_t other_instructions,
+                         const LaunchCounts *counts, double *factors);
+void sample_finish(LaunchCounts *counts, uint32_t launch_id, uint64_t written, double time,
+                   double work);

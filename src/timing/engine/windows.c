@@ -162,7 +162,7 @@ static bool report_progress(Engine *engine) {
 
 // Traffic that stays within L2 counts for a little too, or a kernel that reuses its data well
 // would be timed for long.
-static double l2_fills(const Engine *engine) {
+double engine_l2_fills(const Engine *engine) {
     enum { HITS_WORTH_A_FILL = 8 };
     uint64_t sectors = 0;
     for (unsigned i = 0; i < engine->model.partition_count; i++) {
@@ -180,7 +180,7 @@ static void mark_sample(TimedLaunch *launch, Sample *sample) {
     Engine *engine = launch->engine;
     if (launch->blocks_placed == launch->block_count || launch->has_overlapped ||
         !sample_wants_mark(sample, launch->blocks_done, (uint64_t)launch->sm_count * launch->slots,
-                           l2_fills(engine)))
+                           engine_l2_fills(engine)))
         return;
     SampleMark *mark = &sample->marks[sample->mark_count++];
     *mark = (SampleMark){.blocks = launch->blocks_done, .cycle = engine->model.window_end};
@@ -278,6 +278,7 @@ Advance engine_advance(Engine *engine, uint64_t limit, TimedLaunch **launch, Err
     if (!engine->started) return ADVANCE_REACHED;
     engine_apply_copies(engine);
     engine->error = error;
+    if (engine->channel_share) engine->launches[lowest_bit(engine->started)].has_met_copies = true;
     const uint64_t environment = float_environment_enter();
     TimedLaunch *found = NULL;
     const Advance result = advance(engine, limit, &found);

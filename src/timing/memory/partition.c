@@ -105,6 +105,9 @@ static bool take_mail(Partition *partition, unsigned index, Group *groups, uint6
     prefetch_bytes(partition->slices, partition->slice_count * sizeof(Slice));
     mail_sort(worker->arrivals.items + worker->arrivals.count, mailboxes, count, total,
               partition->model->window_cycles);
+    if (UNLIKELY(partition->trail))
+        trail_add(partition->trail, partition->model,
+                  worker->arrivals.items + worker->arrivals.count, total);
     worker->arrivals.count += total;
     worker->work += total;
     partition->arrival_count = (uint32_t)total;

@@ -4,6 +4,7 @@
 
 #include "base/simd.h"
 #include "timing/memory/slice.h"
+#include "timing/memory/trail.h"
 
 enum { MERGED_READ_BITS = 10 };
 // Arrivals are followed by this many repeats of the last, so that looking ahead needs no test.
@@ -27,6 +28,9 @@ typedef struct SliceCode {
     void (*serve)(struct Partition *partitions, uint64_t which, Worker *worker);
     // Leaves the mark of a copy's lines, which takes no time. `partitions` are all of them.
     void (*copy)(struct Partition *partitions, const Request *requests, unsigned count);
+    // The same for requests of a launch that was reused, all to this partition.
+    void (*repeat)(struct Partition *partition, const Request *requests, unsigned count,
+                   uint32_t launch_id);
 } SliceCode;
 
 // By policy for narrow sets that nothing observes, and for any slices at all.
@@ -43,6 +47,7 @@ typedef struct Partition {
     uint32_t arrival_count;  // In this window.
     Slice *slices;
     MergedRead *merged_reads;
+    Trail *trail;  // If it is set, arrivals are added to it.
     // Only hints for prefetching: whether it wrote anything back in its last window.
     bool is_writing_back;
     Ticks written_before;

@@ -1,7 +1,7 @@
 // A partition's slices at work on a window's requests. The usual requests get code of their own for
 // each policy, and all others share one general version.
 #include "l2_policy_code.h"
-#include "timing/memory/serve.h"
+#include "timing/memory/serve_again.h"
 #include "timing/memory/slice_prefetch.h"
 
 // How many requests ahead the host is asked for a request, its sets, and a line's partial bytes.
@@ -111,6 +111,16 @@ static void copy_general(Partition *partitions, const Request *requests, unsigne
     copy_lines(partitions, &serving, requests, count);
 }
 
+static void repeat(Partition *partition, const Request *requests, unsigned count,
+                   uint32_t launch_id) {
+    Scratch scratch;
+    Serving serving = {partition->model, partition->slices->cache.shape, .scratch = &scratch};
+    for (serving.request = requests; serving.request < requests + count; serving.request++) {
+        take_hints(&serving);
+        serve_again(&serving, &partition->slices[serving.request->slice], launch_id);
+    }
+}
+
 #define DEFINE_CODE(name)                                                                    \
     static void serve_##name##_sets(Partition *partitions, uint64_t which, Worker *worker) { \
         serve_arrivals(partitions, which, worker, (L2Shape){1, &l2_policy_##name}, false);   \
@@ -123,9 +133,9 @@ static void copy_general(Partition *partitions, const Request *requests, unsigne
     }
 L2_POLICIES(DEFINE_CODE)
 
-#define LIST_CODE(name) {serve_##name##_sets, copy_##name##_sets},
+#define LIST_CODE(name) {serve_##name##_sets, copy_##name##_sets, repeat},
 static const SliceCode by_policy[] = {L2_POLICIES(LIST_CODE)};
 
-static const SliceCode general = {serve_general, copy_general};
+static const SliceCode general = {serve_general, copy_general, repeat};
 
 const SliceBackEnd SIMD_NAME(slice_back_end) = {by_policy, &general};
