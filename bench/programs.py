@@ -50,15 +50,18 @@ def build(source: Path, flags: list[str] = NVCC_FLAGS, nvcc: str = "nvcc") -> Pa
 
 
 def measure(
-    command: list[str | Path], folder: Path | None = None, environment: dict[str, str] | None = None
+    command: list[str | Path],
+    folder: Path | None = None,
+    environment: dict[str, str] | None = None,
+    word: bytes = b"PASS",
 ) -> Usage:
-    """Runs a program that checks its own results, and raises RuntimeError unless it passes."""
+    """Runs a program that checks its own results, and raises RuntimeError unless it prints `word`."""
     start = time.monotonic()
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, cwd=folder, env=os.environ | (environment or {})
     ) as process:
         assert process.stdout
-        passed = b"PASS" in process.stdout.read().splitlines()
+        passed = word in process.stdout.read().split()
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0 or not passed:
         raise RuntimeError(f"{' '.join(map(str, command))} did not pass")

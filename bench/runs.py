@@ -50,6 +50,7 @@ class Setup:
     threads: int = 1
     model: bool = True
     flush: bool = True
+    baseline: Path | None = None  # Another build of the command.
     back_end: str = ""  # The widest that the machine has.
 
 
@@ -107,7 +108,13 @@ class Waystation:
         flags += ["--cache-control", "all" if setup.flush else "none"]
         flags += ["--metrics", ",".join(METRICS), *CSV_FLAGS]
         flags += [] if setup.model else ["--launch-skip", str(1 << 60)]
-        command = [*self.command, *flags, program, str(setup.scale)]
+        command = [
+            setup.baseline or self.command[0],
+            *self.command[1:],
+            *flags,
+            program,
+            str(setup.scale),
+        ]
         if not setup.model:  # It would say each time that no launch was chosen.
             command = ["sh", "-c", 'exec "$@" 2>/dev/null', "sh", *command]
         with tempfile.TemporaryDirectory() as folder:

@@ -1,12 +1,14 @@
 """The sections of the speed benchmark. Each prints a table and judges its targets."""
 
 import inspect
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import geometric_mean, median
 
+from baseline import build_baseline
 from peer import Peer, PeerError
 from programs import (
     MEASUREMENTS,
@@ -26,6 +28,17 @@ NEGLIGIBLE_SCALE = 1e-9
 GROWN_WORKLOADS = ["cub_scan", "transpose", "vadd", "wmma_gemm"]
 CROWDED_WORKLOADS = ["cub_sort", "gemv", "reduce", "vadd"]
 CROWD_THREADS = 16
+# Each with a scale at which its launches take a few seconds on one thread.
+LARGE_WORKLOADS = {
+    "reduce": 4,
+    "sgemm": 1,
+    "spmv": 1,
+    "stencil": 2,
+    "stream": 1,
+    "transpose": 2,
+    "vadd": 4,
+}
+MANY_CORES = 16
 ONE_WARP_RUNS = 9
 # GPGPU-Sim would need hours for the full sizes, so each workload is scaled to about so many.
 PEER_INSTRUCTIONS = 1e6
@@ -46,6 +59,7 @@ class Bench:
     waystation: Waystation
     names: list[str]
     scale: float
+    baseline: str
     peer: Peer | None
     verdicts: list[list[str]] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
@@ -142,6 +156,62 @@ def workloads(bench: Bench) -> None:
         bench.at_least("Warp instructions, slowest", min(rates), 1.5, " M/s")
         bench.at_least("Skipped launches, geometric mean", geometric_mean(skipped), 50, " M/s")
         bench.at_most("Extra memory, most", max(columns["extra MB"]), 300, " MB")
+
+
+def against_baseline(bench: Bench) -> None:
+    """Against an earlier build, by turns and on one thread: whole processes with the model, and
+    then launches alone without it.
+    """
+    try:
+        earlier = build_baseline(bench.baseline)
+    except RuntimeError as error:
+        bench.failures.append(str(error))
+        return
+
+    def row(source: Path) -> Figures:
+        setups = [
+            Setup(bench.scale, model=model, baseline=which)
+            for model in (True, False)
+            for which in (earlier, None)
+        ]
+        old, new, old_skipped, new_skipped = bench.compare(source, *setups)
+        return {
+            "then, s": old.seconds,
+            "now, s": new.seconds,
+            "timed ratio": old.seconds / new.seconds,
+            "skipped ratio": old_skipped.launch_seconds / new_skipped.launch_seconds,
+        }
+
+    if columns := bench.tabulate(explain(against_baseline), row):
+        name, timed = f"Against {Path(bench.baseline).name}", columns["timed ratio"]
+        bench.at_least(f"{name}, geometric mean", geometric_mean(timed), 2.2, "x")
+        bench.at_least(f"{name}, worst", min(timed), 1.4, "x")
+        bench.at_least(
+            f"{name}, skipped launches", geometric_mean(columns["skipped ratio"]), 2, "x"
+        )
+
+
+def cores(bench: Bench) -> None:
+    """Every core against one, within large launches: with the model, and without."""
+    count = len(os.sched_getaffinity(0))
+
+    def row(source: Path) -> Figures:
+        scale = bench.scale * LARGE_WORKLOADS.get(source.stem, 1)
+        setups = [Setup(scale, threads, model) for model in (True, False) for threads in (1, count)]
+        one, every, one_skipped, every_skipped = bench.compare(source, *setups)
+        return {
+            "one, s": one.launch_seconds,
+            "timed ratio": one.launch_seconds / same_counts(every, one).launch_seconds,
+            "skipped ratio": one_skipped.launch_seconds / every_skipped.launch_seconds,
+        }
+
+    if columns := bench.tabulate(explain(cores), row, list(LARGE_WORKLOADS)):
+        name, timed = f"{count} threads against one", geometric_mean(columns["timed ratio"])
+        if count >= MANY_CORES:
+            bench.at_least(f"{name}, large launches", timed, 8, "x")
+        else:
+            bench.note(f"{name}, large launches", timed, "x")
+        bench.note(f"{name}, skipped launches", geometric_mean(columns["skipped ratio"]), "x")
 
 
 def threads(bench: Bench) -> None:
@@ -306,9 +376,11 @@ def explain(section: Callable[[Bench], None]) -> str:
     return inspect.getdoc(section) or ""
 
 
-SECTIONS: dict[str, Callable[[Bench], None]] = {
+MEASURES: dict[str, Callable[[Bench], None]] = {
     "workloads": workloads,
+    "baseline": against_baseline,
     "threads": threads,
+    "cores": cores,
     "crowding": crowding,
     "growth": growth,
     "latency": latency,

@@ -10,10 +10,14 @@ import os
 import platform
 from pathlib import Path
 
+from baseline import DEFAULT_COMMIT
 from peer import Peer
 from programs import sources, table
 from runs import Waystation
-from sections import SECTIONS, Bench
+from sections import MEASURES, Bench
+from shortcuts import SHORTCUTS
+
+SECTIONS = MEASURES | SHORTCUTS
 
 
 def absolute(text: str) -> Path:
@@ -30,6 +34,12 @@ def parse_options() -> argparse.Namespace:
     add("--section", action="append", choices=SECTIONS, help="may be repeated (default: all)")
     add("--scale", type=float, default=1, help="multiplies the work; the targets are for 1")
     add("--repeats", type=int, default=1, help="keep the fastest of so many runs of Waystation")
+    add(
+        "--baseline",
+        default=DEFAULT_COMMIT,
+        metavar="COMMIT",
+        help="or a built command, to compare with (default: %(default)s)",
+    )
     add("--peer", type=absolute, metavar="FILE", help="GPGPU-Sim's libcudart.so")
     add("--peer-config", type=absolute, metavar="DIR", help="holds its gpgpusim.config")
     add("--peer-toolkit", type=absolute, metavar="DIR", help="the CUDA that it was built with")
@@ -61,7 +71,7 @@ def main() -> int:
     if peer:
         peer.check()
     waystation = Waystation(options.waystation, options.repeats)
-    bench = Bench(waystation, options.workloads, options.scale, peer)
+    bench = Bench(waystation, options.workloads, options.scale, options.baseline, peer)
     print(describe_machine(), flush=True)
 
     for name, section in SECTIONS.items():

@@ -33,6 +33,16 @@ def test_each_measure_stands_beside_its_target():
         assert target in result.stdout
 
 
+def test_an_earlier_build_is_timed_by_turns():
+    result = bench(COMMAND, "vadd", "--section", "baseline", "--baseline", COMMAND)
+    assert result.returncode == 0, result.stderr
+    for target in ["least 2.2x", "least 1.4x", "least 2x"]:
+        assert target in result.stdout
+    result = bench(COMMAND, "vadd", "--section", "baseline", "--baseline", "no-such-commit")
+    assert result.returncode == 1
+    assert "no-such-commit is neither a commit" in result.stdout
+
+
 def test_each_shape_of_memory_use_has_a_target():
     result = bench(COMMAND, "--section", "memory")
     assert result.returncode == 0, result.stderr
