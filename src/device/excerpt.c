@@ -43,7 +43,7 @@ static bool take_counts(Dispatch *dispatch, LaunchCounts *counts, Error *error) 
            (launch_count_lanes(dispatch->launch, counts) || error_no_memory(error));
 }
 
-// It shows what a block does after its loop, and how long the last wave takes at the least.
+// It shows what a block does after its loop, and how blocks follow one another.
 static bool time_one_sm(Dispatch *dispatch, Error *error) {
     Launch *launch = dispatch->launch;
     Workload *workload = launch_workload(launch);

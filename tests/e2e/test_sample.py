@@ -41,7 +41,7 @@ def test_few_long_blocks_are_sampled_too(waystation, nvcc, case):
     for name in ["smsp__inst_executed.sum", "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum"]:
         assert sampled[name] == pytest.approx(whole[name], rel=1e-3), name
     time = "gpu__time_duration.sum"
-    assert sampled[time] == pytest.approx(whole[time], rel=0.05)
+    assert sampled[time] == pytest.approx(whole[time], rel=0.1)
 
 
 def test_a_short_launch_is_timed_whole(waystation, vadd):

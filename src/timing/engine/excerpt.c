@@ -56,15 +56,18 @@ static double dram_sectors_per_cycle(const Gpu *gpu) {
     return gpu->dram.controllers * gpu->dram.channels / gpu_cycles_of_ns(gpu, gpu->dram.sector_ns);
 }
 
-static uint64_t dram_sectors(const uint64_t *totals) {
+static uint64_t sectors_at_dram(const uint64_t *totals) {
     return totals[COUNT_DRAM_READ_SECTORS] + totals[COUNT_DRAM_WRITE_SECTORS];
+}
+
+static uint64_t sectors_at_l2(const uint64_t *totals) {
+    return totals[COUNT_L2_READ_SECTORS] + totals[COUNT_L2_WRITE_SECTORS];
 }
 
 // Any of its traffic may come from DRAM later, once what earlier work left in L2 has run out.
 static bool needs_settled_l2(const TimedLaunch *launch, const SampleMark *now) {
     const Gpu *gpu = launch->engine->model.gpu;
-    const double sectors =
-        (double)(now->totals[COUNT_L2_READ_SECTORS] + now->totals[COUNT_L2_WRITE_SECTORS]);
+    const double sectors = (double)sectors_at_l2(now->totals);
     return sectors >
            busy_dram * dram_sectors_per_cycle(gpu) * (double)(now->cycle - launch->first_cycle);
 }
@@ -106,34 +109,46 @@ ExcerptState engine_follow_excerpt(const TimedLaunch *launch, Excerpt *excerpt) 
 }
 
 unsigned excerpt_lone_blocks(const Excerpt *excerpt) {
-    const uint64_t last_wave = (excerpt->block_count - 1) % excerpt->wave_blocks + 1;
-    return (unsigned)(excerpt->cluster_blocks > 1 ? excerpt->cluster_blocks
-                                                  : divide_up(last_wave, excerpt->gpu->sm.count));
+    return (unsigned)(excerpt->cluster_blocks > 1
+                          ? excerpt->cluster_blocks
+                          : divide_up(excerpt->block_count, excerpt->gpu->sm.count));
 }
 
-// Waves go at the stretch's rate. The last takes as long as its fullest SM, which is no faster than
-// alone. Its blocks then all make their `late_sectors` of traffic at once.
+// The larger of the parts of their time for which the stretch kept DRAM and L2 busy.
+static double memory_load(const Excerpt *excerpt) {
+    const Gpu *gpu = excerpt->gpu;
+    const SampleMark *start = &excerpt->stretch.marks[0], *end = &excerpt->stretch.marks[1];
+    const double dram = (double)(sectors_at_dram(end->totals) - sectors_at_dram(start->totals)) /
+                        dram_sectors_per_cycle(gpu);
+    const double l2 =
+        (double)(sectors_at_l2(end->totals) - sectors_at_l2(start->totals)) / gpu->l2.slices;
+    return fmax(dram, l2) / (double)(end->cycle - start->cycle);
+}
+
+// Where memory sets the pace, all goes at the stretch's rate. Otherwise the fullest SM decides. Its
+// first wave starts in step and goes as the stretch did, but later blocks overlap one another's
+// waits, as the lone SM's do. The last wave's blocks make their late traffic all at once.
 static double working_cycles(const Excerpt *excerpt, double timed, double instructions,
                              double late_sectors) {
+    static const double heavy_load = 0.7;
     const SampleMark *start = &excerpt->stretch.marks[0], *end = &excerpt->stretch.marks[1];
     const double cycles = (double)(end->cycle - start->cycle),
                  done = (double)end->totals[COUNT_INSTRUCTIONS];
-    const double dram_rate = dram_sectors_per_cycle(excerpt->gpu);
-    if ((double)(dram_sectors(end->totals) - dram_sectors(start->totals)) >
-        (1 - busy_dram) * dram_rate * cycles)
-        return timed + late_sectors / dram_rate +
-               (instructions - done) * cycles / (done - (double)start->totals[COUNT_INSTRUCTIONS]);
-    const double pace = cycles / (excerpt->sm_instructions[1] - excerpt->sm_instructions[0]);
-    const double block = instructions / (double)excerpt->block_count;
-    const double start_up = timed - excerpt->sm_instructions[1] * pace;
-    const uint64_t waves = divide_up(excerpt->block_count, excerpt->wave_blocks);
-    const uint64_t last_wave = excerpt->block_count - (waves - 1) * excerpt->wave_blocks;
-    const double shared = (double)divide_up(last_wave, excerpt->gpu->sm.count) * block * pace;
-    const double alone = (double)(excerpt->lone.cycles - excerpt->lone.overhead_cycles);
-    const double earlier = (double)(waves - 1) * excerpt->sm_blocks * block * pace;
-    return earlier +
-           (waves == 1 ? fmax(start_up + shared, alone) : start_up + fmax(shared, alone)) +
-           late_sectors * (double)last_wave / (double)excerpt->block_count / dram_rate;
+    const double late = late_sectors / dram_sectors_per_cycle(excerpt->gpu);
+    const double at_rate =
+        timed + late +
+        (instructions - done) * cycles / (done - (double)start->totals[COUNT_INSTRUCTIONS]);
+    const double blocks = (double)divide_up(excerpt->block_count, excerpt->gpu->sm.count);
+    const double own = blocks * instructions / (double)excerpt->block_count;
+    const double in_step = timed + (own - excerpt->sm_instructions[1]) * cycles /
+                                       (excerpt->sm_instructions[1] - excerpt->sm_instructions[0]);
+    const double alone = (double)(excerpt->lone.cycles - excerpt->lone.overhead_cycles) * own /
+                         (double)excerpt->lone.totals[COUNT_INSTRUCTIONS];
+    if (memory_load(excerpt) > heavy_load) return at_rate;
+    const double first_wave =
+        excerpt->cluster_blocks > 1 ? 1 : fmin(excerpt->sm_blocks / blocks, 1);
+    return first_wave * in_step + (1 - first_wave) * alone +
+           late * (double)excerpt->wave_blocks / (double)excerpt->block_count;
 }
 
 // Each site runs as often as it would if all blocks were like the lone one. `factors` gets by how

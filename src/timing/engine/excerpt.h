@@ -26,7 +26,7 @@ bool excerpt_is_worth_it(Excerpt *excerpt, uint64_t block_instructions);
 struct TimedLaunch;
 ExcerptState engine_follow_excerpt(const struct TimedLaunch *launch, Excerpt *excerpt);
 
-// As many as the fullest SM has in the last wave, or one cluster.
+// As many as the fullest SM runs in all, or one cluster.
 unsigned excerpt_lone_blocks(const Excerpt *excerpt);
 
 // Makes the counts of the start into those of the whole, given all of its instructions. False when
