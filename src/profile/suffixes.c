@@ -38,6 +38,8 @@ typedef enum Peak {
     PEAK_NONE,
     PEAK_UNITS,
     PEAK_SCHEDULERS,
+    PEAK_L1_BYTES,
+    PEAK_L1_SECTORS,
     PEAK_L2_BYTES,
     PEAK_L2_SECTORS,
     PEAK_DRAM_BYTES,
@@ -45,6 +47,11 @@ typedef enum Peak {
     PEAK_FP32,
     PEAK_FP64
 } Peak;
+
+// Measured on an H200: what ncu takes for the most sectors in a cycle of one L1 and of one slice,
+// and the bits of the bus that it counts as one unit. Those of GDDR are assumed to be one chip's.
+enum { L1_PEAK_SECTORS = 16, L2_PEAK_SECTORS = 3, HBM_UNIT_BITS = 128, GDDR_UNIT_BITS = 32 };
+enum { HBM_STACK_BITS = 1024 };
 
 static const struct {
     const char *start;
@@ -71,8 +78,8 @@ static int place_among(const char *const *words, const char *text, size_t length
 }
 
 static Peak peak_of(Unit unit, const char *counter) {
-    if (unit == UNIT_L2 && starts(counter, "t_bytes")) return PEAK_L2_BYTES;
-    if (unit == UNIT_L2 && starts(counter, "t_sectors")) return PEAK_L2_SECTORS;
+    if (starts(counter, "t_bytes")) return unit == UNIT_L2 ? PEAK_L2_BYTES : PEAK_L1_BYTES;
+    if (starts(counter, "t_sectors")) return unit == UNIT_L2 ? PEAK_L2_SECTORS : PEAK_L1_SECTORS;
     for (size_t i = 0; i < COUNT_OF(peaks); i++)
         if (starts(counter, peaks[i].start)) return peaks[i].peak;
     return PEAK_NONE;
@@ -114,16 +121,23 @@ static void name_unit(DerivedMetric *derived) {
     else if (rate == RATE_SECOND && strcmp(unit, "cycle") == 0)
         snprintf(derived->unit, sizeof derived->unit, "hz");
     else
-        snprintf(derived->unit, sizeof derived->unit, "%s%s", unit,
+        snprintf(derived->unit, sizeof derived->unit, "%s%s",
+                 *unit || rate == RATE_NONE ? unit : "1",
                  rate == RATE_NONE     ? ""
                  : rate == RATE_SECOND ? "/s"
                                        : "/cycle");
+}
+
+static bool is_of_active_cycles(Rate rate) {
+    return rate == RATE_CYCLE_ACTIVE || rate == RATE_PEAK_ACTIVE;
 }
 
 static bool derive_counter(DerivedMetric *derived, const char *counter) {
     const bool is_share = derived->rate >= RATE_PEAK_ELAPSED;
     derived->is_even = derived->unit_kind == UNIT_GPU || starts(counter, "cycles_elapsed.");
     derived->peak = (uint8_t)peak_of(derived->unit_kind, counter);
+    // To ncu, DRAM is active only while it moves data.
+    if (derived->unit_kind == UNIT_DRAM && is_of_active_cycles(derived->rate)) return false;
     if (derived->rollup == ROLLUP_MIN && !derived->is_even) return false;
     if (!(is_share && (find_relative(derived, counter, FORM_ELAPSED) ||
                        find_relative(derived, counter, FORM_ACTIVE))) &&
@@ -158,7 +172,9 @@ static double count_of(Unit unit, const Profile *profile) {
         case UNIT_SMSP: return (double)profile->sm_count * gpu->sm.schedulers;
         case UNIT_GPC: return gpu->sm.clusters;
         case UNIT_L2: return gpu->l2.slices;
-        case UNIT_DRAM: return (double)gpu->dram.controllers * gpu->dram.channels;
+        case UNIT_DRAM:
+            return (double)gpu->dram.bus_bits /
+                   (gpu->dram.bus_bits >= HBM_STACK_BITS ? HBM_UNIT_BITS : GDDR_UNIT_BITS);
         case UNIT_GPU: return 1;
         default: return profile->sm_count;
     }
@@ -167,15 +183,18 @@ static double count_of(Unit unit, const Profile *profile) {
 // For a cycle of the SMs, over the whole GPU.
 static double peak_rate(const DerivedMetric *derived, const Profile *profile) {
     const Gpu *gpu = profile_gpu(profile);
+    const double count = count_of(derived->unit_kind, profile);
     switch ((Peak)derived->peak) {
         case PEAK_SCHEDULERS: return count_of(UNIT_SMSP, profile);
-        case PEAK_L2_BYTES: return peak_l2_bytes(gpu);
-        case PEAK_L2_SECTORS: return peak_l2_bytes(gpu) / SECTOR_BYTES;
+        case PEAK_L1_BYTES: return count * L1_PEAK_SECTORS * SECTOR_BYTES;
+        case PEAK_L1_SECTORS: return count * L1_PEAK_SECTORS;
+        case PEAK_L2_BYTES: return count * L2_PEAK_SECTORS * SECTOR_BYTES;
+        case PEAK_L2_SECTORS: return count * L2_PEAK_SECTORS;
         case PEAK_DRAM_BYTES: return peak_dram_bytes(gpu);
         case PEAK_DRAM_SECTORS: return peak_dram_bytes(gpu) / SECTOR_BYTES;
         case PEAK_FP32: return peak_operations(gpu, PRECISION_FP32) / 2;
         case PEAK_FP64: return peak_operations(gpu, PRECISION_FP64) / 2;
-        default: return count_of(derived->unit_kind, profile);
+        default: return count;
     }
 }
 
@@ -200,8 +219,8 @@ static double per_cycle(const DerivedMetric *derived, const Profile *profile, do
 static double counter_value(const DerivedMetric *derived, const Profile *profile,
                             const ProfileLaunch *launch, double value) {
     const Rate rate = derived->rate;
-    const bool of_active = rate == RATE_CYCLE_ACTIVE || rate == RATE_PEAK_ACTIVE;
-    const double active = launch_rates(profile, launch).active, share = of_active ? active : 1;
+    const double active = launch_rates(profile, launch).active,
+                 share = is_of_active_cycles(rate) ? active : 1;
     const double count = count_of(derived->unit_kind, profile);
     const double cycles = (double)launch->counts.cycles * share;
     if (derived->rollup == ROLLUP_MAX && !derived->is_even)

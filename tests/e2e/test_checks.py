@@ -97,6 +97,18 @@ def test_sound_kernels_pass(waystation, program, way):
     assert CLEAN in waystation("run", "--check", "all", *way, program, "sound").stderr
 
 
+def test_compute_sanitizer_finds_no_more_than_the_checks_do():
+    """scripts/record-sanitizer.sh recorded its verdicts on an H200."""
+    lines = (PROGRAMS / "planted_bugs.sanitizer.txt").read_text().splitlines()
+    verdicts = {
+        kernel: verdict for _, kernel, verdict in map(str.split, lines) if kernel != "sound"
+    }
+    assert verdicts.keys() == set().union(
+        *BUGS.values(), ONLY_IN_PTX, ONLY_ON_HOPPER, ONLY_IN_HOPPERS_PTX
+    )
+    assert (list(verdicts.values()).count("found"), len(verdicts)) == (17, 31)
+
+
 def test_all_has_visibility_and_lets_launches_overlap(waystation, nvcc):
     stale = waystation("run", "--check", "all", nvcc("message_passing.cu"), status=1).stderr
     assert "--check visibility found stale reads" in stale

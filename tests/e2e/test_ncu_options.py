@@ -67,7 +67,13 @@ def test_a_summary_agrees_with_the_launches(waystation, program):
     found = [float(row[key]) for key in ("Invocations", "Minimum", "Maximum", "Average")]
     assert found == pytest.approx([6, min(times), max(times), sum(times) / 6], abs=0.01)
     text = waystation("report", "--print-summary", "per-gpu", "saved").stdout
-    assert "nothing(), 6 launches" in text
+    assert "nothing() (1, 1, 1)x(1, 1, 1), 6 launches" in text
+
+
+def test_a_summary_has_a_group_for_each_process(waystation, program):
+    twice = ["sh", "-c", '"$0"; "$0"', program]
+    rows = rows_of(waystation, "--print-summary", "per-kernel", "--metrics", "time", *twice)
+    assert [(row["Process ID"], row["Invocations"]) for row in rows] == [("1", "6"), ("2", "6")]
 
 
 def test_macros_name_the_profile(waystation, program):

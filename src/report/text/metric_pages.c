@@ -118,20 +118,28 @@ static const char *const identity_headings[] = {
     "Stream",     "Block Size",   "Grid Size", "Device",      "CC"};
 
 // Processes are numbered from 1, so that the same run gives the same bytes.
-static void put_identity(const Pages *pages, size_t id) {
+static void put_origin(const Pages *pages, const ProfileLaunch *launch) {
     const Profile *profile = pages->profile;
-    const ProfileLaunch launch = profile_launch(profile, id);
-    const uint32_t arch = profile_gpu(profile)->chip.arch;
-    FILE *stream = pages->stream;
-    fprintf(stream, "\"%zu\",\"%u\"", id, max_u32(launch.process, 1));
-    put_next(launch.process ? profile->processes.items[launch.process - 1] : "", stream);
-    put_next("127.0.0.1", stream);
-    put_next(profile->kernels.items[launch.kernel].name, stream);
-    fprintf(stream, ",\"1\",\"%llu\"",
+    fprintf(pages->stream, "\"%u\"", max_u32(launch->process, 1));
+    put_next(launch->process ? profile->processes.items[launch->process - 1] : "", pages->stream);
+    put_next("127.0.0.1", pages->stream);
+    put_next(profile->kernels.items[launch->kernel].name, pages->stream);
+}
+
+static void put_shape_and_device(const Pages *pages, const ProfileLaunch *launch) {
+    const uint32_t arch = profile_gpu(pages->profile)->chip.arch;
+    put_next(triple(launch->shape.block).text, pages->stream);
+    put_next(triple(launch->shape.grid).text, pages->stream);
+    fprintf(pages->stream, ",\"0\",\"%u.%u\"", arch / 10, arch % 10);
+}
+
+static void put_identity(const Pages *pages, size_t id) {
+    const ProfileLaunch launch = profile_launch(pages->profile, id);
+    fprintf(pages->stream, "\"%zu\",", id);
+    put_origin(pages, &launch);
+    fprintf(pages->stream, ",\"1\",\"%llu\"",
             (unsigned long long)stream_number_in_ncu(launch.when.stream));
-    put_next(triple(launch.shape.block).text, stream);
-    put_next(triple(launch.shape.grid).text, stream);
-    fprintf(stream, ",\"0\",\"%u.%u\"", arch / 10, arch % 10);
+    put_shape_and_device(pages, &launch);
 }
 
 static void put_csv_headings(const Pages *pages) {
@@ -196,16 +204,38 @@ static bool print_launch(const Pages *pages, size_t id, const double *values) {
 
 enum { LEAST, GREATEST, MEAN, STATISTICS };
 
+// A summary has a group for each process, kernel and shape.
+typedef struct Member {
+    struct {
+        uint32_t process, kernel;
+        Dim3 grid, block;
+    } group;
+    uint32_t id;
+} Member;
+
 typedef struct Spread {
+    ProfileLaunch first;
     uint64_t launches;
     double values[STATISTICS][MOST_METRICS];
 } Spread;
 
-static void find_spread(const Pages *pages, const ProfileKernel *kernel, Spread *spread) {
-    *spread = (Spread){0};
-    FOR_EACH_LAUNCH_OF (launch, pages->profile, kernel) {
+static int compare_members(const void *left, const void *right) {
+    const uint32_t *a = left, *b = right;
+    size_t word = 0;
+    while (word + 1 < sizeof(Member) / sizeof *a && a[word] == b[word]) word++;
+    return (a[word] > b[word]) - (a[word] < b[word]);
+}
+
+// Of the group that starts there.
+static void find_spread(const Pages *pages, const Member *first, const Member *end,
+                        Spread *spread) {
+    *spread = (Spread){.first = profile_launch(pages->profile, first->id)};
+    for (const Member *member = first;
+         member < end && memcmp(&member->group, &first->group, sizeof first->group) == 0;
+         member++) {
+        const ProfileLaunch launch = profile_launch(pages->profile, member->id);
         double values[MOST_METRICS];
-        compute(pages, launch, values);
+        compute(pages, &launch, values);
         for (size_t i = 0; i < place_count(pages); i++) {
             spread->values[LEAST][i] =
                 spread->launches ? fmin(spread->values[LEAST][i], values[i]) : values[i];
@@ -216,12 +246,13 @@ static void find_spread(const Pages *pages, const ProfileKernel *kernel, Spread 
         spread->launches++;
     }
     for (size_t i = 0; i < place_count(pages); i++)
-        spread->values[MEAN][i] = share_of(spread->values[MEAN][i], (double)spread->launches);
+        spread->values[MEAN][i] /= (double)spread->launches;
 }
 
-static void put_csv_spread(const Pages *pages, const char *kernel, const Spread *spread) {
+static void put_csv_spread(const Pages *pages, const Spread *spread) {
     VEC_FOR_EACH (row, &pages->rows) {
-        csv_put(kernel, pages->stream);
+        put_origin(pages, &spread->first);
+        put_shape_and_device(pages, &spread->first);
         fprintf(pages->stream, ",\"%llu\"", (unsigned long long)spread->launches);
         put_csv_names(pages, row);
         for (size_t j = 0; j < STATISTICS; j++)
@@ -230,8 +261,10 @@ static void put_csv_spread(const Pages *pages, const char *kernel, const Spread 
     }
 }
 
-static bool print_spread(const Pages *pages, const char *kernel, const Spread *spread) {
-    fprintf(pages->stream, "\n  %s, %s\n", kernel,
+static bool print_spread(const Pages *pages, const Spread *spread) {
+    const ProfileLaunch *launch = &spread->first;
+    fprintf(pages->stream, "\n  %s %sx%s, %s\n", pages->profile->kernels.items[launch->kernel].name,
+            triple(launch->shape.grid).text, triple(launch->shape.block).text,
             figure_counted(spread->launches, "launch", "launches").text);
     return print_tables(pages, (const char *[]){"Minimum", "Maximum", "Average"}, spread->values,
                         STATISTICS);
@@ -240,19 +273,28 @@ static bool print_spread(const Pages *pages, const char *kernel, const Spread *s
 static bool print_summary(const Pages *pages) {
     if (pages->layout->csv)
         fputs(
-            "\"Kernel Name\",\"Invocations\",\"Section Name\",\"Metric Name\",\"Metric Unit\","
-            "\"Minimum\",\"Maximum\",\"Average\"\n",
+            "\"Process ID\",\"Process Name\",\"Host Name\",\"Kernel Name\",\"Block Size\","
+            "\"Grid Size\",\"Device\",\"CC\",\"Invocations\",\"Section Name\",\"Metric Name\","
+            "\"Metric Unit\",\"Minimum\",\"Maximum\",\"Average\"\n",
             pages->stream);
-    VEC_FOR_EACH (kernel, &pages->profile->kernels) {
-        Spread spread;
-        find_spread(pages, kernel, &spread);
-        if (spread.launches == 0) continue;
+    const size_t count = pages->profile->launches.count;
+    Member *members = calloc(count + 1, sizeof *members);
+    if (!members) return false;
+    FOR_EACH_LAUNCH (launch, pages->profile)
+        members[launch->id] = (Member){
+            {launch->process, launch->kernel, launch->shape.grid, launch->shape.block}, launch->id};
+    qsort(members, count, sizeof *members, compare_members);
+    bool ok = true;
+    Spread spread;
+    for (size_t i = 0; ok && i < count; i += spread.launches) {
+        find_spread(pages, members + i, members + count, &spread);
         if (pages->layout->csv)
-            put_csv_spread(pages, kernel->name, &spread);
-        else if (!print_spread(pages, kernel->name, &spread))
-            return false;
+            put_csv_spread(pages, &spread);
+        else
+            ok = print_spread(pages, &spread);
     }
-    return true;
+    free(members);
+    return ok;
 }
 
 static bool print_launches(const Pages *pages) {
