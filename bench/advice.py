@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Checks the savings that advice promises, by simulating each kernel again with its fix.
 
-advice.py [--gpu NAME] [OPTION...]      the options go to `waystation run`
+advice.py [OPTION...]      the options go to `waystation run`, as in --gpu h100
+advice.py --recorded       takes the savings from a real H200's times
 """
 
 import json
@@ -9,10 +10,12 @@ import re
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from programs import MEASUREMENTS, ROOT, read_launches
+
 PROGRAMS = ROOT / "tests/e2e/programs"
 TOLERANCE = 10  # In points of the faulty kernel's time.
 
@@ -133,5 +136,26 @@ def show(outcomes: list[Outcome]) -> None:
     print(f"{held} of {len(outcomes)} are within {TOLERANCE} points.")
 
 
+def on_the_card() -> list[Outcome]:
+    times: Counter[str] = Counter()
+    for launch in read_launches(MEASUREMENTS / "h200/advice.csv"):
+        times[launch["Kernel Name"].split("(")[0]] += int(launch["gpu__time_duration.sum"])
+    return [
+        replace(outcome, saved=100 * (1 - times[mended] / times[faulty]))
+        for source, pairs in SOURCES.items()
+        if pairs[0][0] in times
+        for outcome, (faulty, mended, _) in zip(
+            run(source, pairs, ["--gpu", "h200"]), pairs, strict=True
+        )
+    ]
+
+
+def main(options: list[str]) -> None:
+    if options == ["--recorded"]:
+        show(on_the_card())
+    else:
+        show([each for source, pairs in SOURCES.items() for each in run(source, pairs, options)])
+
+
 if __name__ == "__main__":
-    show([each for source, pairs in SOURCES.items() for each in run(source, pairs, sys.argv[1:])])
+    main(sys.argv[1:])

@@ -10,7 +10,7 @@ static const SectionRow speed_of_light[] = {
     {"SM Frequency", "sm__cycles_elapsed.avg.per_second"},
     {"Elapsed Cycles", "gpc__cycles_elapsed.max"},
     {"Memory Throughput", "gpu__compute_memory_throughput" ELAPSED},
-    {"DRAM Throughput", "dram__throughput" ELAPSED},
+    {"DRAM Throughput", "gpu__dram_throughput" ELAPSED},
     {"Duration", "gpu__time_duration.sum"},
     {"L1/TEX Cache Throughput", "l1tex__throughput" ACTIVE},
     {"L2 Cache Throughput", "lts__throughput" ELAPSED},
@@ -44,9 +44,9 @@ static const SectionRow roofline[] = {
 static const SectionRow compute[] = {
     {"Executed Ipc Active", "sm__inst_executed.avg.per_cycle_active"},
     {"Executed Ipc Elapsed", "sm__inst_executed.avg.per_cycle_elapsed"},
-    {"Issue Slots Busy", "sm__inst_issued" ACTIVE},
+    {"Issue Slots Busy", "sm__inst_issued" ELAPSED},
     {"Issued Ipc Active", "sm__inst_issued.avg.per_cycle_active"},
-    {"SM Busy", "sm__instruction_throughput" ACTIVE},
+    {"SM Busy", "sm__instruction_throughput" ELAPSED},
     {"ALU", "sm__pipe_alu_cycles_active" ACTIVE},
     {"FMA", "sm__pipe_fma_cycles_active" ACTIVE},
     {"FP64", "sm__pipe_fp64_cycles_active" ACTIVE},
@@ -59,8 +59,11 @@ static const SectionRow compute[] = {
 
 static const SectionRow memory[] = {
     {"Memory Throughput", "dram__bytes.sum.per_second"},
+    {"Mem Busy", "gpu__compute_memory_access_throughput" ELAPSED},
+    {"Max Bandwidth", "gpu__compute_memory_request_throughput" ELAPSED},
     {"L1/TEX Hit Rate", "l1tex__t_sector_hit_rate.pct"},
     {"L2 Hit Rate", "lts__t_sector_hit_rate.pct"},
+    {"Mem Pipes Busy", "sm__memory_throughput" ELAPSED},
     {0},
 };
 
@@ -69,6 +72,7 @@ static const SectionRow schedulers[] = {
     {"Issued Warp Per Scheduler", "smsp__issue_active.avg.per_cycle_active"},
     {"No Eligible", "smsp__issue_inst0" ACTIVE},
     {"Active Warps Per Scheduler", "smsp__warps_active.avg.per_cycle_active"},
+    {"Eligible Warps Per Scheduler", "smsp__warps_eligible.avg.per_cycle_active"},
     {0},
 };
 
@@ -76,6 +80,7 @@ static const SectionRow schedulers[] = {
     { label, "smsp__average_warps_issue_stalled_" name "_per_issue_active.ratio" }
 static const SectionRow warp_states[] = {
     {"Warp Cycles Per Issued Instruction", "smsp__average_warp_latency_per_inst_issued.ratio"},
+    {"Warp Cycles Per Executed Instruction", "smsp__average_warps_active_per_inst_executed.ratio"},
     {"Avg. Active Threads Per Warp", "smsp__thread_inst_executed_per_inst_executed.ratio"},
     {"Avg. Not Predicated Off Threads Per Warp",
      "smsp__thread_inst_executed_pred_on_per_inst_executed.ratio"},
@@ -102,6 +107,7 @@ static const SectionRow warp_states[] = {
 static const SectionRow instructions[] = {
     {"Avg. Executed Instructions Per Scheduler", "smsp__inst_executed.avg"},
     {"Executed Instructions", "smsp__inst_executed.sum"},
+    {"Avg. Issued Instructions Per Scheduler", "smsp__inst_issued.avg"},
     {"Issued Instructions", "smsp__inst_issued.sum"},
     {0},
 };

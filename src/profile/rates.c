@@ -100,14 +100,17 @@ Rates launch_rates(const Profile *profile, const ProfileLaunch *launch) {
                                 (double)counts->totals[COUNT_DRAM_WRITE_SECTORS];
     Rates rates = {0};
     find_sm_rates(profile, launch, &rates);
-    rates.l1 = fmax(fmax(busy(counts, STATION_L1), rates.accesses),
-                    fmax(busy(counts, STATION_SM_EXIT), busy(counts, STATION_SM_RETURN)));
+    const double ports =
+        fmax(rates.accesses, fmax(busy(counts, STATION_SM_EXIT), busy(counts, STATION_SM_RETURN)));
+    rates.l1 = fmax(busy(counts, STATION_L1), ports);
     const double slices = fmax(busy(counts, STATION_L2), busy(counts, STATION_L2_ATOMICS));
     rates.l2 = fmax(slices, busy(counts, STATION_FABRIC));
     rates.dram = ratio(dram_sectors * SECTOR_BYTES,
                        peak_dram_bytes(profile_gpu(profile)) * (double)counts->cycles);
     // ncu counts the fabric for L2, but not for memory as a whole.
-    rates.memory = fmax(rates.l1, fmax(slices, rates.dram));
+    rates.arrays = fmax(busy(counts, STATION_L1), slices);
+    rates.links = fmax(ports, rates.dram);
+    rates.memory = fmax(rates.arrays, rates.links);
     return rates;
 }
 

@@ -35,6 +35,7 @@ typedef struct Rates {
     double fma;           // The pipes of floats and of integer products, as the one that ncu shows.
     double accesses;      // Of the rate at which instructions can enter the load/store unit.
     double l1, l2, dram;  // The busiest part of each.
+    double arrays, links;    // The busiest within a cache, and between two levels.
     double compute, memory;  // The greatest of the SM's, and of the memory path's.
 } Rates;
 

@@ -48,7 +48,7 @@ Gauges memory_gauges(const Rates *rates) {
     return gauges;
 }
 
-static const char *const stall_titles[STALL_COUNT] = {
+static const char *const stall_titles[] = {
     [STALL_WAIT] = "wait",
     [STALL_DISPATCH_STALL] = "dispatch stall",
     [STALL_SHORT_SCOREBOARD] = "short scoreboard",
@@ -66,6 +66,7 @@ static const char *const stall_titles[STALL_COUNT] = {
     [STALL_SLEEPING] = "sleeping",
     [STALL_GMMA] = "GMMA",
 };
+_Static_assert(COUNT_OF(stall_titles) == STALL_COUNT, "each reason has a title");
 
 uint64_t counts_stalled(const uint64_t *counts) {
     uint64_t cycles = 0;

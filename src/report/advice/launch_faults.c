@@ -55,7 +55,7 @@ static void fill_sms(const Suspect *line, Scenario *scenario) {
 static void few_blocks_evidence(const Suspect *line, char *text) {
     const Summary *summary = line->summary;
     SAY("The grid has %s of %s for %u SMs, so %s.",
-        figure_counted((uint64_t)grid_blocks(summary), "block", "blocks").text,
+        figure_counted(dim3_volume(summary->total.shape.grid), "block", "blocks").text,
         figure_counted(launch_block_warps(&summary->total), "warp", "warps").text,
         summary->profile->sm_count,
         has_idle_sms(summary) ? "some of them have nothing to do"
@@ -139,7 +139,7 @@ static void small_blocks_evidence(const Suspect *line, char *text) {
     const Summary *summary = line->summary;
     SAY("A block has only %s, which fill %s of its warps' lanes. Starting blocks takes %s of the "
         "time, and an SM has %s of %u warps.",
-        figure_counted((uint64_t)block_threads(summary), "thread", "threads").text,
+        figure_counted(dim3_volume(summary->total.shape.block), "thread", "threads").text,
         figure_percent(lane_fill(summary)).text,
         figure_percent(summary->limit.busy[STATION_BLOCK_START]).text,
         figure_ratio(summary->limit.warps_per_sm, 1).text, summary->profile->sm_warps);

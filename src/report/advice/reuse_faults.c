@@ -225,7 +225,7 @@ static double thickening(const Suspect *site) {
 // A reduction: many steps of combining, few loads before them, and far fewer stores after.
 static double thin_loss(const Suspect *site) {
     const Facts *facts = site->facts;
-    const bool is_thin = steps_a_warp(site) >= fmax(4, loads_a_thread(facts)) &&
+    const bool is_thin = steps_a_warp(site) >= fmax(3, loads_a_thread(facts)) &&
                          thickening(site) >= 2 && 16 * facts->global_stores <= facts->global_loads;
     return whole_loss(site, is_thin && COUNTED(site, GLOBAL_LOAD_REQUESTS) == 0);
 }
@@ -246,9 +246,9 @@ static void shrink_grid(const Suspect *line, Scenario *scenario) {
 }
 
 static void thin_evidence(const Suspect *line, char *text) {
-    SAY("A thread makes only %s, and then takes %s steps of barriers or shuffles to combine them, "
+    SAY("A thread loads only %s of the values, and then takes %s steps of barriers or shuffles, "
         "in which most threads add nothing.",
-        figure_counted((uint64_t)ceil(loads_a_thread(line->facts)), "load", "loads").text,
+        figure_ratio(loads_a_thread(line->facts), 1).text,
         figure_ratio(steps_a_warp(line), 1).text);
 }
 
