@@ -48,7 +48,7 @@ typedef struct Gpu {
         double barrier_interval, fetch_interval, bank_interval, crowding;
     } sm;
     struct {
-        uint32_t taken, converge, indirect;
+        uint32_t taken, diverge, converge, indirect;
     } branch;
     struct {
         uint64_t bytes, outer_bytes;
@@ -86,11 +86,11 @@ typedef struct Gpu {
     } constant;
     struct {
         uint32_t sets, ways, latency, lines_per_cycle, max_writes, merge_requests, merge_cycles;
-        uint32_t backlog_cycles, queue;
+        uint32_t backlog_cycles, queue, waiting_loads;
         GpuList set_masks;
         uint64_t reserved_bytes;
         double load_interval, store_interval, miss_interval, bypass_interval, read_share;
-        double access_interval, wait_interval, replay_interval, store_sector_interval;
+        double access_interval, replay_interval, store_line_interval;
     } l1;
     struct {
         uint32_t entries, miss_latency;

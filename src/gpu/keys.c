@@ -58,7 +58,8 @@ const GpuKey gpu_keys[] = {
     ADDED(REAL, sm.crowding, 0, 16, "0", "Cycles that an instruction waits if it finds others issuing"),
 
     ADDED(COUNT, branch.taken, 0, 200, "5", "Cycles that a jump adds to its stall count"),
-    ADDED(COUNT, branch.converge, 0, 200, "8", "The same for an instruction that gathers lanes"),
+    ADDED(COUNT, branch.diverge, 0, 200, "0", "And that a branch adds if lanes part there"),
+    ADDED(COUNT, branch.converge, 0, 200, "8", "The same for an instruction that gathers them"),
     ADDED(COUNT, branch.indirect, 0, 200, "30", "And more for a jump to a register, as in a return"),
 
     ADDED(BYTES, code.bytes, 0, GIB, "0", "The longest loop that the SM keeps, or 0 for any"),
@@ -114,15 +115,15 @@ const GpuKey gpu_keys[] = {
     KEY(REAL, l1.store_interval, 0, 1000, "Cycles between one warp's stores"),
     KEY(REAL, l1.miss_interval, 0, 1000, "The fewest cycles between loads that miss"),
     ADDED(REAL, l1.bypass_interval, 0, 1000, "0", "And between those that go past L1, if not 0"),
-    ADDED(REAL, l1.wait_interval, 0, 1000, "0", "And between those that wait for earlier misses"),
     KEY(REAL, l1.read_share, 0.001, 1, "The share of its lines that reads in flight can take"),
     KEY(COUNT, l1.max_writes, 1, 8192, "Line writes that can await acknowledgement"),
     KEY(COUNT, l1.merge_requests, 0, 64, "Latest requests that one for the same line can join"),
     KEY(COUNT, l1.merge_cycles, 0, 512, "For which one that could leave stays open"),
     ADDED(COUNT, l1.backlog_cycles, 0, 1000, "32", "Its queued work beyond which warps must wait"),
     ADDED(COUNT, l1.queue, 0, 255, "0", "Accesses that can be queued on top of that"),
+    ADDED(COUNT, l1.waiting_loads, 0, 65535, "0", "Loads that can await their data, or 0 for any"),
     ADDED(REAL, l1.replay_interval, 0, 1000, "1", "Cycles between the wavefronts of one access"),
-    ADDED(REAL, l1.store_sector_interval, 0, 1000, "0", "Cycles to read a stored sector out again"),
+    ADDED(REAL, l1.store_line_interval, 0, 1000, "0", "Cycles for which a stored line holds it"),
 
     KEY(COUNT, tlb.entries, 1, 1024, "Entries of each SM's fully associative LRU TLB"),
     KEY(BYTES, tlb.entry_bytes, 4 * KIB, GIB, "Device memory that one entry covers"),

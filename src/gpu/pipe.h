@@ -32,11 +32,12 @@ typedef struct Cost {
 enum { REGISTER_BANKS = 2 };
 
 typedef enum PacingFlag {
-    PACING_GATHERS = 1,      // It makes lanes wait for each other [branch.converge].
-    PACING_INDIRECT = 2,     // It jumps to a register [branch.indirect].
-    PACING_MAY_EXIT = 4,     // Those that stay go on as from a jump.
-    PACING_TWO_RESULTS = 8,  // A wide product, whose second word holds up the warp.
-    PACING_CONVERTS = 16,    // It takes PIPE_SPECIAL, unless its own pipe is slower.
+    PACING_GATHERS = 1,         // It makes lanes wait for each other [branch.converge].
+    PACING_INDIRECT = 2,        // It jumps to a register [branch.indirect].
+    PACING_MAY_EXIT = 4,        // Those that stay go on as from a jump.
+    PACING_TWO_RESULTS = 8,     // A wide product, whose second word holds up the warp.
+    PACING_CONVERTS = 16,       // It takes PIPE_SPECIAL, unless its own pipe is slower.
+    PACING_CROSSES_BANKS = 32,  // ncu counts a wavefront of shared memory for it.
 } PacingFlag;
 
 // What else sets the pace of a machine instruction, beside its stall count and scoreboards.

@@ -31,78 +31,80 @@ typedef enum Stall { STALLS(STALL_ENUMERATOR) STALL_COUNT } Stall;
 
 // The second name is the counter's key in a saved profile. L1 counts a hit on a pending miss as a
 // hit, and so does L2. "Ideal" is the fewest that the distinct bytes of each request could need.
-#define COUNTERS(X)                                                                          \
-    X(INSTRUCTIONS, instructions) /* Warp-wide machine instructions. */                      \
-    X(STALL_CYCLES, stall_cycles) /* That warps waited for this site's result or fence. */   \
-    X(GLOBAL_LOAD_REQUESTS, global_load_requests)                                            \
-    X(GLOBAL_LOAD_SECTORS, global_load_sectors)                                              \
-    X(GLOBAL_LOAD_HITS, global_load_hits)                                                    \
-    X(GLOBAL_STORE_REQUESTS, global_store_requests)                                          \
-    X(GLOBAL_STORE_SECTORS, global_store_sectors)                                            \
-    X(GLOBAL_STORE_HITS, global_store_hits)                                                  \
-    X(ATOMIC_REQUESTS, atomic_requests)                                                      \
-    X(ATOMIC_SECTORS, atomic_sectors)                                                        \
-    X(REDUCTION_REQUESTS, reduction_requests)                                                \
-    X(REDUCTION_SECTORS, reduction_sectors)                                                  \
-    X(LOCAL_LOAD_REQUESTS, local_load_requests)                                              \
-    X(LOCAL_LOAD_SECTORS, local_load_sectors)                                                \
-    X(LOCAL_LOAD_HITS, local_load_hits)                                                      \
-    X(LOCAL_STORE_REQUESTS, local_store_requests)                                            \
-    X(LOCAL_STORE_SECTORS, local_store_sectors)                                              \
-    X(LOCAL_STORE_HITS, local_store_hits)                                                    \
-    X(TEXTURE_REQUESTS, texture_requests)                                                    \
-    X(TEXTURE_SECTORS, texture_sectors)                                                      \
-    X(TEXTURE_HITS, texture_hits)                                                            \
-    X(IDEAL_SECTORS, ideal_sectors) /* Against the sum of the L1 sector counts above. */     \
-    X(USED_BYTES, used_bytes)       /* The distinct bytes that lanes asked of those. */      \
-    X(PARTIAL_STORE_SECTORS, partial_store_sectors)                                          \
-    X(L1_LINES, l1_lines)               /* Line requests out of the coalescer. */            \
-    X(L1_FILL_SECTORS, l1_fill_sectors) /* Data that came back from the crossbar. */         \
-    X(SHARED_LOAD_REQUESTS, shared_load_requests)                                            \
-    X(SHARED_LOAD_WAVEFRONTS, shared_load_wavefronts)                                        \
-    X(SHARED_LOAD_CONFLICTS, shared_load_conflicts) /* Wavefronts beyond the ideal. */       \
-    X(SHARED_STORE_REQUESTS, shared_store_requests)                                          \
-    X(SHARED_STORE_WAVEFRONTS, shared_store_wavefronts)                                      \
-    X(SHARED_STORE_CONFLICTS, shared_store_conflicts)                                        \
-    X(SHARED_ATOMIC_REQUESTS, shared_atomic_requests)                                        \
-    X(SHARED_ATOMIC_WAVEFRONTS, shared_atomic_wavefronts)                                    \
-    X(SHARED_ATOMIC_CONFLICTS, shared_atomic_conflicts)                                      \
-    X(PRODUCT_WAVEFRONTS, product_wavefronts) /* That wgmma reads of shared memory. */       \
-    X(REMOTE_SECTORS, remote_sectors)         /* To or from other SMs' shared memory. */     \
-    X(TMA_LINES, tma_lines)                   /* Requests of bulk copies. */                 \
-    X(TMA_SECTORS, tma_sectors)                                                              \
-    X(TMA_LOAD_SECTORS, tma_load_sectors)   /* For each SM that receives them. */            \
-    X(TMA_STORE_SECTORS, tma_store_sectors) /* Reductions too. */                            \
-    X(CONSTANT_REQUESTS, constant_requests)                                                  \
-    X(TLB_LOOKUPS, tlb_lookups)                                                              \
-    X(TLB_MISSES, tlb_misses)                                                                \
-    X(L2_READ_REQUESTS, l2_read_requests)                                                    \
-    X(L2_READ_SECTORS, l2_read_sectors)                                                      \
-    X(L2_READ_HITS, l2_read_hits)                                                            \
-    X(L2_WRITE_REQUESTS, l2_write_requests)                                                  \
-    X(L2_WRITE_SECTORS, l2_write_sectors)                                                    \
-    X(L2_WRITE_HITS, l2_write_hits)                                                          \
-    X(L2_ATOMIC_REQUESTS, l2_atomic_requests) /* Reductions too. */                          \
-    X(L2_ATOMIC_SECTORS, l2_atomic_sectors)                                                  \
-    X(L2_ATOMIC_HITS, l2_atomic_hits)                                                        \
-    X(L2_ATOMIC_WAIT_CYCLES, l2_atomic_wait_cycles) /* Behind other atomics. */              \
-    X(L2_FABRIC_SECTORS, l2_fabric_sectors) /* Served a second time, by their home slice. */ \
-    X(L2_FABRIC_HITS, l2_fabric_hits)                                                        \
-    X(HOST_SECTORS, host_sectors) /* To or from pinned host memory. */                       \
-    X(DRAM_READ_SECTORS, dram_read_sectors)                                                  \
-    X(DRAM_WRITE_SECTORS, dram_write_sectors) /* Charged to the access that set them off. */ \
-    X(DRAM_ACCESSES, dram_accesses)                                                          \
-    X(DRAM_ROW_HITS, dram_row_hits)                                                          \
-    X(ABSENT_LANES, absent_lanes)   /* Of instructions: on another path, or ended. */        \
-    X(MASKED_LANES, masked_lanes)   /* That fail a guard which others of the warp pass. */   \
-    X(SKIPPED_LANES, skipped_lanes) /* That fail one which none passes. */                   \
-    X(DIVERGENT_BRANCHES, divergent_branches)                                                \
-    STALLS(X)                                                                                \
-    X(L1_COLD_MISSES, l1_cold_misses) /* Sectors of reads. These six need --analyze. */      \
-    X(L1_CAPACITY_MISSES, l1_capacity_misses)                                                \
-    X(L1_CONFLICT_MISSES, l1_conflict_misses) /* That a fully associative LRU would hit. */  \
-    X(L2_COLD_MISSES, l2_cold_misses)                                                        \
-    X(L2_CAPACITY_MISSES, l2_capacity_misses)                                                \
+#define COUNTERS(X)                                                                            \
+    X(INSTRUCTIONS, instructions) /* Warp-wide machine instructions. */                        \
+    X(STALL_CYCLES, stall_cycles) /* That warps waited for this site's result or fence. */     \
+    X(GLOBAL_LOAD_REQUESTS, global_load_requests)                                              \
+    X(GLOBAL_LOAD_SECTORS, global_load_sectors)                                                \
+    X(GLOBAL_LOAD_HITS, global_load_hits)                                                      \
+    X(GLOBAL_STORE_REQUESTS, global_store_requests)                                            \
+    X(GLOBAL_STORE_SECTORS, global_store_sectors)                                              \
+    X(GLOBAL_STORE_HITS, global_store_hits)                                                    \
+    X(ATOMIC_REQUESTS, atomic_requests)                                                        \
+    X(ATOMIC_SECTORS, atomic_sectors)                                                          \
+    X(REDUCTION_REQUESTS, reduction_requests)                                                  \
+    X(REDUCTION_SECTORS, reduction_sectors)                                                    \
+    X(LOCAL_LOAD_REQUESTS, local_load_requests)                                                \
+    X(LOCAL_LOAD_SECTORS, local_load_sectors)                                                  \
+    X(LOCAL_LOAD_HITS, local_load_hits)                                                        \
+    X(LOCAL_STORE_REQUESTS, local_store_requests)                                              \
+    X(LOCAL_STORE_SECTORS, local_store_sectors)                                                \
+    X(LOCAL_STORE_HITS, local_store_hits)                                                      \
+    X(TEXTURE_REQUESTS, texture_requests)                                                      \
+    X(TEXTURE_SECTORS, texture_sectors)                                                        \
+    X(TEXTURE_HITS, texture_hits)                                                              \
+    X(IDEAL_SECTORS, ideal_sectors) /* Against the sum of the L1 sector counts above. */       \
+    X(USED_BYTES, used_bytes)       /* The distinct bytes that lanes asked of those. */        \
+    X(PARTIAL_STORE_SECTORS, partial_store_sectors)                                            \
+    X(L1_LINES, l1_lines)               /* Line requests out of the coalescer. */              \
+    X(L1_FILL_SECTORS, l1_fill_sectors) /* Data that came back from the crossbar. */           \
+    X(SHARED_LOAD_REQUESTS, shared_load_requests)                                              \
+    X(SHARED_LOAD_WAVEFRONTS, shared_load_wavefronts)                                          \
+    X(SHARED_LOAD_CONFLICTS, shared_load_conflicts) /* Wavefronts beyond the ideal. */         \
+    X(SHARED_STORE_REQUESTS, shared_store_requests)                                            \
+    X(SHARED_STORE_WAVEFRONTS, shared_store_wavefronts)                                        \
+    X(SHARED_STORE_CONFLICTS, shared_store_conflicts)                                          \
+    X(SHARED_ATOMIC_REQUESTS, shared_atomic_requests)                                          \
+    X(SHARED_ATOMIC_WAVEFRONTS, shared_atomic_wavefronts)                                      \
+    X(SHARED_ATOMIC_CONFLICTS, shared_atomic_conflicts)                                        \
+    X(SHARED_OTHER_WAVEFRONTS, shared_other_wavefronts) /* Copies, shuffles and idle lanes. */ \
+    X(SHARED_OTHER_CONFLICTS, shared_other_conflicts)                                          \
+    X(PRODUCT_WAVEFRONTS, product_wavefronts) /* That wgmma reads of shared memory. */         \
+    X(REMOTE_SECTORS, remote_sectors)         /* To or from other SMs' shared memory. */       \
+    X(TMA_LINES, tma_lines)                   /* Requests of bulk copies. */                   \
+    X(TMA_SECTORS, tma_sectors)                                                                \
+    X(TMA_LOAD_SECTORS, tma_load_sectors)   /* For each SM that receives them. */              \
+    X(TMA_STORE_SECTORS, tma_store_sectors) /* Reductions too. */                              \
+    X(CONSTANT_REQUESTS, constant_requests)                                                    \
+    X(TLB_LOOKUPS, tlb_lookups)                                                                \
+    X(TLB_MISSES, tlb_misses)                                                                  \
+    X(L2_READ_REQUESTS, l2_read_requests)                                                      \
+    X(L2_READ_SECTORS, l2_read_sectors)                                                        \
+    X(L2_READ_HITS, l2_read_hits)                                                              \
+    X(L2_WRITE_REQUESTS, l2_write_requests)                                                    \
+    X(L2_WRITE_SECTORS, l2_write_sectors)                                                      \
+    X(L2_WRITE_HITS, l2_write_hits)                                                            \
+    X(L2_ATOMIC_REQUESTS, l2_atomic_requests) /* Reductions too. */                            \
+    X(L2_ATOMIC_SECTORS, l2_atomic_sectors)                                                    \
+    X(L2_ATOMIC_HITS, l2_atomic_hits)                                                          \
+    X(L2_ATOMIC_WAIT_CYCLES, l2_atomic_wait_cycles) /* Behind other atomics. */                \
+    X(L2_FABRIC_SECTORS, l2_fabric_sectors) /* Served a second time, by their home slice. */   \
+    X(L2_FABRIC_HITS, l2_fabric_hits)                                                          \
+    X(HOST_SECTORS, host_sectors) /* To or from pinned host memory. */                         \
+    X(DRAM_READ_SECTORS, dram_read_sectors)                                                    \
+    X(DRAM_WRITE_SECTORS, dram_write_sectors) /* Charged to the access that set them off. */   \
+    X(DRAM_ACCESSES, dram_accesses)                                                            \
+    X(DRAM_ROW_HITS, dram_row_hits)                                                            \
+    X(ABSENT_LANES, absent_lanes)   /* Of instructions: on another path, or ended. */          \
+    X(MASKED_LANES, masked_lanes)   /* That fail a guard which others of the warp pass. */     \
+    X(SKIPPED_LANES, skipped_lanes) /* That fail one which none passes. */                     \
+    X(DIVERGENT_BRANCHES, divergent_branches)                                                  \
+    STALLS(X)                                                                                  \
+    X(L1_COLD_MISSES, l1_cold_misses) /* Sectors of reads. These six need --analyze. */        \
+    X(L1_CAPACITY_MISSES, l1_capacity_misses)                                                  \
+    X(L1_CONFLICT_MISSES, l1_conflict_misses) /* That a fully associative LRU would hit. */    \
+    X(L2_COLD_MISSES, l2_cold_misses)                                                          \
+    X(L2_CAPACITY_MISSES, l2_capacity_misses)                                                  \
     X(L2_CONFLICT_MISSES, l2_conflict_misses)
 
 #define COUNTER_ENUMERATOR(NAME, name) COUNT_##NAME,

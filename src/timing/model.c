@@ -14,6 +14,7 @@ static void work_out_legs(Model *model, const Gpu *gpu) {
     model->slice_latency = beyond_l1 - 2 * gpu->crossbar.latency;
     model->latest_booking = (uint64_t)model->slice_latency + gpu->l2.added_wait;
     model->dram_latency = gpu->dram.latency - gpu->l2.latency;
+    model->hidden_by_fence = min_u32(gpu->l2.latency + gpu->fabric.latency, gpu->fence.system);
     model->miss_answer = gpu->dram.latency - gpu->l1.latency - gpu->crossbar.latency;
     model->host_latency = gpu->host.latency - gpu->l1.latency - 2 * gpu->crossbar.latency;
     model->crossbar_latency = gpu->crossbar.latency;
@@ -27,7 +28,6 @@ static void work_out_rates(Model *model, const Gpu *gpu) {
     model->constant_replay = ticks_of(gpu->constant.replay_interval);
     model->constant_miss = ticks_of(gpu->constant.miss_interval);
     model->access_interval = ticks_of(gpu->l1.access_interval);
-    model->wait_interval = ticks_of(gpu->l1.wait_interval);
     model->block_interval = ticks_of(gpu->launch.block_interval);
     model->warp_interval = ticks_of(gpu->launch.warp_interval);
     model->fetch_interval = ticks_of(gpu->sm.fetch_interval);
@@ -41,7 +41,9 @@ static void work_out_rates(Model *model, const Gpu *gpu) {
         model->store_interval - min_u64(model->store_interval, model->load_interval);
     model->replay_interval = ticks_of(gpu->l1.replay_interval);
     model->crowding = ticks_of(gpu->sm.crowding);
-    model->store_sector = ticks_of(gpu->l1.store_sector_interval);
+    model->store_line = ticks_of(gpu->l1.store_line_interval);
+    if (gpu->l1.waiting_loads)
+        model->waiting_share = (TICKS_PER_CYCLE << SHARE_BITS) / gpu->l1.waiting_loads;
     model->shared_atomic = ticks_of(gpu->shared.atomic_interval);
     for (unsigned sectors = 0; sectors <= LINE_SECTORS; sectors++) {
         const double bytes = sectors * SECTOR_BYTES;

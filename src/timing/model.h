@@ -22,7 +22,7 @@
 // SMs run and send their mail in groups, which are a thread's unit of work.
 enum { MAX_SMS = 512, MAX_GROUP_SMS = 12, MAX_GROUPS = 64, MAX_PARTITIONS = 62 };
 
-enum { NEIGHBOUR_LINES = 32 };
+enum { NEIGHBOUR_LINES = 32, SHARE_BITS = 16 };
 
 enum { MAX_GRIDS = 64, RECENT_PAGES = 256 };
 
@@ -51,7 +51,8 @@ typedef struct Model {
 
     // A description's latencies are from end to end. These are the legs that add up to them.
     uint32_t l1_out, l1_back, slice_latency, dram_latency, host_latency;
-    uint32_t miss_answer;  // From reaching a slice to being back at the SM, through idle DRAM.
+    uint32_t hidden_by_fence;  // Of the last stores' round trip, by the one that ends a kernel.
+    uint32_t miss_answer;      // From reaching a slice to being back at the SM, through idle DRAM.
     // No answer can come back sooner than this after its access issued, so SMs can run this far
     // without hearing from anyone.
     uint32_t window_cycles;
@@ -77,8 +78,10 @@ typedef struct Model {
     Ticks miss_intervals[2];  // The second is for accesses that go past L1.
     Ticks load_interval, store_interval, word_interval, replay_interval, shared_atomic,
         barrier_interval, crowding;
-    Ticks block_interval, warp_interval, fetch_interval, access_interval, wait_interval;
-    Ticks store_sector;
+    Ticks block_interval, warp_interval, fetch_interval, access_interval;
+    Ticks store_line;
+    uint64_t
+        waiting_share;  // A cycle divided by l1.waiting_loads, with SHARE_BITS more than Ticks.
     Ticks constant_interval, constant_replay, constant_miss;
     // By the number of sectors that move.
     Ticks exit_port[LINE_SECTORS + 1], return_port[LINE_SECTORS + 1];

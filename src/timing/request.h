@@ -16,6 +16,9 @@
 #include "base/vec.h"
 #include "path/l1/coalescer.h"
 
+// In Request.cluster, this keeps a read from merging with those of a first pass.
+enum { SECOND_PASS = 128 };
+
 typedef struct Request {
     uint64_t cycle;  // When it is ready to leave the SM and, once it has, when it arrives.
     uint64_t physical, id;

@@ -100,9 +100,10 @@ typedef struct BulkCopies {
 typedef struct Effect {
     const Step *next;
     uint8_t outcome;
-    uint8_t token;   // 1 to BLOCK_TOKENS - 1 for an mbarrier's phase, else 0.
-    uint32_t wake;   // Blocked warps of the block that may go on, a bit each.
-    uint32_t sleep;  // Nanoseconds.
+    uint8_t token;     // 1 to BLOCK_TOKENS - 1 for an mbarrier's phase, else 0.
+    bool parts_lanes;  // The last step's guard passed some, but not all.
+    uint32_t wake;     // Blocked warps of the block that may go on, a bit each.
+    uint32_t sleep;    // Nanoseconds.
     uint32_t access_count;
     const Access *accesses;         // Valid until the next call for this SM.
     const BulkCopies *bulk_copies;  // Likewise, or NULL.

@@ -30,6 +30,7 @@ SPECIALISED void tally_guard(const ExecWarp *warp, const Op *op, LaneMask active
     if (lanes) {
         tally->masked += bit_count(active ^ lanes);
         tally->splits++;
+        warp->sm->effect->parts_lanes = op->ends_run;
     } else {
         tally[op->guarded_ops ? op->guarded_ops - 1 : 0].skipped += bit_count(active);
     }

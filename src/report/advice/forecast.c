@@ -71,7 +71,7 @@ void scenario_add(Scenario *scenario, const Usage *usage) {
 // A stored sector is read out of L1 again, on its way to L2.
 static double cycles_a_sector(const Gpu *gpu, const uint64_t *counts) {
     const bool stores = counts[COUNT_GLOBAL_STORE_REQUESTS] || counts[COUNT_LOCAL_STORE_REQUESTS];
-    return stores ? gpu->l1.store_sector_interval : 0;
+    return stores ? gpu->l1.store_line_interval / LINE_SECTORS : 0;
 }
 
 static double least_l1_cycles(const Gpu *gpu, const Traits *traits, const uint64_t *counts) {

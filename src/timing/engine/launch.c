@@ -6,6 +6,10 @@
 #include "gpu/occupancy.h"
 #include "timing/sm/stalls.h"
 
+// The driver reserves a stack beside what a thread uses. With those gaps, the lines in use fall
+// unevenly on sets and slices. Assumed: its default limit, and one more aligned place.
+enum { SPARE_STACK_BYTES = 1024 + 16 };
+
 _Static_assert((int)MOST_LAUNCHES_AT_ONCE == MAX_GRIDS, "each launch has a grid");
 
 static bool check_fit(const Gpu *gpu, const Workload *workload, Occupancy occupancy, Error *error) {
@@ -54,7 +58,8 @@ static bool describe_grid(const TimedLaunch *launch, Workload *workload) {
     grid->let_go = 0;
     grid->block_warps = (uint32_t)divide_up(workload->block_threads, WARP_LANES);
     grid->first_block_warps = low_mask(grid->block_warps);
-    grid->local_frame_bytes = round_up(workload->local_bytes, WORD_BYTES) * WARP_LANES;
+    grid->local_frame_bytes =
+        (round_up(workload->local_bytes, WORD_BYTES) + SPARE_STACK_BYTES) * WARP_LANES;
     grid->code = workload->code;
     return cues_of_steps(&grid->cues, model->gpu, workload->code, workload->step_count,
                          workload->scoreboard_registers) &&
@@ -232,7 +237,7 @@ bool engine_finish(TimedLaunch *launch, LaunchCounts *counts, Error *error) {
     Tally *sum = &engine->workers[0].tallies[launch->grid];
     for (unsigned i = 1; i < launch->worker_count; i++)
         tally_add(sum, &engine->workers[i].tallies[launch->grid]);
-    stalls_settle(&engine->model.grids[launch->grid], sum->sites.items);
+    stalls_settle(&engine->model.grids[launch->grid], sum);
     imprint_attach(engine, NULL);
     if (!tally_finish(sum, counts) || !collected) return error_no_memory(error);
     if (launch->control.imprint) imprint_finish(engine, launch->control.imprint, counts);

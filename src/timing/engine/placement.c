@@ -127,12 +127,26 @@ static bool has_placed_all(const TimedLaunch *launch) {
 
 void placement_withdraw(TimedLaunch *launch) { launch->engine->placing &= ~(1ULL << launch->grid); }
 
+// A GPC with fewer SMs comes round sooner than the others, so the blocks that meet on an SM are not
+// evenly spaced. That decides whose lines collide in L1. As measured on an H200, the last eight SMs
+// have their turn about a third of a round earlier each time.
+static unsigned sm_of_turn(const TimedLaunch *launch, unsigned round, unsigned turn) {
+    enum { EARLY_SMS = 8, GAIN = 48 };
+    if (launch->sm_count <= GAIN + EARLY_SMS) return turn;
+    const unsigned others = launch->sm_count - EARLY_SMS, early = others - round * GAIN % others;
+    return turn < early               ? turn
+           : turn < early + EARLY_SMS ? others + turn - early
+                                      : turn - EARLY_SMS;
+}
+
 // Offers the whole chip to each launch in turn, the SMs with the fewest blocks first.
 static void spread(Engine *engine, uint64_t cycle) {
     for (TimedLaunch *launch; (launch = first_in_line(engine)); placement_withdraw(launch)) {
         for (unsigned most = 0; most < MAX_SM_BLOCKS && !has_placed_all(launch); most++)
-            for (unsigned sm = 0; sm < launch->sm_count && !has_placed_all(launch); sm++)
+            for (unsigned turn = 0; turn < launch->sm_count && !has_placed_all(launch); turn++) {
+                const unsigned sm = sm_of_turn(launch, most, turn);
                 if (bit_count(engine->rooms[sm].slots) <= most) place_next(launch, sm, most, cycle);
+            }
         if (!has_placed_all(launch)) return;
     }
 }

@@ -105,9 +105,11 @@ SPECIALISED uint64_t serve_write(const Serving *serving, Slice *slice) {
     return looked_up(serving, &at_home) + serving->model->fabric_latency;
 }
 
-// A floating-point sum must be finished before the next one to its line can start.
+// It goes through the line from its first sector to its last. A floating-point sum must be finished
+// before the next one to its line can start.
 SPECIALISED Ticks take_atomic_unit(const Model *model, Slice *home, const Request *request) {
-    Ticks service = model->slice_atomic[bit_count(request->sectors)];
+    Ticks service =
+        model->slice_atomic[highest_bit(request->sectors) - lowest_bit(request->sectors) + 1];
     if (request->policy.is_float && request->physical == home->last_atomic_line)
         service = max_u64(service, model->float_atomic);
     home->last_atomic_line = request->physical;

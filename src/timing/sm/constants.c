@@ -7,11 +7,13 @@
 enum { LINE_BITS = 16 };
 
 void constants_empty(Constants *constants) {
+    constants->first_piece = 0;
     memset(constants->fetched, 0, sizeof constants->fetched);
     memset(constants->lines, 0, sizeof constants->lines);
 }
 
-// The larger cache reads a piece when it is first wanted. It has the parameters from the start.
+// The larger cache reads a piece when it is first wanted. It has the parameters from the start,
+// but after a flush an SM's first miss is slow [constant.first_latency].
 static uint64_t await_piece(Constants *constants, const Gpu *gpu, const Grid *grid, unsigned line,
                             uint64_t cycle) {
     if (!constants->first_piece)

@@ -10,7 +10,7 @@ enum { CONSTANT_WAYS = 4, MOST_CONSTANT_SETS = 16, CONSTANT_PIECES = 512 };
 
 typedef struct Constants {
     Port port, miss_port;
-    uint64_t first_piece, latest_piece;      // When it reaches the larger cache.
+    uint64_t first_piece, latest_piece;      // When they reach the larger cache.
     uint64_t fetched[CONSTANT_PIECES / 64];  // Pieces of constant.fetch_bytes, a bit each.
     // When each line is there, above its number. The most recently used comes first in its set.
     uint64_t lines[MOST_CONSTANT_SETS][CONSTANT_WAYS];

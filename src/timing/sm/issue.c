@@ -211,6 +211,17 @@ static OUT_OF_LINE bool leave_step(Sm *sm, Warp *warp, const Effect *effect, uin
     return sm_point_warp(sm, warp, effect->next);
 }
 
+// Where lanes part, the branch takes its pipe once more, to note the path that must wait.
+SPECIALISED void resolve_branch(Sm *sm, Warp *warp, bool jumps, bool diverges) {
+    const Cue *cue = warp->cue;
+    unsigned cycles = jumps ? cue->on_jump : cue->on_next;
+    if (UNLIKELY(diverges)) {
+        cycles += sm->model->gpu->branch.diverge;
+        port_take_at(&warp->scheduler->pipes[PIPE_BRANCH], sm->now_ticks, cue->service);
+    }
+    warp_hold(warp, &sm->sites[cue->site], warp->time + cycles, STALL_BRANCH_RESOLVING);
+}
+
 // Executes the run. Returns whether the warp can go straight on.
 SPECIALISED bool finish_run(Sm *sm, Warp *warp) {
     const Cue *cue = warp->cue;
@@ -231,9 +242,7 @@ SPECIALISED bool finish_run(Sm *sm, Warp *warp) {
     else if (cue->flags & (CUE_USES_LSU | CUE_WRITES))
         mark_results(cue, warp->scoreboard, result_of(sm, cue, issued));
     const bool jumps = effect.next != cue->step + 1;
-    if (cue->kind == STEP_CONTROL)
-        warp_hold(warp, &sm->sites[cue->site], warp->time + (jumps ? cue->on_jump : cue->on_next),
-                  STALL_BRANCH_RESOLVING);
+    if (cue->kind == STEP_CONTROL) resolve_branch(sm, warp, jumps, effect.parts_lanes);
     if (jumps || effect.outcome || (effect.wake | effect.sleep) || cue->kind == STEP_BARRIER ||
         cue->flags & (CUE_HAS_SEQUEL | CUE_IS_LOOSE))
         return leave_step(sm, warp, &effect, issued);

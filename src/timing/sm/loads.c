@@ -97,7 +97,9 @@ static inline uint64_t filled_at(Sm *sm, const Load *load) {
 
 static void complete(Sm *sm, Load *load, uint64_t position) {
     Warp *warp = &sm->warps[load->warp];
-    load->ready = loads_read_out(warp, filled_at(sm, load), load->read_out);
+    const uint64_t filled = filled_at(sm, load);
+    gate_note_waiting_load(sm, sm->now - (uint16_t)(sm->now - load->issued), filled);
+    load->ready = loads_read_out(warp, filled + load->lag, load->read_out);
     mark_answered(load->step, warp->scoreboard, position,
                   ready_at(load->ready, mark_of(load->step->site, STALL_LONG_SCOREBOARD)));
     warp->loads--;

@@ -68,15 +68,12 @@ static void issue_shared_atomic(Issue *issue) {
     pass_banks(issue, wavefronts, issue->sm->model->shared_atomic, ANY_MANNER);
 }
 
-// The copy engine fills shared memory as the data arrives, and ncu counts no wavefronts for it.
-// What goes past L1 crosses the banks only once, and that pass was booked with its lines.
-static void issue_async_fill(Issue *issue, bool is_past_l1) {
-    const Wavefronts wavefronts =
-        issue->access->op <= ACCESS_STORE ? shared_wavefronts(issue) : banks_shared(issue->access);
-    const unsigned passes = wavefronts.count - (is_past_l1 ? wavefronts.ideal : 0);
-    const uint32_t read_out = issue->read_out;
-    lsu_take_l1(issue, passes, (Ticks)passes * TICKS_PER_CYCLE);
-    issue->read_out = read_out;
+static void issue_copy(Issue *issue, const Access *source, const Access *target) {
+    issue->access = target;
+    const Wavefronts writes = shared_wavefronts(issue);
+    lsu_take_access(issue, source);
+    if (is_observed(issue, ANY_MANNER)) tell(EVENT_ISSUE, issue, issue->sm->now, issue->sm->now, 0);
+    lsu_copy(issue, target, writes);
 }
 
 // Adjacent lanes in one sector travel together. An atomic's go there and back.
@@ -129,7 +126,7 @@ static OUT_OF_LINE void issue_parameters(Issue *issue) {
     issue->access = access;
 }
 
-static void issue_access(Issue *issue, const Access *access, const Access *first) {
+static void issue_access(Issue *issue, const Access *access) {
     lsu_take_access(issue, access);
     if (is_observed(issue, ANY_MANNER)) tell(EVENT_ISSUE, issue, issue->sm->now, issue->sm->now, 0);
     if (access->space == SPACE_CONSTANT && access->is_generic)
@@ -141,7 +138,7 @@ static void issue_access(Issue *issue, const Access *access, const Access *first
     else if (access->is_remote)
         issue_remote(issue);
     else if (issue->cue->kind == STEP_ASYNC_COPY)
-        issue_async_fill(issue, first->policy.bypass_l1);
+        lsu_pass_again(issue, banks_shared(access).count);
     else if (access->op <= ACCESS_STORE)
         issue_shared(issue, access->op == ACCESS_LOAD, ANY_MANNER);
     else
@@ -152,11 +149,15 @@ static OUT_OF_LINE void issue_any(Sm *sm, Warp *warp, const Effect *effect) {
     Issue issue = lsu_begin(sm, warp);
     issue.id = lsu_new_id(sm);
     const Access *first = effect->accesses;
-    for (unsigned i = 0; i < effect->access_count; i++) issue_access(&issue, first + i, first);
-    lsu_pace(&issue, first[effect->access_count - 1].op);
+    const bool copies = issue.cue->kind == STEP_ASYNC_COPY;
+    if (copies && effect->access_count == 2 && first->pattern != PATTERN_RANGE &&
+        first[1].space == SPACE_SHARED)
+        issue_copy(&issue, first, first + 1);
+    else
+        for (unsigned i = 0; i < effect->access_count; i++) issue_access(&issue, first + i);
+    lsu_pace(&issue, issue.access->op);
 
     Load *load = lsu_await_result(&issue);
-    const bool copies = issue.cue->kind == STEP_ASYNC_COPY;
     if (load) {
         load->id = issue.id;
         load->allocation = first->allocation;
@@ -206,6 +207,8 @@ void lsu_issue_without_access(Sm *sm, Warp *warp) {
     static const Access nothing;
     Issue issue = lsu_begin(sm, warp);
     issue.access = &nothing;
+    if (warp->cue->step->stays_in_sm)
+        tally_row(sm->tally, warp->cue->site, NO_ALLOCATION)[COUNT_SHARED_OTHER_WAVEFRONTS]++;
     issue.ready = lsu_enter_l1(&issue, 1, TICKS_PER_CYCLE) + sm->model->gpu->shared.latency;
     lsu_pace(&issue, ACCESS_LOAD);
     lsu_await_result(&issue);

@@ -21,8 +21,11 @@ typedef struct Issue {
     uint64_t newest_ticket;  // Of the `ticket_count` earlier reads that it waits for.
     Ticks handed, replayed;  // When its scheduler starts to hand it over, and its last wavefront.
     uint32_t ticket_count, read_count;
-    uint32_t read_out;  // As in Load.
-    bool missed;        // It waits for a read that has been answered.
+    uint32_t wavefronts;  // Of its latest access.
+    uint32_t lag;         // Cycles that a load waits for the banks.
+    uint64_t filled;      // When the reads that it waits for, of those with answers, are done.
+    uint32_t read_out;    // As in Load.
+    bool is_second_pass;  // Its reads repeat sectors that it has just asked for.
 } Issue;
 
 static inline bool is_observed(const Issue *issue, Manner manner) {
@@ -62,8 +65,21 @@ SPECIALISED uint64_t lsu_take_l1(Issue *issue, unsigned wavefronts, Ticks servic
 SPECIALISED uint64_t lsu_enter_l1(Issue *issue, unsigned wavefronts, Ticks ticks) {
     const Ticks service = max_u64(ticks, issue->sm->model->access_interval);
     const uint64_t last = lsu_take_l1(issue, wavefronts, service);
+    issue->wavefronts = wavefronts;
     gate_note_access(issue->sm, issue->cue, service);
     return last;
+}
+
+// For wavefronts that its result does not wait for.
+SPECIALISED void lsu_pass_again(Issue *issue, unsigned wavefronts) {
+    port_take_at(&issue->sm->l1_port, issue->sm->now_ticks, (Ticks)wavefronts * TICKS_PER_CYCLE);
+}
+
+// Makes the instruction wait for an earlier read that has no answer. sm->tickets has room.
+SPECIALISED void lsu_await_ticket(Issue *issue, uint64_t ticket) {
+    *ring_item(&issue->sm->tickets, issue->sm->tickets.at.tail++) = ticket;
+    issue->ticket_count++;
+    issue->newest_ticket = max_u64(issue->newest_ticket, ticket);
 }
 
 // A scheduler hands over one access at a time, and a word of each lane's data takes longer. Its
@@ -84,22 +100,20 @@ SPECIALISED void lsu_pace(const Issue *issue, AccessOp op) {
                          ready_at(issue->start + READ_CYCLES, issue->cue->mark));
 }
 
-// A load that only waits for others' misses counts as a hit, but takes a turn among them.
-SPECIALISED void lsu_queue_behind_misses(Issue *issue) {
-    const Model *model = issue->sm->model;
-    if (!model->wait_interval) return;
-    const uint64_t turn = port_take(&issue->sm->miss_port, issue->start, model->wait_interval);
-    issue->ready = max_u64(issue->ready, turn + model->gpu->l1.latency);
+// For a load whose data has been sent, but is not here yet.
+SPECIALISED void lsu_await_fill(Issue *issue) {
+    const uint64_t as_hit = issue->ready + 1 - issue->read_out;
+    gate_note_waiting_load(issue->sm, issue->sm->now, issue->filled);
+    issue->ready =
+        loads_read_out(issue->warp, max_u64(as_hit, issue->filled + issue->lag), issue->read_out);
 }
 
 // Gives the step its result, or queues it for one. Returns the Load in that case.
 SPECIALISED Load *lsu_await_result(Issue *issue) {
     Sm *sm = issue->sm;
     Warp *warp = issue->warp;
-    if (!issue->read_count && (issue->ticket_count || issue->missed))
-        lsu_queue_behind_misses(issue);
     if (!(issue->ticket_count | issue->read_count)) {
-        if (issue->missed) issue->ready = loads_read_out(warp, issue->ready, issue->read_out);
+        if (issue->filled) lsu_await_fill(issue);
         mark_results(issue->cue, warp->scoreboard, ready_at(issue->ready, issue->cue->mark));
         return NULL;
     }
@@ -108,7 +122,9 @@ SPECIALISED Load *lsu_await_result(Issue *issue) {
     if (!sm_check(sm, load)) return NULL;
     warp->loads++;
     load->step = issue->cue->step;
-    load->ready = issue->ready;
+    load->ready = max_u64(issue->ready, issue->filled + issue->lag) - issue->lag;
+    load->lag = (uint16_t)min_u32(issue->lag, UINT16_MAX);
+    load->issued = (uint16_t)sm->now;
     load->first_ticket = sm->reads.issued - issue->read_count;
     load->newest_ticket = issue->read_count ? sm->reads.issued - 1 : issue->newest_ticket;
     load->read_count = issue->read_count;
@@ -127,3 +143,8 @@ SPECIALISED void lsu_finish(Sm *sm) {
 void lsu_issue_usual_load(Sm *sm, Warp *warp, const Access *access);
 void lsu_issue_usual_store(Sm *sm, Warp *warp, const Access *access);
 void lsu_through_l1(Issue *issue);
+// For these of its lanes, and as no new request. Returns their sectors.
+unsigned lsu_some_through_l1(Issue *issue, LaneMask lanes);
+
+// lsu_copy.c: both sides of a cp.async. `issue` has the source in hand.
+void lsu_copy(Issue *issue, const Access *target, Wavefronts writes);

@@ -73,7 +73,25 @@ SPECIALISED unsigned visit_lines(Issue *issue, const Shape *shape, uint64_t move
     return misses;
 }
 
-// An access holds L1 for a cycle a wavefront, and its hits are ready l1.latency after the last. The
+// A store's lines are read out again on their way to L2, and a part of a word is merged first. A
+// texture's lanes come two quads at a time, and meet in no bank.
+SPECIALISED uint64_t enter_l1(Issue *issue, const Shape *shape, Manner manner) {
+    enum { TEXTURE_PASSES = 4 };
+    unsigned wavefronts = shape->wavefronts.count;
+    if (l1_policy_of(issue, manner).texture)
+        wavefronts = max_u32(TEXTURE_PASSES, min_u32(wavefronts, 2 * TEXTURE_PASSES));
+    if (manner == ANY_MANNER && issue->is_second_pass) wavefronts = 1;
+    Ticks service = (Ticks)wavefronts * TICKS_PER_CYCLE;
+    if (op_of(issue, manner) == ACCESS_STORE) {
+        const Ticks line = issue->sm->model->store_line;
+        const bool merges = issue->access->width < WORD_BYTES && shape->partial_sectors;
+        service = max_u64(service, (merges ? line + line / 3 : line) * shape->line_count);
+    }
+    return lsu_enter_l1(issue, wavefronts, service);
+}
+
+// An access holds L1 for a cycle a wavefront, and its hits are ready l1.latency after the last. A
+// load's tags are looked up at once, and what it waits for the banks comes after any miss. The
 // shape's lines are `moved` further on.
 SPECIALISED void issue_lines(Issue *issue, const L1Counters *counters, const Shape *shape,
                              uint64_t moved, Manner manner) {
@@ -83,12 +101,11 @@ SPECIALISED void issue_lines(Issue *issue, const L1Counters *counters, const Sha
     if (!sm_check(sm, ring_reserve(&sm->requests, most) &&
                           (manner == USUAL_STORE || ring_reserve(&sm->tickets, most))))
         return;
-    Ticks service = (Ticks)shape->wavefronts.count * TICKS_PER_CYCLE;
-    if (carries_data(op_of(issue, manner)))
-        service = max_u64(service,
-                          sm->model->store_sector *
-                              (shape->sectors + (shape->partial_sectors ? shape->line_count : 0)));
-    const uint64_t last = lsu_enter_l1(issue, shape->wavefronts.count, service);
+    const uint64_t last = enter_l1(issue, shape, manner);
+    if (op_of(issue, manner) == ACCESS_LOAD) {
+        issue->lag = (uint32_t)(issue->start - sm->now);
+        issue->start = sm->now;
+    }
     issue->ready = max_u64(issue->ready, last + sm->model->gpu->l1.latency);
     if (carries_data(op_of(issue, manner)))
         issue->warp->last_store = max_u64(issue->warp->last_store, last);
@@ -156,6 +173,12 @@ static void issue_range(Issue *issue, Shapes *shapes) {
     }
 }
 
+unsigned lsu_some_through_l1(Issue *issue, LaneMask lanes) {
+    const Shape *shape = shapes_work_out(&issue->sm->worker->shapes, issue->access, lanes);
+    issue_any_lines(issue, shape, 0);
+    return shape->sectors;
+}
+
 void lsu_through_l1(Issue *issue) {
     const Access *access = issue->access;
     const L1Counters *counters = counters_of(access);
@@ -170,9 +193,8 @@ void lsu_through_l1(Issue *issue) {
         issue_any_lines(issue, shape, moved);
     } else if (access->space == SPACE_GLOBAL && carries_data(access->op)) {
         for (LaneMask rest = access->lanes; rest;)
-            issue_any_lines(
-                issue, shapes_work_out(shapes, access, coalesce_atomic_pass(access, &rest)), 0);
+            lsu_some_through_l1(issue, coalesce_atomic_pass(access, &rest));
     } else {
-        issue_any_lines(issue, shapes_work_out(shapes, access, access->lanes), 0);
+        lsu_some_through_l1(issue, access->lanes);
     }
 }

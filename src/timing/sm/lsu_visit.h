@@ -49,12 +49,9 @@ COLD static void tell_l1(const Issue *issue, Visit visit, L1Result result, uint6
     model_tell(issue->sm->model, &event);
 }
 
-// Makes the instruction wait for an earlier read that has no answer. A prefetch waits for nothing.
+// A prefetch waits for nothing.
 SPECIALISED void await_answer(Issue *issue, uint64_t ticket, Manner manner) {
-    if (op_of(issue, manner) == ACCESS_PREFETCH) return;
-    *ring_item(&issue->sm->tickets, issue->sm->tickets.at.tail++) = ticket;
-    issue->ticket_count++;
-    issue->newest_ticket = max_u64(issue->newest_ticket, ticket);
+    if (op_of(issue, manner) != ACCESS_PREFETCH) lsu_await_ticket(issue, ticket);
 }
 
 // A request leaves L1 after half of its latency. Returns false if it has joined the latest request
@@ -70,7 +67,8 @@ SPECIALISED bool send(Issue *issue, Visit visit, unsigned sectors, AccessOp op, 
     request->site = issue->cue->site;
     request->allocation = issue->access->allocation;
     request->sm = (uint16_t)sm->index;
-    request->cluster = (uint8_t)sm->cluster;
+    request->cluster =
+        (uint8_t)(sm->cluster | (manner == ANY_MANNER && issue->is_second_pass ? SECOND_PASS : 0));
     request->policy = issue->access->policy;
     request->grid = sm->attended;
     request->warp = issue->warp->index;
@@ -127,8 +125,7 @@ SPECIALISED void meet_earlier_fetch(Issue *issue, L1Set set, L1Result *result, M
         result->hit |= result->pending;
         result->pending = result->earlier = 0;
     } else if (result->pending && op_of(issue, manner) != ACCESS_PREFETCH) {
-        issue->ready = max_u64(issue->ready, done);
-        issue->missed = true;
+        issue->filled = max_u64(issue->filled, done);
     }
 }
 

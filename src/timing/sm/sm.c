@@ -103,7 +103,8 @@ void sm_start_block(Sm *sm, unsigned slot) {
     if (sm->now < sm->first_fetch_end) count_first_fetch(sm, first_steps[0]);
 }
 
-// A warp ends once its stores are across the crossbar. Only the kernel waits for their answers.
+// A warp keeps its place until its stores are across the crossbar. Only the kernel waits for their
+// answers.
 void sm_retire(Sm *sm, Warp *warp) {
     const uint64_t drained =
         warp->last_store + sm->model->l1_out + sm->model->gpu->crossbar.latency;
@@ -112,8 +113,9 @@ void sm_retire(Sm *sm, Warp *warp) {
     warp->wait = WAIT_UNUSED;
     warp->scheduler->warps--;
     Tally *tally = &sm->worker->tallies[warp->grid];
-    warp_hold(warp, &tally->sites.items[warp->waiting_step->site], cycle, STALL_DRAIN);
-    tally->warp_cycles += cycle - warp->started;
+    warp_hold(warp, &tally->sites.items[warp->waiting_step->site],
+              max_u64(warp->last_result, warp->last_store), STALL_DRAIN);
+    tally->warp_cycles += warp->time - warp->started;
     tally->active_cycles += cycle - min_u64(cycle, sm->active_until);
     sm->active_until = max_u64(sm->active_until, cycle);
     sm->last_cycle = max_u64(sm->last_cycle, cycle);

@@ -67,6 +67,8 @@ typedef struct Load {
     uint64_t first_ticket, newest_ticket;
     uint32_t read_count, ticket_count;
     uint32_t allocation, tokens;
+    uint16_t lag;       // As in Issue.
+    uint16_t issued;    // The low bits of its cycle.
     uint16_t read_out;  // Cycles that it takes to read its data out of L1.
     uint8_t warp, op, group;
 } Load;
@@ -79,6 +81,7 @@ typedef struct Gate {
     uint64_t waiting;  // Warps, a bit each.
     uint64_t opens;
     int64_t queue_opens;  // For all that L1's backlog cares.
+    Port waiting_loads;
     Ticks queue_ticks;    // What a full queue of accesses like the latest takes L1.
     uint32_t turns_owed;  // To the oldest warps, before the next fair turn.
     uint32_t passed;      // Warps let through since the window began.
@@ -305,6 +308,16 @@ static inline void gate_note_access(Sm *sm, const Cue *cue, Ticks service) {
     const int64_t opens = (int64_t)port_free_cycle(&sm->l1_port) -
                           (int64_t)(gate->queue_ticks / TICKS_PER_CYCLE) -
                           sm->model->l1_backlog_cycles;
+    if (opens > gate->queue_opens) gate->queue_opens = opens;
+}
+
+// A load keeps one of l1.waiting_loads places until its data comes. By Little's law that is a port,
+// which each holds for its latency divided by their number.
+static inline void gate_note_waiting_load(Sm *sm, uint64_t issued, uint64_t filled) {
+    Gate *gate = &sm->gate;
+    const uint64_t latency = filled - min_u64(filled, issued);
+    port_take(&gate->waiting_loads, issued, latency * sm->model->waiting_share >> SHARE_BITS);
+    const int64_t opens = (int64_t)port_free_cycle(&gate->waiting_loads) - (int64_t)latency;
     if (opens > gate->queue_opens) gate->queue_opens = opens;
 }
 

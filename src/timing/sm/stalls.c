@@ -72,7 +72,8 @@ static void add_fixed_stalls(const Cue *cue, const Step *step, SiteTally *site) 
     site->stalls[STALL_NO_INSTRUCTION] += site->instructions * (cue->stall - paced);
 }
 
-void stalls_settle(const Grid *grid, SiteTally *sites) {
+void stalls_settle(const Grid *grid, Tally *tally) {
+    SiteTally *sites = tally->sites.items;
     const Cues *cues = &grid->cues;
     if (cues->count == 0 || !grid->code->stall) return;
     for (size_t i = cues->count; i-- > 0;) {
@@ -86,5 +87,8 @@ void stalls_settle(const Grid *grid, SiteTally *sites) {
         if (!cue->issues || !sites[cue->site].instructions) continue;
         apportion(&demand, cue, sites[cue->site].stalls);
         add_fixed_stalls(cue, &grid->code[i], &sites[cue->site]);
+        if (grid->code[i].pacing.flags & PACING_CROSSES_BANKS)
+            tally_row(tally, cue->site, NO_ALLOCATION)[COUNT_SHARED_OTHER_WAVEFRONTS] +=
+                sites[cue->site].instructions;
     }
 }

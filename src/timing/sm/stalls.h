@@ -3,4 +3,4 @@
 
 #include "timing/model.h"
 
-void stalls_settle(const Grid *grid, SiteTally *sites);
+void stalls_settle(const Grid *grid, Tally *tally);

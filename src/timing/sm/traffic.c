@@ -97,7 +97,7 @@ SPECIALISED uint64_t take_acknowledgement(Sm *sm, const Request *request, bool i
     warp->last_acknowledgement = max_u64(warp->last_acknowledgement, answered);
     if (is_observed) tell_return(sm, request, answered, answered);
     if (UNLIKELY(--warp->stores == 0 && warp->wait >= WAIT_FENCE)) sm_recheck(sm, warp);
-    return answered;
+    return answered - min_u64(answered, sm->model->hidden_by_fence);
 }
 
 SPECIALISED void take_each(Sm *sm, bool is_observed) {

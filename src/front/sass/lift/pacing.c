@@ -1,6 +1,7 @@
 // What an instruction's registers and kind add to its control word.
 #include <string.h>
 
+#include "front/sass/decode/special.h"
 #include "front/sass/lift/lifter.h"
 #include "timing/workload.h"
 
@@ -42,6 +43,9 @@ static unsigned flags_of(const Lifter *lifter) {
         case SASS_F2I:
         case SASS_I2F:
         case SASS_FRND: return PACING_CONVERTS;
+        case SASS_SHFL: return PACING_CROSSES_BANKS;
+        case SASS_S2R:
+            return lifter->operands[SLOT_I].value == SR_RANK_IN_CLUSTER ? PACING_CROSSES_BANKS : 0;
         default: return 0;
     }
 }
