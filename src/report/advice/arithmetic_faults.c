@@ -208,14 +208,16 @@ static void use_tensor_cores(const Suspect *site, Usage *usage) {
                 .l1 = loads * fmax(suspect_gpu(site)->l1.access_interval, 1)};
 }
 
-// What is left is to copy tiles of 64 x 64, as vectors.
+// What is left is to copy tiles of 64 x 64, as vectors, and to wait for each.
 static void only_copy_tiles(const Suspect *site, Usage *usage) {
     enum { FOR_A_BYTE = 8 };
     const Facts *facts = site->facts;
     const double copied = fmin(share_of(facts->multiply_adds / FOR_A_BYTE, facts->global_bytes), 1);
     const double sectors = usage->instructions * site->traits->bytes * copied;
+    const double far = usage->far * copied;
     if (COUNTED(site, GLOBAL_STORE_REQUESTS) > 0) return;
     usage_scale_in_sm(usage, COUNTED(site, SHARED_LOAD_REQUESTS) > 0 ? 0 : copied / 2);
+    usage->far = far;
     usage_scale_traffic(usage, fmin(share_of(sectors, usage->read_sectors), 1));
 }
 
