@@ -14,6 +14,8 @@ add_library(blas_objects OBJECT ${blas_sources})
 target_include_directories(blas_objects PRIVATE ${CMAKE_BINARY_DIR}/generated)
 set_source_files_properties(${blas_dir}/loading/dlopen.c PROPERTIES
   COMPILE_OPTIONS "-O2;-fno-sanitize=all")
+set_source_files_properties(${blas_dir}/answer/elements.c PROPERTIES
+  COMPILE_OPTIONS "${SIMD_COMMON_FLAGS}")
 
 set(blas_libraries)
 foreach(name cublas cublasLt)

@@ -22,6 +22,7 @@ static void check_product(SimdLevel level, const char *mnemonic, unsigned sums, 
     IrOperation operation;
     Error error;
     uint64_t seed = 1;
+    const unsigned exponent_bits = strstr(mnemonic, "bf16") ? 8 : 5;
     assert_true(ptx_operation(mnemonic, sums, factors + sums, &operation, &error));
     OpHandler *handler = op_handler(level, operation);
     for (unsigned i = 0; i < MOST_REGISTERS; i++)
@@ -29,9 +30,10 @@ static void check_product(SimdLevel level, const char *mnemonic, unsigned sums, 
     for (unsigned round = 0; round < ROUNDS; round++) {
         for (unsigned i = 0; i < factors + sums; i++) {
             for (unsigned lane = 0; lane < WARP_LANES; lane++) {
-                uint32_t word =
-                    random_finite(&seed, round, i < factors ? 5 : 8, i < factors ? 10 : 23);
-                if (i < factors) word |= random_finite(&seed, round, 5, 10) << 16;
+                uint32_t word = random_finite(&seed, round, i < factors ? exponent_bits : 8,
+                                              i < factors ? 15 - exponent_bits : 23);
+                if (i < factors)
+                    word |= random_finite(&seed, round, exponent_bits, 15 - exponent_bits) << 16;
                 bank[sums + i][lane] = word;
             }
         }
@@ -48,6 +50,7 @@ TEST(one_infinite_sum_changes_no_other) {
     for (SimdLevel level = SIMD_BASELINE; level < SIMD_LEVEL_COUNT; level++) {
         if (!simd_supported(level)) continue;
         check_product(level, "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32", 4, 6);
+        check_product(level, "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32", 4, 6);
         check_product(level, "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32", 4, 3);
         check_product(level, "wmma.mma.sync.aligned.row.col.m16n16k16.f32.f32", 8, 16);
         check_product(level, "wmma.mma.sync.aligned.row.col.m32n8k16.f32.f32", 8, 16);

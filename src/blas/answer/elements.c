@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/bits.h"
+
 enum { FLOAT_FRACTION = 23, FLOAT_BIAS = 127, FLOAT_INFINITY = 0x7f800000 };
 
 // A floating-point type that is narrower than float.
@@ -74,7 +76,8 @@ float round_to_tf32(float value) {
         }                                                 \
     break
 
-void elements_read(double *to, const char *from, int64_t step, size_t count, DataType type) {
+SPECIALISED void read_each(double *restrict to, const char *from, int64_t step, size_t count,
+                           DataType type) {
     switch (type) {
         case DATA_F32: READ(float, 1, x);
         case DATA_F64: READ(double, 1, x);
@@ -101,7 +104,8 @@ void elements_read(double *to, const char *from, int64_t step, size_t count, Dat
         }                                                              \
     break
 
-void elements_write(char *to, int64_t step, const double *from, size_t count, DataType type) {
+SPECIALISED void write_each(char *restrict to, int64_t step, const double *from, size_t count,
+                            DataType type) {
     switch (type) {
         case DATA_F32: WRITE(float, 1, x);
         case DATA_F64: WRITE(double, 1, x);
@@ -119,4 +123,25 @@ void elements_write(char *to, int64_t step, const double *from, size_t count, Da
             for (size_t i = 0; i < count; i++)
                 to[i / 8] = (char)(to[i / 8] | (from[i] >= 0) << i % 8);
     }
+}
+
+// The commonest lines get loops of their own, which can be vectorised.
+#define FOR_USUAL_LINES(CALL)                               \
+    if (type == DATA_F32 && step == sizeof(float))          \
+        CALL(sizeof(float), DATA_F32);                      \
+    else if (type == DATA_BF16 && step == sizeof(uint16_t)) \
+        CALL(sizeof(uint16_t), DATA_BF16);                  \
+    else if (type == DATA_F16 && step == sizeof(uint16_t))  \
+        CALL(sizeof(uint16_t), DATA_F16);                   \
+    else                                                    \
+        CALL(step, type)
+
+void elements_read(double *to, const char *from, int64_t step, size_t count, DataType type) {
+#define READ_LINE(step, type) read_each(to, from, step, count, type)
+    FOR_USUAL_LINES(READ_LINE);
+}
+
+void elements_write(char *to, int64_t step, const double *from, size_t count, DataType type) {
+#define WRITE_LINE(step, type) write_each(to, step, from, count, type)
+    FOR_USUAL_LINES(WRITE_LINE);
 }

@@ -1,4 +1,5 @@
-// The commonest matrix product, of finite f16 into f32, in the layout of its fragments; movmatrix.
+// The commonest matrix product, of finite f16 or bf16 into f32, in the layout of its fragments;
+// movmatrix.
 //
 // It gives the bits that matrix.simd.c does. Products of halves are exact as floats, and sixteen
 // that have been cut short add up within 32 bits. Four adjacent lanes hold one row of A or of the
@@ -22,7 +23,11 @@ enum {
     F16_FRACTION_BITS = 10,
     F32_BIAS = 127,
     F32_FRACTION_BITS = 23,
-    ZERO_EXPONENT = -64,  // Leaves any product's below that of the least subnormals'.
+    BF16_FRACTION_BITS = 7,
+    // Only a bf16 within 2^50 of 1 goes this way, so that nothing overflows. Its exponent gets this
+    // bias.
+    BF16_BIAS = 51,
+    ZERO_EXPONENT = -128,  // Leaves any product's below that of the least subnormals'.
 };
 
 // A register of A or B.
@@ -97,7 +102,20 @@ INLINE void prepare(Vector halves, Factors *factors, Part *unfit) {
     }
 }
 
-// The greatest exponent among the products of each of a tile's sums, with twice f16's bias.
+// Sets bits of `unfit` for one that is too large or too small.
+INLINE void prepare_bf16(Vector halves, Factors *factors, Part *unfit) {
+    EACH_PART {
+        const Part both = halves.parts[part];
+        const Shorts magnitudes = (Shorts)both & (S16)(HALF_SIGN - 1), is_zero = magnitudes == 0;
+        const Shorts exponents = (magnitudes >> BF16_FRACTION_BITS) - (S16)(F32_BIAS - BF16_BIAS);
+        *unfit |= (Part)(~is_zero & ((exponents < 1) | (exponents >= (S16)(2 * BF16_BIAS))));
+        factors->values[0].parts[part] = both << 16;
+        factors->values[1].parts[part] = both & 0xffff0000;
+        factors->exponents.parts[part] = (Part)(exponents + (is_zero & (S16)ZERO_EXPONENT));
+    }
+}
+
+// The greatest exponent among the products of each of a tile's sums, with twice the factors' bias.
 INLINE void find_tops(const Factors *a, const Factors *b, unsigned depth, size_t part, Ints *tops) {
     Shorts pairs[TILE_REGISTERS] = {0};
     UNROLLED for (size_t pair = 0; pair < (size_t)depth * QUAD; pair++) {
@@ -113,8 +131,8 @@ INLINE void find_tops(const Factors *a, const Factors *b, unsigned depth, size_t
 }
 
 // What makes the last bit that is kept of a sum's terms weigh 1.
-INLINE Floats gain_of(Ints top, Part total) {
-    const Ints greatest = (Ints)GREATER_SHORTS((Shorts)(top + (F32_BIAS - 2 * F16_BIAS)),
+INLINE Floats gain_of(Ints top, Part total, S32 bias) {
+    const Ints greatest = (Ints)GREATER_SHORTS((Shorts)(top + (F32_BIAS - 2 * bias)),
                                                (Shorts)(total << 1 >> (F32_FRACTION_BITS + 1)));
     return (Floats)((2 * F32_BIAS + KEPT_FRACTION_BITS - greatest) << F32_FRACTION_BITS);
 }
@@ -133,13 +151,13 @@ INLINE Part finish_sum(Ints products, Floats total, Floats gain, Ints top) {
 }
 
 // One part of the sums of 16 rows and 8 columns, with `depth` registers of terms.
-INLINE void multiply_part(const Factors *a, const Factors *b, unsigned depth, size_t part,
+INLINE void multiply_part(const Factors *a, const Factors *b, unsigned depth, size_t part, S32 bias,
                           Vector *sums) {
     Ints tops[TILE_REGISTERS], products[TILE_REGISTERS] = {0};
     Floats gains[TILE_REGISTERS];
     find_tops(a, b, depth, part, tops);
     UNROLLED for (size_t r = 0; r < TILE_REGISTERS; r++) gains[r] =
-        gain_of(tops[r], sums[r].parts[part]);
+        gain_of(tops[r], sums[r].parts[part], bias);
     for (size_t half = 0; half < (size_t)2 * depth; half++) {
         UNROLLED for (size_t pair = 0; pair < QUAD; pair++) {
             UNROLLED for (size_t r = 0; r < TILE_REGISTERS; r++) {
@@ -155,9 +173,9 @@ INLINE void multiply_part(const Factors *a, const Factors *b, unsigned depth, si
         finish_sum(products[r], (Floats)sums[r].parts[part], gains[r], tops[r]);
 }
 
-// There is one band of rows or one tile of columns. False if any number is not finite.
+// There is one band of rows or one tile of columns. False if any number is unfit.
 INLINE bool multiply(const Operand *operands, char *const *banks, LaneMask lanes, size_t bands,
-                     size_t tiles, unsigned depth, bool is_padded) {
+                     size_t tiles, unsigned depth, bool is_padded, bool is_bf16) {
     const size_t count = bands * tiles * TILE_REGISTERS, band_registers = (size_t)2 * depth;
     const Operand *as = operands + count;
     const Operand *bs = as + (is_padded ? MOST_REGISTERS : bands * band_registers);
@@ -166,9 +184,10 @@ INLINE bool multiply(const Operand *operands, char *const *banks, LaneMask lanes
     Vector sums[MOST_REGISTERS];
     Part unfit = {0};
     for (size_t r = 0; r < bands * band_registers; r++)
-        prepare(vector_load(operand_at(banks, as[r])), &a[r], &unfit);
+        (is_bf16 ? prepare_bf16 : prepare)(vector_load(operand_at(banks, as[r])), &a[r], &unfit);
     for (size_t r = 0; r < tiles * depth; r++)
-        prepare(by_terms(vector_load(operand_at(banks, bs[r]))), &b[r], &unfit);
+        (is_bf16 ? prepare_bf16 : prepare)(by_terms(vector_load(operand_at(banks, bs[r]))), &b[r],
+                                           &unfit);
     for (size_t r = 0; r < count; r++) {
         sums[r] = vector_load(operand_at(banks, cs[r]));
         EACH_PART unfit |= (Part)((sums[r].parts[part] & F32_INFINITY) == F32_INFINITY);
@@ -179,24 +198,25 @@ INLINE bool multiply(const Operand *operands, char *const *banks, LaneMask lanes
     for (size_t i = 0; i < bands * tiles * PARTS; i++) {
         const size_t tile = i / PARTS;
         multiply_part(a + tile % bands * band_registers, b + tile % tiles * depth, depth, i % PARTS,
-                      sums + tile * TILE_REGISTERS);
+                      is_bf16 ? BF16_BIAS : F16_BIAS, sums + tile * TILE_REGISTERS);
     }
     for (size_t r = 0; r < count; r++) vector_blend(operand_at(banks, operands[r]), sums[r], lanes);
     return true;
 }
 
-#define PRODUCT(name, m, n, k, is_padded)                                          \
+#define PRODUCT(name, m, n, k, is_padded, is_bf16)                                 \
     HANDLER(name) {                                                                \
         if (!multiply(operands, banks, lanes, (m) / BAND_ROWS, (n) / TILE_COLUMNS, \
-                      (k) / REGISTER_TERMS, is_padded))                            \
+                      (k) / REGISTER_TERMS, is_padded, is_bf16))                   \
             SIMD_NAME(matrix_multiply)(operands, banks, lanes, mode);              \
     }                                                                              \
     static OpHandler name
 
-PRODUCT(m16n8k8, 16, 8, 8, false);
-PRODUCT(m16n8k16, 16, 8, 16, false);
-PRODUCT(m16n16k16, 16, 16, 16, true);
-PRODUCT(m32n8k16, 32, 8, 16, true);
+PRODUCT(m16n8k8, 16, 8, 8, false, false);
+PRODUCT(m16n8k16, 16, 8, 16, false, false);
+PRODUCT(m16n8k16_bf16, 16, 8, 16, false, true);
+PRODUCT(m16n16k16, 16, 16, 16, true, false);
+PRODUCT(m32n8k16, 32, 8, 16, true, false);
 
 INLINE void riffle_halves(U16 *restrict to, const U16 *restrict from) {
     for (size_t i = 0; i < WARP_LANES; i++) {
@@ -219,6 +239,7 @@ HANDLER(transpose) {
 const OpRow SIMD_NAME(matrix_halves_rows)[] = {
     ROW(MMA, m16n8k8, SUMS_OF(F16, SHAPE_M16N8K8), .may = MODE_MEMBERS),
     ROW(MMA, m16n8k16, SUMS_OF(F16, SHAPE_M16N8K16), .may = MODE_MEMBERS),
+    ROW(MMA, m16n8k16_bf16, SUMS_OF(BF16, SHAPE_M16N8K16), .may = MODE_MEMBERS),
     // wmma names only the sums' types.
     ROW(MMA, m16n16k16, SUMS_OF(F32, SHAPE_M16N16K16), .may = MODE_MEMBERS | MODE_LAYOUTS),
     ROW(MMA, m32n8k16, SUMS_OF(F32, SHAPE_M32N8K16), .may = MODE_MEMBERS | MODE_LAYOUTS),
