@@ -84,7 +84,7 @@ static void copy_row(Device *device, uint64_t to, uint64_t from, uint64_t bytes)
     for (uint64_t done = 0; done < bytes;) {
         const Span source = span_at(device, from + done, bytes - done);
         const Span target = span_at(device, to + done, source.bytes);
-        if (target.address) memory_will_fill(target.host, target.bytes);
+        if (target.address) memory_will_fill(device->memory, target.host, target.bytes);
         memmove(target.host, source.host, target.bytes);
         memory_note_write(device->memory, to + done, target.bytes);
         pass_through_l2(device, source.address, target.bytes,
@@ -186,7 +186,8 @@ static void clear_lazily(char *host, uint64_t bytes) {
 static void fill_row(Device *device, uint64_t to, uint64_t bytes, uint32_t pattern) {
     for (uint64_t done = 0; done < bytes;) {
         const Span target = span_at(device, to + done, bytes - done);
-        if (pattern != 0 && target.address) memory_will_fill(target.host, target.bytes);
+        if (pattern != 0 && target.address)
+            memory_will_fill(device->memory, target.host, target.bytes);
         if (pattern == 0 && target.address) {
             clear_lazily(target.host, target.bytes);
         } else if (pattern == (pattern & 0xff) * 0x01010101U) {

@@ -39,6 +39,7 @@ static void residence_free(Residence *residence, DeviceMemory *memory) {
     }
     free(residence->sms);
     free(residence->logs);
+    for (unsigned i = 0; i < MOST_COMMIT_PARTS; i++) vec_free(&residence->split.shares[i]);
     Storage *const all[] = {&residence->control,  &residence->extras,      &residence->desks,
                             &residence->data,     &residence->banks,       &residence->local,
                             &residence->clusters, &residence->lane_tallies};
@@ -53,6 +54,7 @@ void executor_destroy(Executor *executor) {
     vec_free(&executor->residences);
     for (unsigned i = 0; i < MAX_THREADS; i++)
         if (executor->spares[i]) residence_free(executor->spares[i], executor->memory);
+    map_free(&executor->unshared);
     undo_free(&executor->undo);
     free(executor);
 }
@@ -104,13 +106,29 @@ static bool commit(Workload *workload, const uint16_t *sms, unsigned count, Erro
     return true;
 }
 
+static void leave(Workload *workload, unsigned thread) {
+    const Launch *launch = (Launch *)workload;
+    Desk *desk = (Desk *)launch->residence->desks.bytes + thread;
+    while (desk->finished_loads != desk->started_loads) launch->program->finish_oldest_load(desk);
+}
+
+static unsigned split_commit(Workload *workload, const uint16_t *sms, unsigned count,
+                             unsigned most_parts) {
+    return launch_split_commit((Launch *)workload, sms, count, most_parts);
+}
+
+static void commit_part(Workload *workload, unsigned part) {
+    launch_commit_part((Launch *)workload, part);
+}
+
 static void describe(void *warp, Error *error) { warp_describe(warp, error); }
 
 #define WORKLOAD_OPS(advancing)                                                         \
     {                                                                                   \
         .prepare = prepare, .place_cluster = place_cluster, .start_block = start_block, \
         .advance = advancing, .enter = enter, .list_warp = prefetch_list_warp,          \
-        .list_block = prefetch_list_block, .commit = commit, .fault = describe          \
+        .list_block = prefetch_list_block, .commit = commit, .leave = leave,            \
+        .split_commit = split_commit, .commit_part = commit_part, .fault = describe     \
     }
 static const WorkloadOps ops = WORKLOAD_OPS(warp_advance),
                          signed_ops = WORKLOAD_OPS(warp_advance_signed),
@@ -183,6 +201,18 @@ static uint32_t local_bytes_of(const Executor *executor, const Program *program)
     return (uint32_t)round_up(min_u64(bytes, MAX_LOCAL_BYTES), FRAME_ALIGNMENT);
 }
 
+// A launch of many threads is likely to use all of the buffers that it is given.
+static void expect_dense_use(const Launch *launch) {
+    enum { BYTES_FOR_A_THREAD = 64 };
+    const uint64_t threads =
+        min_u64(launch->workload.block_count, UINT32_MAX) * launch->workload.block_threads;
+    for (uint64_t at = 0, pointer; at + sizeof pointer <= launch->kernel->parameter_bytes;
+         at += sizeof pointer) {
+        memcpy(&pointer, launch->parameters + at, sizeof pointer);
+        memory_may_be_filled(launch->executor->memory, pointer, threads * BYTES_FOR_A_THREAD);
+    }
+}
+
 static size_t launch_bytes(const Kernel *kernel) {
     return round_up(sizeof(Launch) + kernel->parameter_bytes, _Alignof(Launch));
 }
@@ -236,6 +266,7 @@ Launch *launch_create(Executor *executor, const Kernel *kernel, const LaunchConf
     if (kernel->parameter_bytes)
         memcpy(launch->parameters, config->parameters, kernel->parameter_bytes);
     residence->is_taken = true;
+    expect_dense_use(launch);
     return launch;
 }
 

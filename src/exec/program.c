@@ -274,6 +274,8 @@ static Draft *add_instruction(Builder *builder, IrInstruction *instruction) {
         kinds[instruction->kind].step == STEP_BULK_COPY ||
         (instruction->kind == IR_COPY && instruction->memory.policy.bypass_l1);
     program->uses_cluster_barrier |= instruction->kind == IR_CLUSTER_ARRIVE;
+    program->draws_lots |= instruction->kind == IR_ATOMIC && instruction->destination_count &&
+                           instruction->memory.space != IR_SHARED;
     program->has_effects |= has_effects(instruction);
     program->uses_heap |=
         instruction->kind == IR_SERVICE &&

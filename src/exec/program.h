@@ -128,7 +128,9 @@ typedef struct Program {
     uint32_t shared_start;   // The address of the first of the kernel's own bytes.
     bool unbounded_stack, uses_heap, counts_votes, is_machine_code;
     bool may_poll, signals_next;
-    bool is_steered;   // Its paths or addresses may depend on more than its parameters.
+    bool is_steered;  // Its paths or addresses may depend on more than its parameters.
+    bool
+        draws_lots;  // It uses the result of a global atomic, which depends on the order of blocks.
     bool has_effects;  // As kernel_has_effects says.
     bool copies_past_l1, uses_cluster_barrier, needs_block_extras;
     const char *tables;

@@ -27,8 +27,15 @@ void signature_add_run(ExecWarp *warp) {
         return;
     }
     for (unsigned i = 0; i < effect->access_count; i++) add_access(warp, &sm->desk->accesses[i]);
+    // Which block is last to arrive, and so does the work that remains, changes nothing.
+    const Program *program = sm->launch->program;
+    if (UNLIKELY(program->draws_lots) && warp->pc > program->ops &&
+        warp->pc[-1].kind == IR_BARRIER) {
+        sm->signature += mix_bits(warp->extras->trail);
+        warp->extras->trail = warp->index;
+    }
     signature_add(warp, (uint64_t)warp->active << 32 |
-                            (uint32_t)((uintptr_t)warp->pc - (uintptr_t)sm->launch->program->ops));
+                            (uint32_t)((uintptr_t)warp->pc - (uintptr_t)program->ops));
 }
 
 uint64_t launch_signature(const Launch *launch) {

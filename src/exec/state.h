@@ -28,9 +28,9 @@ typedef struct Path {
 // What a warp seldom needs, kept apart so that the rest packs densely in the host's cache.
 // Room for a bank of transient values follows it, and then the convergence barriers' members.
 typedef struct WarpExtras {
-    _Alignas(64) Path paths[WARP_LANES];  // All but the running one.
-    uint32_t link[WARP_LANES];            // The frame that a call or a return hands on.
-    uint64_t trail;                       // Its part of the launch's signature, so far.
+    _Alignas(64) uint64_t trail;  // Its part of the launch's signature, so far.
+    Path paths[WARP_LANES];       // All but the running one.
+    uint32_t link[WARP_LANES];    // The frame that a call or a return hands on.
 } WarpExtras;
 
 typedef enum ServiceState { SERVICE_IDLE, SERVICE_ASKED, SERVICE_DONE } ServiceState;
@@ -170,11 +170,28 @@ typedef struct Storage {
     uint64_t size;
 } Storage;
 
+// Those lanes of a store that one part of a commit applies.
+typedef struct StoreShare {
+    const LogEntry *entry;
+    uint64_t cycle;
+    uint32_t order;
+    LaneMask lanes;
+} StoreShare;
+
+enum { MOST_COMMIT_PARTS = 8 };
+
+typedef struct SplitCommit {
+    unsigned parts, log_count;  // The logs are listed in the residence.
+    atomic_uint unfinished;
+    VEC(StoreShare) shares[MOST_COMMIT_PARTS];
+} SplitCommit;
+
 // What a launch holds while it lasts, and hands on to a later one.
 typedef struct Residence {
     bool is_taken;
     const Allocation *workspace;  // For a grid's barrier.
     ExecSm *sms;
+    SplitCommit split;
     Log **logs;  // Room to list one for each SM.
     unsigned sm_count;
     // What kernels can read is kept apart from the host's pointers, so that even stale contents
@@ -190,6 +207,8 @@ struct Executor {
     uint32_t launch_count;
     VEC(Residence *) residences;
     Residence *spares[MAX_THREADS];  // For launch_copy.
+    Map unshared;  // From a program to how many of its launches in a row have gained nothing from
+                   // threads.
     Undo undo;
     bool undo_is_taken;
 };
@@ -258,6 +277,11 @@ void runner_free(struct Runner *runner);
 
 // commit.c: as WorkloadOps.commit.
 void launch_commit(Launch *launch, const uint16_t *sms, unsigned sm_count);
+
+// split_commit.c: as WorkloadOps.split_commit and commit_part.
+unsigned launch_split_commit(Launch *launch, const uint16_t *sms, unsigned sm_count,
+                             unsigned most_parts);
+void launch_commit_part(Launch *launch, unsigned part);
 
 // prefetch.c: has the host fetch what the warp's next runs will touch.
 void warp_fetch(const ExecWarp *warp, Footprint footprint);
@@ -339,6 +363,7 @@ static inline LogEntry *log_add(ExecWarp *warp, const Op *op, EntryKind kind, La
         return NULL;
     LogEntry *entry = (LogEntry *)(log->entries + log->used);
     log->used += bytes;
+    log->has_more_than_stores |= kind != ENTRY_STORE;
     log->latest_cycle = max_u64(log->latest_cycle, warp->sm->cycle);
     *entry = (LogEntry){.cycle = log->latest_cycle,
                         .warp = warp,

@@ -135,6 +135,13 @@ typedef struct WorkloadOps {
     // Alone, when a window ends: makes the stores and atomics of these SMs, given in rising order,
     // visible to all in (cycle, SM) order, and delivers the atomics' results.
     bool (*commit)(Workload *workload, const uint16_t *sms, unsigned count, Error *error);
+    // Optional, as a set, for a window that threads share. Each thread leaves once it has no more
+    // SMs. Then, alone, the commit may be split, unless that gives 0. Its parts run at the same
+    // time.
+    void (*leave)(Workload *workload, unsigned thread);
+    unsigned (*split_commit)(Workload *workload, const uint16_t *sms, unsigned count,
+                             unsigned most_parts);
+    void (*commit_part)(Workload *workload, unsigned part);
     // Alone: why this warp faulted or, if it did not, where it is and what it waits for.
     void (*fault)(void *warp, Error *error);
 } WorkloadOps;

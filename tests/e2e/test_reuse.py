@@ -54,7 +54,7 @@ def compare(run, case, *options, noise=CALM):
     return reused
 
 
-@pytest.mark.parametrize("case", ["steady", "steps", "parts", "stream"])
+@pytest.mark.parametrize("case", ["steady", "steps", "parts", "stream", "last"])
 def test_a_loop_that_repeats_is_mostly_reused(run, case):
     reused = compare(run, case)
     assert sum(reused) > len(reused) / 2

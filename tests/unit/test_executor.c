@@ -226,6 +226,22 @@ TEST(a_shuffle_gets_zero_from_a_lane_that_takes_no_part) {
     bench_destroy(own);
 }
 
+// Enough threads for the commit to be split, and stores that collide within and across its stripes.
+TEST(colliding_stores_end_alike_when_threads_share_their_commit) {
+    static const char body[] =
+        "mul.lo.u32 %r1, %r0, 2654435761; shr.u32 %r1, %r1, 18; mad.wide.u32 %rd2, %r1, 4, %rd0;"
+        "and.b32 %r2, %r0, 8191; mad.wide.u32 %rd3, %r2, 4, %rd0;"
+        "st.global.u32 [%rd3+20], %r0; st.global.u32 [%rd2], %r0; st.global.u32 [%rd3+32768], %r1;";
+    Bench *alone = bench_create(96, 1), *shared = bench_create(96, 8);
+    const BenchRun run = {.blocks = 1200, .threads = 256, .timed = true};
+    bench_run(alone, body, run);
+    bench_run(shared, body, run);
+    assert_memory_equal(alone->words, shared->words, BENCH_WORDS * sizeof(uint32_t));
+    assert_int_equal(alone->counts.cycles, shared->counts.cycles);
+    bench_destroy(alone);
+    bench_destroy(shared);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_kernel_can_read_just_before_the_first_allocation),
@@ -237,6 +253,7 @@ int main(void) {
         cmocka_unit_test(a_thread_reads_its_own_stores_and_reductions),
         cmocka_unit_test(a_load_does_not_see_a_later_store),
         cmocka_unit_test(races_end_alike_at_any_thread_count),
+        cmocka_unit_test(colliding_stores_end_alike_when_threads_share_their_commit),
         cmocka_unit_test(a_fault_names_its_cause_kernel_line_and_thread),
         cmocka_unit_test(a_kernel_that_cannot_end_says_where_it_is),
         cmocka_unit_test(a_kernel_reaches_only_the_host_memory_that_is_registered),

@@ -1,10 +1,10 @@
 #include "device/reuse/reuse.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/map.h"
 #include "device/reuse/history.h"
+#include "device/reuse/packed.h"
 #include "device/reuse/trials.h"
 
 enum {
@@ -18,7 +18,7 @@ enum {
     REUSES_FOR_A_TRIAL = 12,
     MOST_TWINS_OF_A_KEY = 32,
     MOST_TWINS = 16384,
-    MOST_KEPT_BYTES = 160 << 20,
+    MOST_KEPT_BYTES = 512 << 20,
     LONGEST_REST = 1024,
 };
 
@@ -35,7 +35,7 @@ struct Twin {
     uint64_t reuses;  // Since its last trial.
     // Of that trial, if it has settled.
     uint32_t launch_id;
-    LaunchCounts counts;
+    PackedCounts counts;
     Imprint *imprint;
     size_t bytes;
 };
@@ -71,7 +71,7 @@ Reuse *reuse_create(Engine *engine, const Gpu *gpu) {
 }
 
 static void strip(Reuse *reuse, Twin *twin) {
-    counts_free(&twin->counts);
+    packed_counts_free(&twin->counts);
     imprint_release(twin->imprint);
     reuse->kept_bytes -= twin->bytes;
     twin->imprint = NULL;
@@ -144,7 +144,7 @@ bool reuse_consider(Reuse *reuse, Repeat *repeat, uint64_t free_cycles,
     VEC_FOR_EACH (twin, &family->twins)
         if ((!is_known || (*twin)->what == repeat->what) && can_stand_in(reuse, *twin, free_cycles))
             *most_instructions =
-                max_u64(*most_instructions, (*twin)->counts.totals[COUNT_INSTRUCTIONS] + 1);
+                max_u64(*most_instructions, (*twin)->counts.rest.totals[COUNT_INSTRUCTIONS] + 1);
     if (!*most_instructions || !family->rest_left) return *most_instructions;
     family->rest_left--;
     return false;
@@ -154,21 +154,6 @@ void reuse_note_miss(Reuse *reuse, const Repeat *repeat) {
     Family *family = find_family(reuse, repeat);
     family->rest_left = family->rest;
     family->rest = min_u32(2 * family->rest + 1, LONGEST_REST);
-}
-
-#define COPY_VEC(to, from)                                 \
-    ((to).items = NULL, (to).capacity = 0,                 \
-     !(from).count || (vec_reserve(&(to), (from).count) && \
-                       memcpy((to).items, (from).items, (from).count * sizeof *(from).items)))
-
-static bool copy_counts(LaunchCounts *to, const LaunchCounts *from) {
-    *to = *from;
-    bool copied = COPY_VEC(to->rows, from->rows);
-    copied &= COPY_VEC(to->write_backs, from->write_backs);
-    copied &= COPY_VEC(to->slice_sectors, from->slice_sectors);
-    copied &= COPY_VEC(to->controller_sectors, from->controller_sectors);
-    if (!copied) counts_free(to);
-    return copied;
 }
 
 static uint64_t l2_sectors_of(const LaunchCounts *counts) {
@@ -194,7 +179,7 @@ static void add_deed(Reuse *reuse, Twin *twin, uint64_t what, const LaunchCounts
 }
 
 static bool repeat_twin(Reuse *reuse, Twin *twin, uint32_t launch_id, LaunchCounts *counts) {
-    if (!copy_counts(counts, &twin->counts)) return false;
+    if (!counts_unpack(&twin->counts, counts)) return false;
     counts->start_cycle = 0;
     counts->cycles = (uint64_t)llround(twin->trials.mean_cycles);
     VEC_FOR_EACH (row, &counts->write_backs)
@@ -284,11 +269,11 @@ static void add_trial(Reuse *reuse, Twin *twin, Repeat *repeat, const LaunchCoun
     twin->reuses = 0;
     strip(reuse, twin);
     if (!twin->trials.settled || !repeat->imprint || !imprint_bytes(repeat->imprint) ||
-        !copy_counts(&twin->counts, counts))
+        !counts_pack(counts, &twin->counts))
         return;
     twin->imprint = repeat->imprint;
     repeat->imprint = NULL;
-    twin->bytes = imprint_bytes(twin->imprint) + counts->rows.count * sizeof(CountRow);
+    twin->bytes = imprint_bytes(twin->imprint) + twin->counts.words.count * sizeof(uint64_t);
     reuse->kept_bytes += twin->bytes;
     reuse->longest_cycles = max_u64(reuse->longest_cycles, (uint64_t)twin->trials.mean_cycles + 1);
 }

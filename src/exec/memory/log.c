@@ -127,5 +127,6 @@ bool log_forward(const ExecWarp *warp, const Places *places, LaneMask lanes, uns
 
 void log_clear(Log *log) {
     log->used = log->published = log->committed = log->marked = 0;
+    log->has_more_than_stores = false;
     log->regions = log->latest_cycle = 0;
 }

@@ -36,6 +36,7 @@ typedef struct Log {
     uint32_t used, capacity;
     uint32_t published;  // Atomics before this offset are ordered before any warp's loads.
     uint32_t committed, marked;
+    bool has_more_than_stores;
     uint64_t latest_cycle;
     uint64_t regions;  // The filter bits of those that are written.
     // A bit for each line that entries before `marked` write, by its hash. Few kernels need it.

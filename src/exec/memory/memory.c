@@ -102,7 +102,7 @@ static Region *new_region(DeviceMemory *memory, MemoryKind kind, uint64_t bytes,
         model.trusted_bytes =
             model.host ? min_u64(bytes, TRUSTED_BYTES - memory->trusted_bytes) : 0;
         memory->trusted_bytes += model.trusted_bytes;
-        memory_will_fill(model.host, model.trusted_bytes);
+        host_pages_make_huge(model.host, model.trusted_bytes);
         model.slots = shared ? calloc(PAGE_SLOTS, sizeof *model.slots) : NULL;
         if (model.host && (model.slots || !shared))
             region = region_add(memory, &model, 0, error);

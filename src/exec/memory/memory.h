@@ -65,7 +65,10 @@ const Allocation *memory_find(const DeviceMemory *memory, uint64_t pointer);
 // to the same allocation. A copy across adjacent virtual mappings goes on with another call.
 char *memory_host(const DeviceMemory *memory, uint64_t pointer, uint64_t *bytes);
 // Says that all these bytes from memory_host are about to be written, so may have huge pages.
-void memory_will_fill(char *host, uint64_t bytes);
+void memory_will_fill(DeviceMemory *memory, char *host, uint64_t bytes);
+// The same for the allocation at `pointer`, if there is one, and it is no larger than `most_bytes`
+// or than twice the most that has been filled at once.
+void memory_may_be_filled(DeviceMemory *memory, uint64_t pointer, uint64_t most_bytes);
 // Whether any of it is managed, pinned or registered, so that the host can touch it unaided.
 bool memory_is_shared_with_host(const DeviceMemory *memory);
 // Whether it lies where device addresses are handed out, mapped or not, so is no ordinary pointer.

@@ -81,10 +81,25 @@ char *host_pages_map(uint64_t wanted, uint64_t bytes, bool huge) {
     return start;
 }
 
-void memory_will_fill(char *host, uint64_t bytes) {
+void host_pages_make_huge(char *host, uint64_t bytes) {
     const uint64_t skipped = -(uintptr_t)host % MEMORY_PAGE_BYTES;
     if (bytes >= skipped + MEMORY_PAGE_BYTES)
         madvise(host + skipped, (bytes - skipped) & -(uint64_t)MEMORY_PAGE_BYTES, MADV_HUGEPAGE);
+}
+
+void memory_will_fill(DeviceMemory *memory, char *host, uint64_t bytes) {
+    memory->largest_fill = max_u64(memory->largest_fill, bytes);
+    host_pages_make_huge(host, bytes);
+}
+
+void memory_may_be_filled(DeviceMemory *memory, uint64_t pointer, uint64_t most_bytes) {
+    Region *region = region_near(memory, pointer);
+    if (!region || region->kind != MEMORY_DEVICE || region->is_dense ||
+        region->trusted_bytes == region->bytes ||
+        region->bytes > max_u64(most_bytes, 2 * memory->largest_fill))
+        return;
+    region->is_dense = true;
+    host_pages_make_huge(region->host, region->bytes);
 }
 
 void host_pages_unmap(char *host, uint64_t bytes) {

@@ -28,6 +28,7 @@ typedef struct Region {
     MemoryKind kind;
     Backing *backing;
     uint64_t trusted_bytes;                             // That have huge pages, filled or not.
+    bool is_dense;                                      // All of it has since been given them.
     uint32_t used_slots, first_free_slot, longest_gap;  // The last two are bounds.
 } Region;
 
@@ -50,7 +51,7 @@ struct DeviceMemory {
     Map allocations, parts;  // By id.
     Arena part_arena;
     uint32_t last_id;
-    uint64_t capacity, used, trusted_bytes;
+    uint64_t capacity, used, trusted_bytes, largest_fill;
     MemoryListener listener;
     uint32_t guard_bytes;
     VEC(Allocation) quarantine;  // Freed, the oldest first, but not yet to be used again.
@@ -97,6 +98,7 @@ void span_give_back(DeviceMemory *memory, uint64_t address);
 
 // Zeroed pages that are touched lazily, at `wanted` if that is free. NULL on failure.
 char *host_pages_map(uint64_t wanted, uint64_t bytes, bool huge);
+void host_pages_make_huge(char *host, uint64_t bytes);
 void host_pages_unmap(char *host, uint64_t bytes);
 
 // Makes a copy of `model` reachable, and tells the listener.

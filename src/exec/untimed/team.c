@@ -40,6 +40,7 @@ typedef struct Team {
     uint64_t stint_grains, rest_grains, next_round_block;
     unsigned slow_rounds;
     double since, own_seconds, own_instructions;  // Of the time that one thread has run alone.
+    double saved_seconds;
     uint64_t instructions_since;
 } Team;
 
@@ -198,9 +199,15 @@ static bool run_round(Team *team) {
     team->instructions_since = run->instructions;
     const double alone =
         (double)(run->instructions - before) * team->own_seconds / team->own_instructions;
+    team->saved_seconds += alone - (team->since - start);
     team->slow_rounds = team->since - start > alone ? team->slow_rounds + 1 : 0;
     if (team->stint_count < dealt || team->slow_rounds == PATIENCE) rest(team);
     return true;
+}
+
+// A kernel that threads have not helped is tried again ever more seldom. NULL when memory runs out.
+static uint64_t *unshared_launches(const Runner *runner) {
+    return map_insert(&runner->launch->executor->unshared, (uintptr_t)runner->launch->program);
 }
 
 static Team *team_create(Runner *runner) {
@@ -234,7 +241,8 @@ bool team_run_round(Runner *runner, bool *has_moved) {
     if (!team->crew) {
         team->threads = (unsigned)min_u64(threads, work_left(runner) / INSTRUCTIONS_WORTH_A_THREAD);
         if (team->threads < 2) return true;
-        team->crew = crew_start(team->threads, team);
+        uint64_t *failures = unshared_launches(runner);
+        if (failures && is_power_of_two(++*failures)) team->crew = crew_start(team->threads, team);
     }
     if (!team->crew) team->next_round_block = UINT64_MAX;
     if (team->crew && !run_round(team)) return false;
@@ -244,6 +252,8 @@ bool team_run_round(Runner *runner, bool *has_moved) {
 
 void team_free(Team *team) {
     if (!team) return;
+    uint64_t *failures = team->saved_seconds > 0 ? unshared_launches(team->runner) : NULL;
+    if (failures) *failures = 0;
     crew_stop(team->crew);
     for (unsigned i = 0; i < team->threads; i++) launch_destroy(team->copies[i]);
     for (unsigned i = 0; i < MOST_STINTS; i++) stint_free(&team->stints[i]);

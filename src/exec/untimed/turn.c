@@ -79,11 +79,15 @@ SPECIALISED LaneMask lanes_at(const Op *op, const Gang *gang, unsigned i) {
 // Those of the gang in which any lane passes the op's guard.
 SPECIALISED const Gang *filter(const Op *op, const Gang *gang, Gang *passing) {
     if (!op->guarded) return gang;
+    const Operand guard = op->guard;
+    const LaneMask flip = op->flip;
     unsigned count = 0;
-    for (unsigned i = 0; i < gang->count; i++) {
+    for (unsigned i = 0, size = gang->count; i < size; i++) {
+        const LaneMask lanes =
+            gang->lanes[i] & (*(const LaneMask *)operand_at(gang->banks[i], guard) ^ flip);
         passing->banks[count] = gang->banks[i];
-        passing->lanes[count] = lanes_at(op, gang, i);
-        count += passing->lanes[count] != 0;
+        passing->lanes[count] = lanes;
+        count += lanes != 0;
     }
     passing->count = count;
     return passing;

@@ -119,7 +119,7 @@ Piece *prefetch_list_warp(void *handle, Piece *next) {
     ExecWarp *warp = handle;
     warp->fetched = warp->pc->leg;
     want_footprint(&next, warp, warp->fetched);
-    if (warp->has_parted) want(&next, warp->extras);
+    if (warp->has_parted || warp->sm->launch->signs) want(&next, warp->extras);
     return next;
 }
 

@@ -70,7 +70,8 @@ struct Engine {
 
     Crew *crew;
     unsigned worker_count;
-    bool is_sharing;
+    unsigned commit_parts;  // Of this window, or 0 if its commit is whole.
+    bool is_sharing, has_refilled;
     uint64_t events, reported_events;
 
     uint64_t active_groups;

@@ -10,8 +10,9 @@
 #include "base/float_environment.h"
 #include "base/threads.h"
 
-// The gap between rounds is a few microseconds, which is less than going to sleep costs.
-enum { SPINS_BEFORE_YIELDING = 2000, SPINS_BEFORE_SLEEPING = 2200 };
+// The gap between rounds is well under a millisecond, and a member that is late loses its tasks,
+// with their data, to another core.
+enum { SPINS_BEFORE_YIELDING = 2000, SPINS_BEFORE_SLEEPING = 4000 };
 
 typedef struct Member {
     Crew *crew;

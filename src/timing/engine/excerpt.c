@@ -18,7 +18,7 @@ enum {
 };
 
 // Above this share of DRAM's rate, what L2 holds may decide the time.
-static const double busy_dram = 0.25;
+static const double busy_dram = 0.6;
 
 bool excerpt_suits(Excerpt *excerpt, const Gpu *gpu, const Workload *workload) {
     const Occupancy occupancy =

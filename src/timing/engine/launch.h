@@ -10,6 +10,13 @@ bool placement_refill(Engine *engine, Error *error);
 // No more of its blocks will be placed.
 void placement_withdraw(TimedLaunch *launch);
 
+// commit.c. A window is committed whole, or in as many parts as the second gives, if that is not 0.
+void commit_window(Engine *engine);
+unsigned commit_split(Engine *engine, unsigned most_parts);
+void commit_part(Engine *engine, unsigned part);
+// The thread has run its last SM of a window that is shared.
+void commit_release_thread(Engine *engine, unsigned thread);
+
 // dependents.c: a launch that has signalled since the last call, or NULL.
 TimedLaunch *dependents_take_signal(Engine *engine);
 

@@ -1,6 +1,6 @@
 // The launches on the chip, window by window. In each, the SMs run first; then the memory
-// partitions serve what they sent while their stores are committed; then freed room gets new
-// blocks. Within each of the first two steps nothing depends on anything else, so threads change no
+// partitions serve what they sent while their stores are committed and freed room gets new
+// blocks. Within each of the two steps nothing depends on anything else, so threads change no
 // result.
 #include <inttypes.h>
 
@@ -9,6 +9,8 @@
 
 // A window with fewer events takes less time than sharing it out would.
 enum { EVENTS_WORTH_SHARING = 600, EVENTS_BETWEEN_REPORTS = 20000, COMMIT_TASK = 0 };
+// Each part of a split commit reads all of the window's stores.
+enum { THREADS_FOR_A_PART = 2 };
 
 static Workload *workload_of(const TimedLaunch *launch) {
     return launch->engine->model.grids[launch->grid].workload;
@@ -17,33 +19,24 @@ static Workload *workload_of(const TimedLaunch *launch) {
 static void run_group(void *context, unsigned index, unsigned member) {
     Engine *engine = context;
     groups_run(engine->groups, 1ULL << index, engine->sms, &engine->workers[member], engine->crew);
+    commit_release_thread(engine, member);
 }
 
-static void commit_launch(TimedLaunch *launch) {
-    Engine *engine = launch->engine;
-    uint16_t sms[MAX_SMS];
-    unsigned count = 0;
-    FOR_EACH_BIT (group, engine->active_groups) {
-        FOR_EACH_BIT (sm, engine->groups[group].active_sms) {
-            sms[count] = (uint16_t)(engine->groups[group].first_sm + sm);
-            count += !launch->has_overlapped || engine->sms[sms[count]].grids >> launch->grid & 1;
-        }
-    }
-    Workload *workload = workload_of(launch);
-    if (count > 0 && !workload->ops->commit(workload, sms, count, engine->error))
-        engine->failed = launch;
+// Placing blocks touches nothing that the partitions do, so it goes on beside them.
+static void commit_and_refill(Engine *engine) {
+    if (!engine->commit_parts) commit_window(engine);
+    engine->has_refilled = !engine->failed && placement_refill(engine, engine->error);
 }
 
-static void commit(Engine *engine) {
-    FOR_EACH_BIT (grid, engine->started & ~engine->arriving) commit_launch(&engine->launches[grid]);
-    if (UNLIKELY(engine->model.observers))
-        model_tell(&engine->model, &(Event){.kind = EVENT_COMMIT});
-}
+// After the first come the partitions, and then the parts of a split commit.
+static unsigned first_part_task(const Engine *engine) { return engine->model.partition_count + 2; }
 
 static void run_memory_task(void *context, unsigned task, unsigned member) {
     Engine *engine = context;
     if (task == COMMIT_TASK)
-        commit(engine);
+        commit_and_refill(engine);
+    else if (task >= first_part_task(engine))
+        commit_part(engine, task - first_part_task(engine));
     else
         partitions_run(engine->partitions, 1ULL << (task - 1), engine->groups, engine->senders,
                        &engine->workers[member]);
@@ -67,9 +60,14 @@ static void run_memory(Engine *engine) {
         active |= receivers;
     }
     if (engine->is_sharing) {
-        crew_run(engine->crew, run_memory_task, active << 1 | 1 << COMMIT_TASK);
+        const unsigned first = first_part_task(engine);
+        engine->commit_parts =
+            commit_split(engine, min_u32(engine->threads / THREADS_FOR_A_PART, 64 - first));
+        const uint64_t parts = low_mask(first + engine->commit_parts) & ~low_mask(first);
+        crew_run(engine->crew, run_memory_task, parts | active << 1 | 1 << COMMIT_TASK);
     } else {
-        commit(engine);
+        engine->commit_parts = 0;
+        commit_and_refill(engine);
         partitions_run(engine->partitions, active, engine->groups, engine->senders,
                        engine->workers);
     }
@@ -201,8 +199,7 @@ static bool run_window(Engine *engine, uint64_t start) {
     model->exit_end = (model->window_end + model->l1_out) * TICKS_PER_CYCLE;
     run_sms(engine);
     run_memory(engine);
-    if (!check_faults(engine) || !placement_refill(engine, engine->error) || !take_stock(engine))
-        return false;
+    if (!check_faults(engine) || !engine->has_refilled || !take_stock(engine)) return false;
     TimedLaunch *first = &engine->launches[lowest_bit(engine->started)];
     if (first->control.sample && engine->freed.count) mark_sample(first, first->control.sample);
     return true;

@@ -17,6 +17,13 @@ __global__ void gather(const int *in, const int *indexes, int *out) {
 __global__ void add_if_large(const int *in, const int *limit, int *out) {
     if (in[thread_index()] >= *limit) atomicAdd(&out[thread_index()], 3);
 }
+// The block that is last to arrive does what remains.
+__global__ void last_adds(const int *in, unsigned *arrivals, int *out) {
+    __shared__ bool is_last;
+    if (threadIdx.x == 0) is_last = atomicInc(arrivals, gridDim.x - 1) == gridDim.x - 1;
+    __syncthreads();
+    if (is_last) out[threadIdx.x] += in[threadIdx.x];
+}
 __global__ void set_indexes(int *indexes, int stride) {
     indexes[thread_index()] = thread_index() * stride % kCount;
 }
@@ -61,6 +68,7 @@ int main(int, char **argv) {
             set_word<<<1, 1>>>(other, turn < kChange ? kCount / 2 : kCount / 2 - 1);
             add_if_large<<<kGrid, kBlock>>>(in, other, out);
         }
+        if (is("last")) last_adds<<<kGrid, kBlock>>>(in, (unsigned *)other, out);
         if (is("prints")) announce<<<1, 1>>>(turn);
         if (is("stream") || is("overlap")) add<<<kGrid, kBlock, 0, streams[0]>>>(in, out, 1);
         if (is("overlap") && turn >= kChange) add<<<kGrid, kBlock, 0, streams[1]>>>(in, other, 1);
