@@ -55,7 +55,7 @@ def measure(
     environment: dict[str, str] | None = None,
     word: bytes = b"PASS",
 ) -> Usage:
-    """Runs a program that checks its own results, and raises RuntimeError unless it prints `word`."""
+    """Runs a program that checks its own results. Raises RuntimeError unless it prints `word`."""
     start = time.monotonic()
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, cwd=folder, env=os.environ | (environment or {})

@@ -1,4 +1,4 @@
-"""The sections on reuse and sampling: what each saves, and how far its figures are from a full run's."""
+"""The sections on reuse and sampling: what each saves, and how far it is from a full run."""
 
 import tempfile
 from dataclasses import dataclass

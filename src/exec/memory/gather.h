@@ -43,6 +43,7 @@ LANES_INLINE VectorPair gather_pairs(const Places *places, size_t first_lane) {
 
 // Where each half of a warp stays within one line, as in a block 16 threads wide, those lines are
 // read whole and their words picked out. False if it does not.
+// NOLINTNEXTLINE(readability-non-const-parameter): only AVX-512 writes to it.
 LANES_INLINE bool pick_words(uint32_t *to, const Places *places) {
 #if defined(__AVX512F__)
     const Vector offsets =

@@ -13,6 +13,8 @@
 // The gap between rounds is well under a millisecond, and a member that is late loses its tasks,
 // with their data, to another core.
 enum { SPINS_BEFORE_YIELDING = 2000, SPINS_BEFORE_SLEEPING = 4000 };
+// Long enough for a member that is awake to claim its first task.
+enum { SPINS_BEFORE_STEALING = 48 };
 
 typedef struct Member {
     Crew *crew;
@@ -40,9 +42,9 @@ static void relax(unsigned spins) {
 #endif
 }
 
-static bool claim(const Member *member, unsigned *task) {
+static bool claim(const Member *member, uint64_t among, unsigned *task) {
     Crew *crew = member->crew;
-    for (uint64_t open; (open = atomic_load(&crew->unclaimed));) {
+    for (uint64_t open; (open = atomic_load(&crew->unclaimed) & among);) {
         const uint64_t own = open & member->own_tasks;
         *task = own ? lowest_bit(own) : highest_bit(open);
         if (atomic_fetch_and(&crew->unclaimed, ~(1ULL << *task)) >> *task & 1) return true;
@@ -50,17 +52,27 @@ static bool claim(const Member *member, unsigned *task) {
     return false;
 }
 
-static void work(const Member *member) {
+static void work_among(const Member *member, uint64_t among) {
     Crew *crew = member->crew;
-    for (unsigned task = 0; claim(member, &task);) {
+    for (unsigned task = 0; claim(member, among, &task);) {
         crew->task(crew->context, task, member->number);
         atomic_fetch_sub(&crew->unfinished, 1);
     }
 }
 
+// A member that loses its task takes another's in turn, so one hasty theft can move them all.
+static void work(const Member *member) {
+    work_among(member, member->own_tasks);
+    for (unsigned spins = 0; spins < SPINS_BEFORE_STEALING; spins++) {
+        if (!atomic_load(&member->crew->unclaimed)) return;
+        relax(spins);
+    }
+    work_among(member, UINT64_MAX);
+}
+
 // The task in hand keeps the round open.
 bool crew_adopt(Crew *crew, unsigned member, unsigned *task) {
-    if (!claim(&crew->members[member], task)) return false;
+    if (!claim(&crew->members[member], crew->members[member].own_tasks, task)) return false;
     atomic_fetch_sub(&crew->unfinished, 1);
     return true;
 }

@@ -12,7 +12,7 @@ typedef void CrewTask(void *context, unsigned task, unsigned member);
 Crew *crew_start(unsigned members, void *context);
 // Runs `task` for each set bit, and returns when all are done.
 void crew_run(Crew *crew, CrewTask *task, uint64_t tasks);
-// From within a task: takes another of the round, to finish before it returns. False if none is
-// left.
+// From within a task: takes another of the member's own, to finish before it returns. False if none
+// is left.
 bool crew_adopt(Crew *crew, unsigned member, unsigned *task);
 void crew_stop(Crew *crew);
