@@ -62,8 +62,8 @@ test-threads: ## Run the threaded unit tests under ThreadSanitizer
 	@$(call need,build test)
 	@cmake -S . -B build-threads -G Ninja -DWAYSTATION_TESTS=ON -DWAYSTATION_SANITIZE=thread \
 	    $(CMAKE_FLAGS) >/dev/null
-	@cmake --build build-threads --target test_engine test_executor
-	@build-threads/unit/test_engine && build-threads/unit/test_executor
+	@cmake --build build-threads --target test_engine test_executor test_untimed
+	@cd build-threads/unit && ./test_engine && ./test_executor && ./test_untimed
 
 test-arm: $(TOOLS)/arm64/installed ## Cross-compile the unit tests for aarch64, and run them under QEMU
 	@$(call need,build arm)
