@@ -15,6 +15,7 @@ SUITES = {
     "workloads": ROOT / "tests/workloads",
     "sm_90a": ROOT / "tests/workloads/sm_90a",
     "experiments": MEASUREMENTS / "experiments",
+    "applications": MEASUREMENTS / "applications",
     "unseen": MEASUREMENTS / "unseen",
 }
 # As the binaries were built whose counters are in measurements/.

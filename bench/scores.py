@@ -13,6 +13,7 @@ REQUESTS = "l1tex__t_requests_pipe_lsu_mem_global_op_"
 GLOBAL = "l1tex__t_sectors_pipe_lsu_mem_global_op_"
 SHARED = "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_"
 L2_READS = "lts__t_sectors_srcunit_tex_op_read"
+WARP_LATENCY = "smsp__average_warp_latency_per_inst_issued.ratio"
 DISTINCT_TIMES = 1.15
 
 
@@ -27,13 +28,13 @@ class Pair:
         return self.real["Kernel Name"].split("(")[0].split("<")[0].split()[-1]
 
 
-# None for a launch where the GPU counted too little for the score to mean anything.
+# None for a launch where the GPU counted too little for the score to mean anything, or nothing.
 Score = Callable[[Pair], float | None]
 
 
 def percent(least: float, *metrics: str) -> Score:
     def score(pair: Pair) -> float | None:
-        real = total(pair.real, *metrics)
+        real = total(pair.real, *metrics) if metrics[0] in pair.real else 0
         return 100 * (total(pair.model, *metrics) / real - 1) if real >= least else None
 
     return score
@@ -43,7 +44,25 @@ def points(hits: str, accesses: str) -> Score:
     def rate(launch: Launch) -> float:
         return 100 * total(launch, hits) / max(total(launch, accesses), 1)
 
-    return lambda p: rate(p.model) - rate(p.real) if total(p.real, accesses) >= 1e4 else None
+    def score(pair: Pair) -> float | None:
+        is_enough = hits in pair.real and total(pair.real, accesses) >= 1e4
+        return rate(pair.model) - rate(pair.real) if is_enough else None
+
+    return score
+
+
+def stall_mix(pair: Pair) -> float | None:
+    """The percent of warps' cycles that the model puts down to the wrong reason."""
+    if WARP_LATENCY not in pair.real:
+        return None
+    differences = [
+        total(pair.model, name) / total(pair.model, WARP_LATENCY)
+        - total(pair.real, name) / total(pair.real, WARP_LATENCY)
+        for name in pair.real
+        if "_issue_stalled_" in name
+    ]
+    # Whatever reasons were not recorded count as one.
+    return 50 * (sum(map(abs, differences)) + abs(sum(differences)))
 
 
 SCORES: dict[str, Score] = {
@@ -58,6 +77,7 @@ SCORES: dict[str, Score] = {
     "dram_reads": percent(1e6, "dram__bytes_read.sum"),
     # The profiler itself causes up to 3 MB of writes.
     "dram_writes": percent(8e6, "dram__bytes_write.sum"),
+    "stall_mix": stall_mix,
 }
 
 

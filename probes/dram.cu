@@ -61,7 +61,9 @@ static void random_access() {
     for (unsigned bytes : {SECTOR, 2 * SECTOR, LINE, 2 * LINE, 4 * LINE}) {
         const double units = memory.count / std::max(bytes, LINE) / 4;
         report({"dram.random_reads_per_ns.%u", bytes},
-               cold_rate(scattered_stream<LOAD_L2>(memory.data, memory.count, bytes), units));
+               1 / scattered_stream<LOAD_L2>(memory.data, memory.count, bytes)
+                       .per_unit(units / 2, true)
+                       .ns);
         report({"dram.random_writes_per_ns.%u", bytes},
                cold_rate(scattered_stream<STORE>(memory.data, memory.count, bytes), units));
     }

@@ -117,7 +117,7 @@ static void report_rates(const Sides &sides, int home) {
     // Only a first read crosses the fabric, so each follows a store from the home side.
     Stream refill = writes, first_reads = reads;
     refill.crew = Crew(sides.sms[home]);
-    first_reads.threads = FULL_BLOCK / 4;
+    first_reads.threads = FULL_BLOCK / 2;
     const unsigned rounds = places.size() / first_reads.units_per_round();
     const auto read_once = [&](unsigned count) {
         flush_l2();

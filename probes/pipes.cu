@@ -53,6 +53,32 @@ WORD_CHAIN(Shuffle, "shfl.sync.bfly.b32 %0, %0, %1, 31, -1;");
 WORD_CHAIN(System, "{ .reg .u32 sm; mov.u32 sm, %%smid; shf.l.wrap.b32 %0, %0, sm, %0; }");
 WORD_CHAIN(Barrier, "bar.sync 0;");
 
+// Two of its three registers must be in one bank.
+struct ThreeSources {
+    float x, factor, term;
+    __device__ ThreeSources(unsigned seed) : x(seed), factor(seed * seed), term(seed ^ 5) {}
+    __device__ void step(unsigned) {
+        asm volatile("fma.rn.f32 %0, %0, %1, %2;" : "+f"(x) : "f"(factor), "f"(term));
+    }
+    __device__ unsigned word() const { return __float_as_uint(x); }
+};
+
+// With `LANES` above 1, so many lanes want different words of one bank.
+template <unsigned LANES>
+struct Conflict {
+    unsigned x;
+    __device__ Conflict(unsigned seed) : x(seed / FULL_BLOCK) {
+        words()[threadIdx.x % LANES * WARP] = threadIdx.x % LANES * WARP;
+        x += threadIdx.x % LANES * WARP;
+    }
+    static __device__ volatile unsigned *words() {
+        __shared__ unsigned array[WARP * WARP];
+        return array;
+    }
+    __device__ void step(unsigned) { x = words()[x]; }
+    __device__ unsigned word() const { return x; }
+};
+
 struct Double {
     double x;
     __device__ Double(unsigned seed) : x(seed) {}
@@ -98,7 +124,7 @@ struct Constant {
 
 constexpr unsigned ROUND_STEPS = 128;
 
-template <class Chain, unsigned CHAINS>
+template <class Chain, unsigned CHAINS, unsigned STEPS>
 __global__ void run_chains(unsigned rounds, unsigned y, unsigned *cycles) {
     const unsigned seed = threadIdx.x;
     Chain chains[] = {{seed}, {seed + 1}, {seed + 2}, {seed + 3}};
@@ -106,19 +132,20 @@ __global__ void run_chains(unsigned rounds, unsigned y, unsigned *cycles) {
 #pragma unroll 1
         for (unsigned round = 0; round < rounds; round++) {
 #pragma unroll
-            for (unsigned i = 0; i < ROUND_STEPS; i++) chains[i % CHAINS].step(y);
+            for (unsigned i = 0; i < STEPS; i++) chains[i % CHAINS].step(y);
         }
         for (unsigned i = 0; i < CHAINS; i++) await(chains[i].word());
     });
 }
 
-template <class Chain, unsigned CHAINS>
+template <class Chain, unsigned CHAINS, unsigned STEPS = ROUND_STEPS>
 static double step_cycles(unsigned warps) {
     return cycles_per_round(4,
                             [&](unsigned rounds, unsigned *cycles) {
-                                run_chains<Chain, CHAINS><<<1, warps * WARP>>>(rounds, 1, cycles);
+                                run_chains<Chain, CHAINS, STEPS>
+                                    <<<1, warps * WARP>>>(rounds, 1, cycles);
                             }) /
-           ROUND_STEPS;
+           STEPS;
 }
 
 // The rate is in cycles of the whole SM for each warp instruction.
@@ -159,6 +186,10 @@ static void pipes() {
     measure_pipe<Tensor>("tensor");
     measure_pipe<Constant<false>>("constant");
     measure_pipe<Constant<true>>("constant_spread");
+    report("pipe.three_sources.sm_cycles", step_cycles<ThreeSources, 1>(WARP) / WARP);
+    report("shared.replay_cycles",
+           (step_cycles<Conflict<WARP>, 1>(1) - step_cycles<Conflict<2>, 1>(1)) / (WARP - 2));
+    report("loop.cycles.64_kib", step_cycles<Fma, 4, 4096>(1));
 }
 
 static void control() {

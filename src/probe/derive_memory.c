@@ -128,8 +128,10 @@ static void derive_atomics(Derivation *d) {
     derive_number(d, "l2.atomic_interval", each_sector > one_sector ? 0 : one_sector - each_sector,
                   TOLERANCE_ABOUT);
     derive_number(d, "l2.atomic_sector_interval", each_sector, TOLERANCE_RATE);
+    // The compiler moves a load's address once the clock has been read, but not an atomic's.
+    enum { MOVE_CYCLES = 3 };
     derive_number(d, "l2.atomic_latency",
-                  measured(m, "near.atomic_cycles") - measured(m, "near.hit_cycles"),
+                  measured(m, "near.atomic_cycles") - measured(m, "near.hit_cycles") + MOVE_CYCLES,
                   TOLERANCE_ABOUT);
     const double one_float = measured(m, "reduce_float.warp_ns.one_address") / WARP_LANES * ghz;
     if (isfinite(one_float))
@@ -173,8 +175,12 @@ static void derive_dram(Derivation *d, Shape shape) {
     const double channels = shape.channels * derive_refresh(d);
     const double sector_ns = SECTOR_BYTES * channels / measured(m, "dram.read_gbps");
     derive_number(d, "dram.sector_ns", sector_ns, TOLERANCE_RATE);
-    derive_number(d, "dram.write_gb_per_s", measured(m, "dram.write_gbps") / shape.controllers,
-                  TOLERANCE_RATE);
+    const double write_gbps = measured(m, "dram.write_gbps");
+    if (WELL_ABOVE * write_gbps < measured(m, "dram.read_gbps"))
+        derive_number(d, "dram.write_gb_per_s", write_gbps / shape.controllers, TOLERANCE_RATE);
+    else
+        derive_estimate(d, "dram.write_gb_per_s", ceil(write_gbps / shape.controllers),
+                        "the least that it can be, since the pins set the limit");
     // Opening rows shows as a limit only if random reads leave the pins and the banks time to
     // spare.
     const double access_ns = channels / measured(m, "dram.random_reads_per_ns.64");

@@ -27,6 +27,7 @@ static const Copied copied[] = {
     {"l1.latency", "l1.latency", TOLERANCE_TIME},
     {"l1.load_interval", "shared.issue_cycles", TOLERANCE_ABOUT},
     {"l1.store_interval", "store.issue_cycles.32_lanes", TOLERANCE_TIME},
+    {"l1.replay_interval", "shared.replay_cycles", TOLERANCE_RATE},
     {"tlb.entries", "tlb.entries", TOLERANCE_EXACT},
     {"tlb.entry_bytes", "tlb.page_bytes", TOLERANCE_EXACT},
     {"tlb.miss_latency", "tlb.miss_cycles", TOLERANCE_TIME},
@@ -37,8 +38,10 @@ static void derive_launch(Derivation *d) {
     const double ghz = measured(m, "clock.mhz") / 1000;
     derive_number(d, "launch.block_interval", measured(m, "launch.block_ns.32") * ghz,
                   TOLERANCE_RATE);
+    // With more warps, the later ones would wait for their schedulers as well.
+    enum { RAMP_WARPS = 256 / WARP_LANES };
     derive_number(d, "launch.warp_interval",
-                  measured(m, "launch.ramp_cycles.1024") / (WARP_LANES - 1), TOLERANCE_ABOUT);
+                  measured(m, "launch.ramp_cycles.256") / (RAMP_WARPS - 1), TOLERANCE_ABOUT);
     // The model's times are a profiler's, and those are longer than a queued kernel takes.
     static const double profiler_ns = 230;
     const double empty_ns = measured(m, "launch.empty_kernel_ns") + profiler_ns;
@@ -60,8 +63,9 @@ static double pipe_measurement(Derivation *d, const char *pipe, const char *what
 static void derive_pipe(Derivation *d, const char *pipe, unsigned units) {
     const double schedulers = round(measured(d->measurements, "sm.schedulers"));
     const double latency = pipe_measurement(d, pipe, "latency");
-    const double interval =
-        nearly_whole(pipe_measurement(d, pipe, "sm_cycles") * schedulers / units);
+    const double cycles = pipe_measurement(d, pipe, "sm_cycles") * schedulers / units;
+    // At an instruction a cycle, it is the scheduler that loses a few.
+    const double interval = cycles < WELL_ABOVE ? 1 : nearly_whole(cycles);
     derive_number(d, arena_format(&d->arena, "pipes.%s_interval", pipe), interval, TOLERANCE_RATE);
     // A chain that runs at the pipe's full rate hides its latency.
     if (round(latency) != interval * units)
@@ -79,6 +83,16 @@ static void derive_pipes(Derivation *d) {
     const Measurements *m = d->measurements;
     const double branch = measured(m, "loop.cycles.1_warps") - 2 * measured(m, "pipe.alu.latency");
     derive_number(d, "pipes.branch_latency", branch, TOLERANCE_ABOUT);
+    // In machine code, that turn's stall counts come to this.
+    enum { LOOP_STALLS = 24 };
+    derive_number(d, "branch.taken", measured(m, "loop.cycles.1_warps") - LOOP_STALLS,
+                  TOLERANCE_ABOUT);
+    const double long_loop = measured(m, "loop.cycles.64_kib");
+    if (long_loop > WELL_ABOVE) derive_number(d, "code.interval", long_loop, TOLERANCE_RATE);
+    const double two_reads =
+        measured(m, "pipe.three_sources.sm_cycles") * measured(m, "sm.schedulers");
+    if (two_reads > WELL_ABOVE)
+        derive_number(d, "sm.bank_interval", nearly_whole(two_reads / 2), TOLERANCE_RATE);
     const double barrier = measured(m, "barrier.cycles.16_warps");
     const double each_warp = nearly_whole((measured(m, "barrier.cycles.32_warps") - barrier) / 16);
     derive_number(d, "sm.barrier_interval", each_warp, TOLERANCE_RATE);
@@ -118,21 +132,19 @@ static void derive_l1(Derivation *d) {
                   TOLERANCE_EXACT);
 }
 
-// Each of these limits shows only where it is well below the one that the return port sets.
+// This limit shows only where it is well below the one that the return port sets.
 static void derive_misses(Derivation *d) {
     const Measurements *m = d->measurements;
-    const double by_words = measured(m, "port.load_line_by_words_cycles");
-    if (by_words > WELL_ABOVE * measured(m, "port.load_line_cycles"))
-        derive_number(d, "l1.miss_interval", by_words, TOLERANCE_RATE);
-
     const Measurement capacities = measurements_find(m, "carveout.l1_bytes");
     const double interval = measured(m, "port.cold_word_least_l1_cycles");
     if (capacities.count == 0 || !(interval > WELL_ABOVE * measured(m, "port.cold_word_cycles")))
         return;
     const double least_bytes = measured(m, "carveout.bytes") + capacities.values[0] -
                                measured(m, "device.sm_shared_bytes");
-    derive_number(d, "l1.read_share",
-                  measured(m, "dram.latency") / interval / (least_bytes / LINE_BYTES),
+    // Half of the reads go to the far side of a split L2.
+    const double far = measured(m, "far.cold_cycles") - measured(m, "near.cold_cycles");
+    const double latency = measured(m, "dram.latency") + (isfinite(far) ? far / 2 : 0);
+    derive_number(d, "l1.read_share", latency / interval / (least_bytes / LINE_BYTES),
                   TOLERANCE_ABOUT);
 }
 

@@ -155,7 +155,9 @@ def test_waiting_and_service_add_up(waystation: Waystation, gpu: str, op: str) -
 def test_the_total_is_what_the_kernel_measures(
     waystation: Waystation, program: Path, gpu: str, code: str, overhead: int
 ) -> None:
-    result = waystation("explain", "--gpu", gpu, "--code", code, "-k", "timed", "--load", program)
+    # The kernel's clock would also see the miss of the constant that is the load's address.
+    flags = ["--gpu", gpu, "--with", "constant.sets=0", "--code", code]
+    result = waystation("explain", *flags, "-k", "timed", "--load", program)
     ((*_, total),) = step_tables(result.stderr)
     assert 0 <= int(result.stdout.split()[0]) - total[1] < overhead
 

@@ -202,6 +202,7 @@ def test_a_trace_of_a_kernel_counts_as_the_kernel_does(waystation, replay):
     buffers = [f"zeros:{4 * count}"] * 3
     [ran] = waystation.metrics(
         *["--cache-control", "all", "--grid", count // 256, "--block", 256],
+        *["--with", "constant.sets=0"],  # A trace has no parameters to wait for.
         *[EXAMPLES / "vadd.ptx", *buffers, count],
         subcommand="launch",
     )

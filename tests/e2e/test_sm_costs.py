@@ -1,10 +1,14 @@
-"""What constants and looping atomics cost an SM, from machine code."""
+"""What machine code costs an SM, much of it against an H200's measurements."""
+
+import statistics
 
 import pytest
 from harness import ROOT, parse_csv
 
 TIME = "gpu__time_duration.sum"
 CYCLES = "sm__cycles_elapsed.max"
+MEASUREMENTS = ROOT / "measurements"
+LATENCY = "smsp__average_warp_latency_per_inst_issued.ratio"
 LOOK_UPS, MISS_LATENCY = 256, 79
 
 
@@ -44,3 +48,62 @@ def test_a_looping_atomic_serves_one_lane_of_each_bank_in_a_turn(launches):
     added = launches("add_in_shared", "--metrics", f"{turns},{wavefronts}")
     counts = [(launch[turns], launch[wavefronts]) for launch in added]
     assert counts == [(1, 2), (4, 8), (1, 4), (4, 16)]
+
+
+def recorded_lines(name):
+    return (MEASUREMENTS / "h200" / name).read_text().splitlines()[:-1]
+
+
+def test_banks_reuse_and_yields_cost_what_they_do_on_the_card(waystation, nvcc):
+    source = MEASUREMENTS / "control_words.cu"
+    cubin = nvcc(source, "-cubin", arch="sm_90")
+    ours = waystation("run", "--gpu", "h200", nvcc(source, arch="sm_90"), cubin).stdout
+
+    def ends(line):
+        return [max(map(float, part.split())) for part in line.split("|")[1:]]
+
+    for real, line in zip(recorded_lines("control_words.txt"), ours.splitlines(), strict=False):
+        alone, _, crowded = ends(line)
+        # Four such warps fill every cycle only in perfect step, which booking does not find.
+        assert crowded == pytest.approx(
+            ends(real)[2], rel=0.25 if "EOZ, stall 4" in real else 0.1
+        ), line
+        # A lone warp keeps the reuse cache over a stall, which the model does not know.
+        if not real.startswith("eeE, stall 2"):
+            assert alone == pytest.approx(ends(real)[0], rel=0.1), line
+
+
+def test_batches_of_loads_take_the_cards_time(waystation, nvcc):
+    program = nvcc(MEASUREMENTS / "loaded_latency.cu", arch="sm_90")
+    ours = waystation("run", "--gpu", "h200", "--reuse", "off", program).stdout.splitlines()
+    for column in (-3, -1):
+        pairs = zip(ours, recorded_lines("loaded_latency.txt"), strict=False)
+        cycles = [(float(a.split()[column]), float(b.split()[column])) for a, b in pairs]
+        assert statistics.mean(abs(got / real - 1) for got, real in cycles if real) < 0.08
+
+
+def test_a_copy_past_l1_reads_twice_each_sector_that_it_splits(waystation, nvcc):
+    metrics = [
+        "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
+        "l1tex__m_xbar2l1tex_read_sectors.sum",
+    ]
+    program = nvcc(MEASUREMENTS / "experiments/async_shapes.cu", arch="sm_90")
+    ours = waystation.metrics("--gpu", "h200", program)
+    recorded = parse_csv((MEASUREMENTS / "h200/async_shapes.cold.csv").read_text())
+    for launch, real in zip(ours, recorded, strict=True):
+        assert [launch[name] for name in metrics] == [real[name] for name in metrics]
+
+
+@pytest.mark.parametrize("code", ["sass", "ptx"])
+def test_each_cycle_of_a_warp_has_one_reason(waystation, nvcc, code):
+    program = nvcc(MEASUREMENTS / "applications/tiles.cu", arch="sm_90")
+    wanted = f"regex:smsp__average_warps_issue_stalled_.*,{LATENCY}"
+    flags = ["--gpu", "h200", "--cache-control", "all", "--code", code, "--metrics", wanted]
+    recorded = parse_csv((MEASUREMENTS / "h200/tiles.cold.csv").read_text())
+    for launch, real in zip(waystation.metrics(*flags, program), recorded, strict=True):
+        reasons = {name: value for name, value in launch.items() if "_stalled_" in name}
+        assert sum(reasons.values()) == pytest.approx(launch[LATENCY], abs=0.1)
+        shares = [
+            (reasons[n] / launch[LATENCY], real[n] / real[LATENCY]) for n in real if n in reasons
+        ]
+        assert code == "ptx" or sum(abs(ours - cards) for ours, cards in shares) / 2 < 0.2

@@ -207,9 +207,23 @@ TEST(ada_takes_a_load_every_two_cycles_and_hopper_every_cycle) {
     assert_float_equal(cycles_per_load(test_gpu("h100"), 1024), 1, 0.05);
 }
 
-TEST(loads_that_wait_for_an_earlier_miss_take_turns) {
-    assert_float_equal(cycles_per_load(test_gpu("h100", "l1.wait_interval=20"), 8), 20, 1);
-    assert_true(cycles_per_load(test_gpu("h100", "l1.wait_interval=0"), 8) < 5);
+static double cycles_per_miss(const char *limit) {
+    enum { WARPS = 32, TURNS = 256 };
+    Rig rig = rig_of(test_gpu("h100", limit), 1);
+    Script script = stream(ACCESS_LOAD, 0);
+    script.blocks = 1;
+    script.block_warps = WARPS;
+    script.turns = TURNS;
+    run(&rig, script);
+    const double cycles = (double)(rig.counts.cycles - rig.counts.overhead_cycles);
+    rig_free(&rig);
+    return cycles / (WARPS * TURNS);
+}
+
+TEST(only_so_many_loads_can_wait_for_their_data) {
+    assert_true(cycles_per_miss("l1.waiting_loads=0") < 4);
+    // Each keeps one of the places for DRAM's latency, a little more from the far side.
+    assert_in_range((unsigned)(cycles_per_miss("l1.waiting_loads=20") * 20), 564, 900);
 }
 
 static Action fence_often(const Script *script, uint64_t warp, unsigned turn) {
@@ -386,7 +400,7 @@ int main(void) {
         cmocka_unit_test(l1_merges_stores_that_follow_each_other_to_one_line),
         cmocka_unit_test(old_warps_go_first_at_a_busy_l1_but_for_the_fair_turns),
         cmocka_unit_test(ada_takes_a_load_every_two_cycles_and_hopper_every_cycle),
-        cmocka_unit_test(loads_that_wait_for_an_earlier_miss_take_turns),
+        cmocka_unit_test(only_so_many_loads_can_wait_for_their_data),
         cmocka_unit_test(a_system_fence_waits_for_the_round_that_has_begun),
         cmocka_unit_test(merged_reads_share_a_reply_only_between_sms),
         cmocka_unit_test(a_copy_reaches_only_the_home_and_a_memset_either_half),

@@ -12,7 +12,7 @@ enum { ARRIVALS_AHEAD = 20 };
 
 // A read that later ones from the same cluster of SMs may still join.
 typedef struct MergedRead {
-    uint64_t ready;
+    uint64_t ready, closes;
     uint32_t line;
     uint8_t cluster, sectors, readers;
     uint8_t replies, seats;  // Those that are booked, and the room in them for more SMs.

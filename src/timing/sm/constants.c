@@ -18,7 +18,8 @@ static uint64_t await_piece(Constants *constants, const Gpu *gpu, const Grid *gr
                             uint64_t cycle) {
     if (!constants->first_piece)
         constants->first_piece = cycle + (grid->follows_flush ? gpu->constant.first_latency : 0);
-    if (line < constant_line(PARAMETER_BANK + 1, 0)) return max_u64(cycle, constants->first_piece);
+    cycle = max_u64(cycle, constants->first_piece);
+    if (line < constant_line(PARAMETER_BANK + 1, 0)) return cycle;
     const uint64_t piece = line * CONSTANT_LINE_BYTES / gpu->constant.fetch_bytes % CONSTANT_PIECES;
     if (!(constants->fetched[piece / 64] >> piece % 64 & 1)) {
         const uint32_t detour = gpu->fabric.partitions > 1 ? gpu->fabric.latency / 2 : 0;

@@ -72,6 +72,11 @@ static void price_control(Cue *cue, const Step *step, const Gpu *gpu) {
     }
 }
 
+static unsigned stall_of(const Step *step) {
+    if (!step->stall) return step->cost.issues;
+    return step->stall + (step->pacing.flags & PACING_TWO_RESULTS ? 2U : 0);
+}
+
 bool cues_of_steps(Cues *cues, const Gpu *gpu, const Step *steps, size_t count,
                    unsigned idle_register) {
     if (!vec_reserve(cues, count)) return false;

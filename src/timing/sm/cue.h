@@ -30,13 +30,15 @@ typedef struct Cue {
     uint8_t flags, issues, kind;
     uint8_t pipe_offset;  // In bytes, among a scheduler's ports.
     uint32_t site, mark;
-    uint32_t service;    // Ticks for which it holds its pipe.
-    uint16_t latency;    // Of its results, unless it makes accesses.
-    uint8_t stall;       // Before the warp's next.
-    uint8_t board;       // The scoreboard that counts it, in machine code.
-    uint8_t slots;       // Of its scheduler: its issues, and any that the register banks waste.
-    uint8_t read_board;  // As in Pacing.
+    uint32_t service;        // Ticks for which it holds its pipe.
+    uint16_t latency;        // Of its results, unless it makes accesses.
+    uint8_t stall;           // Before the warp's next.
+    uint8_t board;           // The scoreboard that counts it, in machine code.
+    uint8_t slots;           // Of its scheduler: its issues, and any that the register banks waste.
+    uint8_t read_board : 7;  // As in Pacing.
+    bool is_packed : 1;      // It is machine code, and leaves no gap before its warp's next.
     union {
+        uint8_t fetching;  // Of a STEP_COMPUTE's stall, the cycles that a long loop adds.
         struct {
             uint8_t on_jump, on_next;  // Cycles that a STEP_CONTROL adds to its stall.
         };
@@ -49,6 +51,10 @@ typedef struct Cue {
         const Passage *passage;  // If it starts one.
     };
 } Cue;
+
+static inline Stall throttle_of_access(const Cue *cue) {
+    return cue->mark >> SITE_BITS == STALL_LONG_SCOREBOARD ? STALL_LG_THROTTLE : STALL_MIO_THROTTLE;
+}
 
 typedef VEC(Cue) Cues;
 

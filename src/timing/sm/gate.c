@@ -76,8 +76,7 @@ unsigned gate_choose(Sm *sm) {
 void gate_charge(Sm *sm, Warp *warp) {
     const Gate *gate = &sm->gate;
     const Cue *cue = warp->cue;
-    const Stall result = cue->mark >> SITE_BITS;
-    const uint64_t wait = sm->now - warp->time, room = sm->model->queues[result];
+    const uint64_t wait = sm->now - warp->time, room = sm->model->queues[cue->mark >> SITE_BITS];
     const bool is_full = gate->queue_opens >= (int64_t)gate->opens;
     const uint64_t wanted =
         is_full ? gate->queue_ticks * sm->model->gpu->sm.schedulers / TICKS_PER_CYCLE
@@ -86,7 +85,6 @@ void gate_charge(Sm *sm, Warp *warp) {
     SiteTally *site = &sm->sites[cue->site];
     site->stall_cycles += wait;
     site->stalls[is_full ? STALL_NOT_SELECTED : cue->after_batch] += elsewhere;
-    site->stalls[result == STALL_LONG_SCOREBOARD ? STALL_LG_THROTTLE : STALL_MIO_THROTTLE] +=
-        wait - elsewhere;
+    site->stalls[throttle_of_access(cue)] += wait - elsewhere;
     warp->time = sm->now;
 }

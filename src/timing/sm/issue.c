@@ -48,10 +48,11 @@ SPECIALISED void hold(Walk *walk, SiteTally *site, uint64_t cycle, Stall stall) 
     walk->time = time;
 }
 
-SPECIALISED void take_slots(Walk *walk, SiteTally *site, unsigned instructions, unsigned slots) {
+SPECIALISED void take_slots(Walk *walk, SiteTally *site, unsigned instructions, unsigned slots,
+                            unsigned packed) {
     Scheduler *scheduler = walk->scheduler;
     site->instructions += instructions;
-    const uint32_t owed = scheduler->owed + instructions * scheduler->crowding;
+    const uint32_t owed = scheduler->owed + packed * scheduler->crowding;
     scheduler->owed = owed % TICKS_PER_CYCLE;
     hold(walk, site, max_u64(scheduler->free, walk->time + owed / TICKS_PER_CYCLE),
          STALL_NOT_SELECTED);
@@ -66,7 +67,7 @@ SPECIALISED bool book(Sm *sm, Walk *walk, bool uses_pipe) {
     if (UNLIKELY(ready > sm->run_ahead_limit)) return false;
     SiteTally *site = &sm->sites[cue->site];
     await_operands(sm, walk, site, ready);
-    take_slots(walk, site, cue->issues, cue->slots);
+    take_slots(walk, site, cue->issues, cue->slots, cue->is_packed);
     if (UNLIKELY((uintptr_t)cue >= sm->unfetched)) walk->time = fetch_code(sm, cue, walk->time);
     if (!uses_pipe) return true;
     Port *pipe = (Port *)((char *)walk->scheduler->pipes + cue->pipe_offset);
@@ -106,7 +107,7 @@ SPECIALISED bool pass(Sm *sm, Walk *walk) {
     SiteTally *site = &sm->sites[cue->site];
     await_operands(sm, walk, site, ready);
     site->passages++;
-    take_slots(walk, site, length, passage->slots);
+    take_slots(walk, site, length, passage->slots, passage->packed);
 
     Scheduler *scheduler = walk->scheduler;
     walk->time += passage->stalls;
@@ -150,14 +151,16 @@ SPECIALISED bool walk_cues(Sm *sm, Walk *walk) {
     }
 }
 
-// Booking finds the long waits for a scheduler, but not those of a cycle or two as warps
-// interleave. They are in proportion to how busy the others have lately kept it [sm.crowding].
+// Booking finds the long waits for a scheduler, but not the short ones behind other warps' bursts
+// [sm.crowding]. Those grow with its recent load, until booking takes over near saturation. Only
+// packed code suffers: warps with gaps after every instruction soon fall into step.
 static OUT_OF_LINE void measure_crowding(const Sm *sm, Scheduler *scheduler) {
     const uint64_t issued = scheduler->free - scheduler->idle;
-    const uint64_t cycles = sm->window_start - scheduler->window;
-    const uint64_t busy = min_u64(issued - min_u64(issued, scheduler->issued), cycles);
-    const unsigned warps = scheduler->warps;
-    scheduler->crowding = (uint32_t)(sm->model->crowding * busy * (warps - 1) / (cycles * warps));
+    const float lately = (float)(issued - min_u64(issued, scheduler->issued));
+    const float load = fminf(lately / (float)(sm->window_start - scheduler->window), 1);
+    const float others = 1 - 1 / (float)scheduler->warps;
+    scheduler->crowding =
+        (uint32_t)((float)sm->model->crowding * others * load * (1 - load * load));
     scheduler->window = sm->window_start;
     scheduler->issued = issued;
 }

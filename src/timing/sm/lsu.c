@@ -74,6 +74,9 @@ static void issue_copy(Issue *issue, const Access *source, const Access *target)
     lsu_take_access(issue, source);
     if (is_observed(issue, ANY_MANNER)) tell(EVENT_ISSUE, issue, issue->sm->now, issue->sm->now, 0);
     lsu_copy(issue, target, writes);
+    issue->access = target;
+    if (is_observed(issue, ANY_MANNER)) tell(EVENT_ISSUE, issue, issue->sm->now, issue->sm->now, 0);
+    issue->access = source;
 }
 
 // Adjacent lanes in one sector travel together. An atomic's go there and back.

@@ -37,8 +37,13 @@ static inline uint64_t lsu_new_id(Sm *sm) { return ++sm->accesses * MAX_SMS + sm
 Event lsu_event(EventKind kind, const Issue *issue, uint64_t start, uint64_t done);
 
 SPECIALISED Issue lsu_begin(Sm *sm, Warp *warp) {
-    const Ticks handed = max_u64(warp->scheduler->next_access, sm->now_ticks);
-    return (Issue){.sm = sm, .warp = warp, .cue = warp->cue, .handed = handed, .replayed = handed};
+    const Ticks handed =
+        max_u64(max_u64(warp->scheduler->next_access, warp->next_access), sm->now_ticks);
+    return (Issue){.sm = sm,
+                   .warp = warp,
+                   .cue = warp->cue,
+                   .handed = handed,
+                   .replayed = max_u64(handed, warp->scheduler->next_wavefront)};
 }
 
 SPECIALISED void lsu_take_access(Issue *issue, const Access *access) {
@@ -82,10 +87,20 @@ SPECIALISED void lsu_await_ticket(Issue *issue, uint64_t ticket) {
     issue->newest_ticket = max_u64(issue->newest_ticket, ticket);
 }
 
+// In one cycle of each interval there is a place, which another warp gets.
+SPECIALISED void lsu_await_place(const Issue *issue, uint64_t cycle, Ticks interval) {
+    SiteTally *site = &issue->sm->sites[issue->cue->site];
+    const Stall throttle = throttle_of_access(issue->cue);
+    const uint32_t wait = (uint32_t)warp_hold(issue->warp, site, cycle, throttle);
+    const uint32_t passed_over = wait / max_u32((uint32_t)(interval / TICKS_PER_CYCLE), 1);
+    site->stalls[throttle] -= passed_over;
+    site->stalls[STALL_NOT_SELECTED] += passed_over;
+}
+
 // A scheduler hands over one access at a time, and a word of each lane's data takes longer. Its
-// warp goes on meanwhile, but may not change the registers until they have been read.
+// warp goes on while few are queued, but may not change the registers until they have been read.
 SPECIALISED void lsu_pace(const Issue *issue, AccessOp op) {
-    enum { READ_CYCLES = 9 };
+    enum { READ_CYCLES = 9, QUEUED = 4 };  // As Huerta et al. measured on Ampere.
     Warp *warp = issue->warp;
     const Model *model = issue->sm->model;
     const Access *access = issue->access;
@@ -93,8 +108,10 @@ SPECIALISED void lsu_pace(const Issue *issue, AccessOp op) {
     if (carries_data(op))
         interval += model->word_interval * (min_u32(max_u32(access->width / WORD_BYTES, 1), 4) -
                                             (access->space == SPACE_SHARED));
-    warp->next_access = warp->scheduler->next_access =
-        max_u64(issue->handed + interval, issue->replayed);
+    warp->next_access = warp->scheduler->next_access = issue->handed + interval;
+    warp->scheduler->next_wavefront = issue->replayed;
+    if (UNLIKELY(issue->handed > warp->time * TICKS_PER_CYCLE + QUEUED * interval))
+        lsu_await_place(issue, (issue->handed - QUEUED * interval) / TICKS_PER_CYCLE, interval);
     if (issue->cue->read_board)
         scoreboard_count(&warp->scoreboard[issue->cue->read_board - 1],
                          ready_at(issue->start + READ_CYCLES, issue->cue->mark));

@@ -73,8 +73,8 @@ SPECIALISED unsigned visit_lines(Issue *issue, const Shape *shape, uint64_t move
     return misses;
 }
 
-// A store's lines are read out again on their way to L2, and a part of a word is merged first. A
-// texture's lanes come two quads at a time, and meet in no bank.
+// A store's lines are read out again on their way to L2. One whole sector takes half as long, and a
+// part of a word is merged first. A texture's lanes come two quads at a time, and meet in no bank.
 SPECIALISED uint64_t enter_l1(Issue *issue, const Shape *shape, Manner manner) {
     enum { TEXTURE_PASSES = 4 };
     unsigned wavefronts = shape->wavefronts.count;
@@ -85,7 +85,9 @@ SPECIALISED uint64_t enter_l1(Issue *issue, const Shape *shape, Manner manner) {
     if (op_of(issue, manner) == ACCESS_STORE) {
         const Ticks line = issue->sm->model->store_line;
         const bool merges = issue->access->width < WORD_BYTES && shape->partial_sectors;
-        service = max_u64(service, (merges ? line + line / 3 : line) * shape->line_count);
+        const bool is_narrow = shape->sectors == shape->line_count && !shape->partial_sectors;
+        service =
+            max_u64(service, (merges ? line + line / 3 : line >> is_narrow) * shape->line_count);
     }
     return lsu_enter_l1(issue, wavefronts, service);
 }
@@ -103,8 +105,9 @@ SPECIALISED void issue_lines(Issue *issue, const L1Counters *counters, const Sha
         return;
     const uint64_t last = enter_l1(issue, shape, manner);
     if (op_of(issue, manner) == ACCESS_LOAD) {
-        issue->lag = (uint32_t)(issue->start - sm->now);
-        issue->start = sm->now;
+        const uint64_t looked_up = issue->handed / TICKS_PER_CYCLE;
+        issue->lag = (uint32_t)(issue->start - looked_up);
+        issue->start = looked_up;
     }
     issue->ready = max_u64(issue->ready, last + sm->model->gpu->l1.latency);
     if (carries_data(op_of(issue, manner)))

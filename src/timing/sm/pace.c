@@ -2,21 +2,27 @@
 
 #include <math.h>
 
-// Each bank reads one operand at a time, and may fall a little behind. The instructions are taken
-// back to back, as a busy scheduler has them, so the waste is known beforehand.
+// Each bank reads one operand at a time, and may be a little `behind`. Returns the cycles that the
+// step then takes, which are `least` if the banks keep up.
+static uint8_t pass_banks(double *behind, const Step *step, const Gpu *gpu, unsigned least) {
+    enum { SLACK = 2 };
+    double cycles = least;
+    for (unsigned bank = 0; bank < REGISTER_BANKS; bank++) {
+        behind[bank] += step->pacing.bank_reads[bank] * gpu->sm.bank_interval;
+        cycles = fmax(cycles, ceil(behind[bank] - SLACK));
+    }
+    for (unsigned bank = 0; bank < REGISTER_BANKS; bank++)
+        behind[bank] = fmax(behind[bank] - cycles, 0);
+    return (uint8_t)cycles;
+}
+
+// A busy scheduler has instructions back to back, and a lone warp has its stalls between them.
 static void price_banks(Cue *cues, const Gpu *gpu, size_t count) {
-    enum { SLACK = 3 };
-    double behind[REGISTER_BANKS] = {0};
+    double busy[REGISTER_BANKS] = {0}, alone[REGISTER_BANKS] = {0};
     for (Cue *cue = cues; cue < cues + count; cue++) {
-        double wasted = 0;
-        for (unsigned bank = 0; bank < REGISTER_BANKS; bank++) {
-            behind[bank] += cue->step->pacing.bank_reads[bank] * gpu->sm.bank_interval;
-            wasted = fmax(wasted, ceil(behind[bank] - SLACK));
-        }
-        cue->slots += (uint8_t)wasted;
-        cue->stall = (uint8_t)max_u32(cue->stall, cue->slots);
-        for (unsigned bank = 0; bank < REGISTER_BANKS; bank++)
-            behind[bank] = fmax(behind[bank] - cue->slots, 0);
+        cue->slots = pass_banks(busy, cue->step, gpu, cue->slots);
+        cue->stall = pass_banks(alone, cue->step, gpu, cue->stall);
+        cue->is_packed = cue->stall <= cue->slots;
     }
 }
 
@@ -35,7 +41,10 @@ static void price_long_loops(Cue *cues, const Gpu *gpu, size_t count) {
         double owed = 0;
         for (Cue *cue = cues + end - length; cue < cues + end; cue++) {
             owed = fmax(owed + interval, -0.5 * gpu->sm.fetch_ahead);
-            cue->stall = (uint8_t)fmax(cue->stall, floor(owed));
+            if (cue->kind == STEP_COMPUTE) {
+                cue->fetching = (uint8_t)fmin(fmax(floor(owed) - cue->stall, 0), UINT8_MAX / 2);
+                cue->stall += cue->fetching;
+            }
             owed -= cue->stall;
         }
         end -= length - 1;

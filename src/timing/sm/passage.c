@@ -28,6 +28,7 @@ static bool extend(Passage *passage, unsigned *pipe_count, const Cue *cue) {
         passage->uses[i].reach += cue->stall * TICKS_PER_CYCLE;
     passage->stalls += cue->stall;
     passage->slots += cue->slots;
+    passage->packed += cue->is_packed;
     passage->length++;
     return true;
 }

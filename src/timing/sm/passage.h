@@ -19,6 +19,7 @@ typedef struct Passage {
     PipeUse uses[PASSAGE_PIPES];
     uint8_t pipe_offsets[PASSAGE_PIPES];  // As in Cue.
     uint8_t length;
+    uint8_t packed;  // Its cues that are.
     uint16_t stalls, slots;
 } Passage;
 

@@ -1,7 +1,5 @@
 #include "timing/sm/stalls.h"
 
-#include "timing/sm/pace.h"
-
 // What a passage's first site has gathered belongs to all of them alike.
 static void share_out(SiteTally *first, unsigned length) {
     const uint64_t others = first->passages * (length - 1);
@@ -17,7 +15,7 @@ static void share_out(SiteTally *first, unsigned length) {
 
 // The cycles that a scheduler's slots and pipes were asked for, and each pipe's instructions.
 typedef struct Demand {
-    double slots, cycles[PIPE_COUNT], instructions[PIPE_COUNT];
+    double slots, issues, cycles[PIPE_COUNT], instructions[PIPE_COUNT];
     Pipe busiest;
 } Demand;
 
@@ -29,6 +27,7 @@ static Demand demand_of(const Cues *cues, const SiteTally *sites) {
         const double executed = cue->issues ? (double)sites[cue->site].instructions : 0;
         const Pipe pipe = pipe_of(cue);
         demand.slots += executed * cue->slots;
+        demand.issues += executed;
         if (cue->flags & CUE_USES_LSU) continue;
         demand.cycles[pipe] += executed * cue->service / TICKS_PER_CYCLE;
         demand.instructions[pipe] += executed;
@@ -49,7 +48,7 @@ static uint64_t part_of(uint64_t cycles, double share) {
 
 // The model books a wait as a whole, where the GPU judges each cycle. In those in which a busy pipe
 // takes an instruction, its other warps count as not selected. And a warp that waits for its
-// scheduler finds its own pipe busy for part of that time.
+// scheduler finds its own pipe or the register banks busy for part of that time.
 static void apportion(const Demand *demand, const Cue *cue, uint64_t *stalls) {
     const Pipe own = pipe_of(cue), busiest = demand->busiest;
     const uint64_t for_pipe = stalls[STALL_MATH_PIPE_THROTTLE];
@@ -59,17 +58,21 @@ static void apportion(const Demand *demand, const Cue *cue, uint64_t *stalls) {
         cue->flags & CUE_USES_LSU ? 0 : demand->cycles[own] - demand->instructions[own];
     const uint64_t blocked =
         part_of(stalls[STALL_NOT_SELECTED], held / fmax(demand->slots, demand->cycles[busiest]));
-    stalls[STALL_NOT_SELECTED] += passed_over - blocked;
+    const uint64_t undispatched =
+        part_of(stalls[STALL_NOT_SELECTED] - blocked, 1 - demand->issues / demand->slots);
+    stalls[STALL_DISPATCH_STALL] += undispatched;
+    stalls[STALL_NOT_SELECTED] += passed_over - blocked - undispatched;
     stalls[STALL_MATH_PIPE_THROTTLE] = 0;
     stalls[throttle_of(busiest)] += for_pipe - passed_over;
     stalls[throttle_of(own)] += blocked;
 }
 
 static void add_fixed_stalls(const Cue *cue, const Step *step, SiteTally *site) {
-    const unsigned paced = max_u32(stall_of(step), cue->slots);
+    const unsigned fetching = cue->kind == STEP_COMPUTE ? cue->fetching : 0;
     site->stalls[STALL_WAIT] += site->instructions * (step->stall - 1U);
-    site->stalls[STALL_DISPATCH_STALL] += site->instructions * (paced - step->stall);
-    site->stalls[STALL_NO_INSTRUCTION] += site->instructions * (cue->stall - paced);
+    site->stalls[STALL_DISPATCH_STALL] +=
+        site->instructions * (cue->stall - fetching - step->stall);
+    site->stalls[STALL_NO_INSTRUCTION] += site->instructions * fetching;
 }
 
 void stalls_settle(const Grid *grid, Tally *tally) {

@@ -28,9 +28,9 @@ typedef enum Wait {
 typedef struct Scheduler {
     uint64_t free;  // When it can issue again.
     uint64_t idle;  // The cycles before that in which it issued nothing since the last collection.
-    Ticks next_access;        // When it can hand the load/store unit another.
-    uint64_t window, issued;  // The latest window in which it worked, and its count then.
-    uint32_t crowding, owed;  // Ticks that each instruction loses, and those left over.
+    Ticks next_access, next_wavefront;  // When it can hand the load/store unit another of each.
+    uint64_t window, issued;            // The latest window in which it worked, and its count then.
+    uint32_t crowding, owed;            // Ticks that each instruction loses, and those left over.
     uint32_t warps;
     Port pipes[PIPE_COUNT];
 } Scheduler;
