@@ -248,6 +248,7 @@ Launch *launch_create(Executor *executor, const Kernel *kernel, const LaunchConf
                      .scoreboard_registers = program->scoreboard_count,
                      .code = program->ops->first_step,
                      .step_count = program->step_count,
+                     .code_id = program->id,
                      .site_count = kernel->site_count,
                      .cluster_blocks = (uint32_t)dim3_volume(size),
                      .copies_past_l1 = program->copies_past_l1},

@@ -403,6 +403,8 @@ static void finish_entries(Builder *builder) {
 static void build(void *argument) {
     Builder *builder = argument;
     Program *program = builder->program;
+    static _Atomic uint64_t built;
+    program->id = ++built;
     program->is_steered = dependence_find(builder->kernel);
     banks_start(&builder->banks, builder->kernel);
     VEC_FOR_EACH (item, &builder->kernel->functions) {

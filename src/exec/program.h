@@ -112,6 +112,7 @@ typedef struct Entry {
 
 typedef struct Program {
     const char *title;  // The kernel's name, for messages.
+    uint64_t id;        // No other in the process has it.
     const Op *ops;
     uint32_t op_count, step_count;
     const uint32_t *step_guards;  // For each step, 1 + the number of an op with its guard, or 0.

@@ -51,7 +51,8 @@ typedef struct Gpu {
         uint32_t taken, diverge, converge, indirect;
     } branch;
     struct {
-        uint64_t bytes, outer_bytes;
+        uint64_t bytes, outer_bytes, prefetch_bytes;
+        uint32_t latency;
         double interval, outer_interval;
     } code;
     struct {

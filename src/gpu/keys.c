@@ -66,6 +66,8 @@ const GpuKey gpu_keys[] = {
     ADDED(REAL, code.interval, 0, 16, "0", "Cycles for each instruction of a longer one"),
     ADDED(BYTES, code.outer_bytes, 0, GIB, "0", "The same for the cache behind it"),
     ADDED(REAL, code.outer_interval, 0, 16, "0", "And for a loop that is longer than that"),
+    ADDED(COUNT, code.latency, 0, LONGEST, "0", "Cycles for a jump to code that is new to the SM"),
+    ADDED(BYTES, code.prefetch_bytes, 0, GIB, "0", "Code after so much comes from memory; 0 if none"),
 
     PIPES(PIPE_KEYS)
 

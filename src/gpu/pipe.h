@@ -38,6 +38,7 @@ typedef enum PacingFlag {
     PACING_TWO_RESULTS = 8,     // A wide product, whose second word holds up the warp.
     PACING_CONVERTS = 16,       // It takes PIPE_SPECIAL, unless its own pipe is slower.
     PACING_CROSSES_BANKS = 32,  // ncu counts a wavefront of shared memory for it.
+    PACING_STARTS_BLOCK = 64,   // A branch may lead to it.
 } PacingFlag;
 
 // What else sets the pace of a machine instruction, beside its stall count and scoreboards.

@@ -37,7 +37,8 @@ typedef struct Grid {
     uint64_t local_frame_bytes;  // Of one warp.
     AccessWindow window;
     PageWatcher watcher;
-    bool follows_flush;  // So its constants come from DRAM.
+    bool follows_flush;      // So its code and constants come from DRAM.
+    uint32_t sms_with_code;  // The first so many still have it from an earlier launch.
     // FENCE_AWAIT_PREVIOUS waits while it is held, and then until this cycle.
     bool is_held;
     uint64_t let_go;
@@ -103,6 +104,12 @@ typedef struct Model {
     AddressMap map;
     Grid grids[MAX_GRIDS];
 } Model;
+
+// Of code and constants that no cache of an SM or of its cluster has.
+static inline uint32_t fetch_far_latency(const Gpu *gpu, const Grid *grid) {
+    const uint32_t detour = gpu->fabric.partitions > 1 ? gpu->fabric.latency / 2 : 0;
+    return grid->follows_flush ? gpu->dram.latency + detour : gpu->l2.latency;
+}
 
 bool model_init(Model *model, const Gpu *gpu, Error *error);
 void model_free(Model *model);

@@ -155,7 +155,7 @@ void tally_add(Tally *sum, const Tally *other) {
     VEC_FOR_EACH (site, &other->sites) {
         own->instructions += site->instructions;
         own->stall_cycles += site->stall_cycles;
-        own->passages += site->passages;
+        for (size_t j = 0; j < COUNT_OF(own->passages); j++) own->passages[j] += site->passages[j];
         for (Stall stall = 0; stall < STALL_COUNT; stall++)
             own->stalls[stall] += site->stalls[stall];
         own++;

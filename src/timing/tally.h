@@ -8,7 +8,8 @@
 
 typedef struct SiteTally {
     uint64_t instructions, stall_cycles;
-    uint64_t passages;   // That began here. Until stalls_settle, it has all their counts.
+    // That began here, and their fallbacks. Until stalls_settle, it has all their counts.
+    uint64_t passages[2];
     uint64_t *counts;    // The row that it last used, or NULL.
     uint32_t key;        // One more than that row's allocation, or 0.
     uint32_t last_line;  // The low bits of the one that it touched. Only a hint for prefetching.

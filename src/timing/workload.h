@@ -70,6 +70,13 @@ typedef struct Step {
     const uint16_t *registers;  // Those it reads, then those it writes.
 } Step;
 
+// The scoreboards that a step of machine code waits for, a bit each.
+static inline unsigned step_boards(const Step *step) {
+    unsigned boards = 0;
+    for (unsigned i = 0; i < step->read_count; i++) boards |= 1U << step->registers[i];
+    return boards;
+}
+
 typedef enum Outcome {
     OUTCOME_CONTINUE,
     OUTCOME_BLOCKED,  // Resumes at `next` when another warp of the block wakes it.
@@ -161,4 +168,5 @@ struct Workload {
     // The first step, if all are in one array in the order of the machine's code. Else NULL.
     const Step *code;
     uint32_t step_count;  // In that array.
+    uint64_t code_id;     // The same for each launch of that code, or 0.
 };

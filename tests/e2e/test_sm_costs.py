@@ -107,3 +107,14 @@ def test_each_cycle_of_a_warp_has_one_reason(waystation, nvcc, code):
             (reasons[n] / launch[LATENCY], real[n] / real[LATENCY]) for n in real if n in reasons
         ]
         assert code == "ptx" or sum(abs(ours - cards) for ours, cards in shares) / 2 < 0.2
+
+
+@pytest.mark.parametrize("caches", ["cold", "warm"])
+def test_jumps_to_new_code_take_an_h200s_time(waystation, nvcc, caches):
+    program = nvcc(MEASUREMENTS / "experiments/jumps.cu", arch="sm_90")
+    control = "all" if caches == "cold" else "none"
+    ours = waystation.metrics("--gpu", "h200", "--cache-control", control, program)
+    real = parse_csv((MEASUREMENTS / f"h200/jumps.{caches}.csv").read_text())
+    errors = [abs(a[TIME] / b[TIME] - 1) for a, b in zip(ours, real, strict=True)]
+    assert statistics.mean(errors) < 0.1
+    assert max(errors) < 0.3

@@ -30,22 +30,23 @@ static bool commit(Workload *workload, const uint16_t *sms, unsigned count, Erro
     return true;
 }
 
-// Steps whose sites are not consecutive make no passage.
-static LaunchCounts time_code(const Gpu *gpu, uint64_t seed, unsigned site_spacing) {
+// Steps whose sites are not consecutive share no passage.
+static LaunchCounts time_code(const Gpu *gpu, uint64_t seed, unsigned site_spacing,
+                              bool has_boards) {
     static const WorkloadOps ops = {
         .prepare = prepare, .start_block = start_block, .advance = exit_warp, .commit = commit};
-    static const uint16_t board = 2;
+    static const uint16_t boards[] = {0, 1, 2, 3, 4, 5, 0};
     Step code[STEPS];
     for (unsigned i = 0; i < STEPS; i++) {
         const uint64_t bits = random_next(&seed);
-        const unsigned use_of_board = bits % 10;
+        const unsigned use_of_board = has_boards ? bits % 8 : 0;
         code[i] = (Step){.cost = {(uint8_t)((bits >> 8) % (PIPE_SPECIAL + 1)), 1, 1, 0},
                          .kind = i + 1 < STEPS ? STEP_COMPUTE : STEP_CONTROL,
-                         .read_count = use_of_board == 0,
-                         .write_count = use_of_board == 1,
+                         .read_count = use_of_board == 1 || use_of_board == 2,
+                         .write_count = i + 1 < STEPS && (use_of_board == 2 || use_of_board == 3),
                          .stall = (uint8_t)(1 + (bits >> 16) % 4),
                          .site = i * site_spacing,
-                         .registers = &board};
+                         .registers = &boards[(bits >> 24) % SCOREBOARDS]};
     }
     Workload workload = {.ops = &ops,
                          .block_count = BLOCKS,
@@ -72,11 +73,14 @@ static void merge_contention(uint64_t *totals) {
     }
 }
 
-TEST(passages_change_no_count_if_warps_may_run_far_ahead) {
-    Gpu *gpu = test_gpu("rtx4090", "sm.count=2", "sm.clusters=1", "l2.ways=2", "sm.run_ahead=1000",
-                        "pipes.double_interval=3", "sm.crowding=0");
+#define FAR_AHEAD                                                                     \
+    "sm.count=2", "sm.clusters=1", "l2.ways=2", "sm.run_ahead=1000", "sm.crowding=0", \
+        "sm.fetch_interval=0", "code.latency=0"
+
+static void expect_same_counts(Gpu *gpu, bool has_boards) {
     for (uint64_t seed = 1; seed <= 30; seed++) {
-        LaunchCounts together = time_code(gpu, seed, 1), apart = time_code(gpu, seed, 2);
+        LaunchCounts together = time_code(gpu, seed, 1, has_boards),
+                     apart = time_code(gpu, seed, 2, has_boards);
         assert_true(together.totals[COUNT_INSTRUCTIONS] > (uint64_t)BLOCKS * WARPS * (STEPS - 5));
         assert_int_equal(together.cycles, apart.cycles);
         merge_contention(together.totals);
@@ -89,9 +93,22 @@ TEST(passages_change_no_count_if_warps_may_run_far_ahead) {
     gpu_free(gpu);
 }
 
+TEST(passages_wait_for_pipes_as_single_steps_do) {
+    expect_same_counts(test_gpu("rtx4090", FAR_AHEAD, "pipes.double_interval=3"), false);
+}
+
+TEST(passages_wait_for_scoreboards_as_single_steps_do) {
+    expect_same_counts(test_gpu("rtx4090", FAR_AHEAD, "pipes.alu_interval=0.01",
+                                "pipes.fma_interval=0.01", "pipes.imad_interval=0.01",
+                                "pipes.half_interval=0.01", "pipes.double_interval=0.01",
+                                "pipes.special_interval=0.01", "pipes.branch_interval=0.01"),
+                       true);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(passages_change_no_count_if_warps_may_run_far_ahead),
+        cmocka_unit_test(passages_wait_for_pipes_as_single_steps_do),
+        cmocka_unit_test(passages_wait_for_scoreboards_as_single_steps_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

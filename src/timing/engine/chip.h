@@ -24,6 +24,13 @@ typedef struct Room {
     uint32_t registers, shared_bytes;
 } Room;
 
+enum { KEPT_KERNELS = 32 };
+
+typedef struct KeptCode {
+    uint64_t id, bytes;  // Those that the first SM fetched.
+    unsigned sm_count;
+} KeptCode;
+
 struct TimedLaunch {
     Engine *engine;
     unsigned grid;  // Its index here and in the model.
@@ -56,7 +63,8 @@ struct Engine {
     VEC(CopySpan) copies;
     size_t repeats;  // Among them.
     uint64_t epoch;
-    bool is_flushed;  // Since the latest launch started.
+    bool is_flushed;                   // Since the latest launch started.
+    KeptCode kept_code[KEPT_KERNELS];  // The latest first.
 
     // What running copies take of each cycle: of a channel, and of each way of the host link.
     Ticks channel_share, link_shares[2];
@@ -90,6 +98,10 @@ void imprint_attach(Engine *engine, Imprint *imprint);
 void imprint_finish(Engine *engine, Imprint *imprint, const LaunchCounts *counts);
 uint64_t imprint_dram_sectors(const Imprint *imprint);
 void imprint_apply(Engine *engine, const Imprint *imprint, uint32_t launch_id);
+
+// kept_code.c. The first gives Grid.sms_with_code, and the second is for a launch that ends.
+unsigned kept_code_sms(const Engine *engine, uint64_t id);
+void kept_code_add(const TimedLaunch *launch);
 
 // Books the running copies' share of these cycles.
 void engine_book_copies(Engine *engine, uint64_t from, uint64_t to);

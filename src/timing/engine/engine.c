@@ -165,6 +165,7 @@ bool engine_physical(const Engine *engine, uint64_t address, uint64_t *physical)
 void engine_flush(Engine *engine) {
     engine_drop_copies(engine);
     engine->is_flushed = true;
+    memset(engine->kept_code, 0, sizeof engine->kept_code);
     engine->cycle += engine->model.dram.backlog;  // So that no earlier write is still queued.
     flush_tlbs(engine);
     for (unsigned i = 0; i < engine->model.partition_count; i++)

@@ -75,6 +75,7 @@ static OUT_OF_LINE Piece *list_expected(Piece *next, const Sm *sm) {
     next = list_warps(next, sm, sm->expected & ~sm->senders);
     FOR_EACH_BIT (index, sm->expected) next = pieces_add(next, sm->handles[index], HANDLE_BYTES);
     *next++ = (Piece)sm->tlb.pages;
+    *next++ = (Piece)sm->code;
     if (sm->l1.count < sm->l1.capacity) return next;
     return pieces_add(next, l1_set(&sm->l1, sm->l1.next_to_pay, sm->l1.ways).lines, PAYERS_BYTES);
 }

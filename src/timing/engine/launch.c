@@ -54,6 +54,7 @@ static bool describe_grid(const TimedLaunch *launch, Workload *workload) {
     grid->window = launch->control.window;
     grid->watcher = launch->control.watcher;
     grid->follows_flush = launch->engine->is_flushed;
+    grid->sms_with_code = kept_code_sms(launch->engine, workload->code_id);
     grid->is_held = launch->control.is_held;
     grid->let_go = 0;
     grid->block_warps = (uint32_t)divide_up(workload->block_threads, WARP_LANES);
@@ -232,6 +233,7 @@ bool engine_finish(TimedLaunch *launch, LaunchCounts *counts, Error *error) {
     counts->dirty_bytes_after = dirty_bytes(engine);
     count_units(gpu, counts->stations);
     station_collect(&counts->stations[STATION_BLOCK_START], &launch->dispatcher.busy);
+    kept_code_add(launch);
     leave_chip(launch, end);
 
     Tally *sum = &engine->workers[0].tallies[launch->grid];

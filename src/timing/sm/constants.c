@@ -22,10 +22,8 @@ static uint64_t await_piece(Constants *constants, const Gpu *gpu, const Grid *gr
     if (line < constant_line(PARAMETER_BANK + 1, 0)) return cycle;
     const uint64_t piece = line * CONSTANT_LINE_BYTES / gpu->constant.fetch_bytes % CONSTANT_PIECES;
     if (!(constants->fetched[piece / 64] >> piece % 64 & 1)) {
-        const uint32_t detour = gpu->fabric.partitions > 1 ? gpu->fabric.latency / 2 : 0;
         constants->fetched[piece / 64] |= 1ULL << piece % 64;
-        constants->latest_piece =
-            cycle + (grid->follows_flush ? gpu->dram.latency + detour : gpu->l2.latency);
+        constants->latest_piece = cycle + fetch_far_latency(gpu, grid);
     }
     return max_u64(cycle, constants->latest_piece);
 }

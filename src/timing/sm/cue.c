@@ -81,6 +81,7 @@ bool cues_of_steps(Cues *cues, const Gpu *gpu, const Step *steps, size_t count,
                    unsigned idle_register) {
     if (!vec_reserve(cues, count)) return false;
     cues->count = count;
+    size_t place = 0;
     for (size_t i = 0; i < count; i++) {
         const Step *step = &steps[i];
         Cost cost = step->cost;
@@ -99,7 +100,9 @@ bool cues_of_steps(Cues *cues, const Gpu *gpu, const Step *steps, size_t count,
                      .stall = (uint8_t)stall_of(step),
                      .slots = cost.issues,
                      .read_board = step->pacing.read_board,
+                     .line = (uint16_t)min_u64(place / LINE_INSTRUCTIONS, CODE_LINES - 1),
                      .step = step};
+        place += step->stall ? 1 : cost.issues;
         if (step->kind == STEP_CONTROL) price_control(cue, step, gpu);
         if (cue->flags & CUE_USES_LSU) {
             cue->batch = 1;

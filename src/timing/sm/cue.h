@@ -21,7 +21,7 @@ typedef enum CueFlag {
     CUE_WRITES = 16,      // Unless it is wide or has a board, just the last of `registers`.
     CUE_HAS_SEQUEL = 32,  // Its kind makes the warp wait, or groups its copies.
     CUE_IS_LOOSE = 64,    // It was made for one run, so the next in memory is not the next step's.
-    CUE_STARTS_PASSAGE = 128,
+    CUE_IS_ENTRY = 128,   // Only while passages are being found: one ends before it.
 } CueFlag;
 
 typedef struct Cue {
@@ -46,10 +46,9 @@ typedef struct Cue {
             uint8_t batch, after_batch;  // Of an access: how many are made in a row, and the Stall.
         };
     };
-    union {
-        const Step *step;
-        const Passage *passage;  // If it starts one.
-    };
+    uint16_t line;  // Of the code.
+    const Step *step;
+    const Passage *passage;  // That starts here, or NULL.
 } Cue;
 
 static inline Stall throttle_of_access(const Cue *cue) {

@@ -4,28 +4,6 @@
 // not as of its own time, so the gaps between its dependent instructions stay free for others.
 #include "timing/sm/sm.h"
 
-// Code streams into the SM just ahead of the first warp to reach it. An operand's constant is asked
-// for only when that warp is there, at `cycle`, and holds up all that come after it. Returns when
-// the cue can issue.
-static OUT_OF_LINE uint64_t fetch_code(Sm *sm, const Cue *cue, uint64_t cycle) {
-    const Model *model = sm->model;
-    Port *port = &sm->fetch_port;
-    const unsigned constant = sm->grid->code[cue - sm->grid->cues.items].constant;
-    if (cue != sm->awaited_cue)
-        port_take(port, sm->now - min_u64(sm->now, model->gpu->sm.fetch_ahead),
-                  cue->issues * model->fetch_interval);
-    sm->awaited_cue = cue;
-    uint64_t *stalls = sm->sites[cue->site].stalls;
-    stalls[STALL_NO_INSTRUCTION] += max_u64(cycle, port_free_cycle(port)) - cycle;
-    cycle = max_u64(cycle, port_free_cycle(port));
-    const uint64_t ready = constant == NO_CONSTANT ? cycle
-                                                   : constants_look_up(&sm->constants, model,
-                                                                       sm->grid, constant, cycle);
-    stalls[STALL_IMC_MISS] += ready - cycle;
-    if (ready == cycle) sm->unfetched = (uintptr_t)(cue + 1);
-    return ready;
-}
-
 // A warp on its way along a run, copied so that it can stay in the host's registers.
 typedef struct Walk {
     const Cue *cue;
@@ -68,7 +46,8 @@ SPECIALISED bool book(Sm *sm, Walk *walk, bool uses_pipe) {
     SiteTally *site = &sm->sites[cue->site];
     await_operands(sm, walk, site, ready);
     take_slots(walk, site, cue->issues, cue->slots, cue->is_packed);
-    if (UNLIKELY((uintptr_t)cue >= sm->unfetched)) walk->time = fetch_code(sm, cue, walk->time);
+    if (UNLIKELY(!lines_are_ready(sm->code, line_bits(cue->line, cue->line))))
+        walk->time = fetch_code(sm, cue, cue, walk->time);
     if (!uses_pipe) return true;
     Port *pipe = (Port *)((char *)walk->scheduler->pipes + cue->pipe_offset);
     hold(walk, site, port_take_at(pipe, sm->now_ticks, cue->service), STALL_MATH_PIPE_THROTTLE);
@@ -96,32 +75,44 @@ SPECIALISED bool compute(Sm *sm, Walk *walk, bool is_unusual) {
     return true;
 }
 
-// Leaves the walk at the passage's last cue.
+// Returns the first cycle at which its pipes let it end.
+SPECIALISED uint64_t take_pipes(const Sm *sm, Scheduler *scheduler, const Passage *passage) {
+    Ticks end = 0;
+    for (const PipeUse *use = passage->uses; use < passage->uses + passage->pipe_count; use++) {
+        Port *pipe = (Port *)((char *)scheduler->pipes + use->offset);
+        const Ticks start = max_u64(pipe->free, sm->now_ticks);
+        pipe->free = start + use->service;
+        pipe->busy += use->service;
+        end = max_u64(end, start + use->reach);
+    }
+    return end / TICKS_PER_CYCLE;
+}
+
+// As `book`, and leaves the walk at the passage's last cue.
 SPECIALISED bool pass(Sm *sm, Walk *walk) {
     const Cue *cue = walk->cue;
     const Passage *passage = cue->passage;
-    const unsigned length = passage->length;
-    if (UNLIKELY((uintptr_t)(cue + length) > sm->unfetched)) return compute(sm, walk, false);
+    uint64_t *board = walk->scoreboard;
+    walk->latest = max_u64(board[passage->first_boards[0]], board[passage->first_boards[1]]);
     const uint64_t ready = max_u64(walk->latest >> MARK_BITS, walk->time);
     if (UNLIKELY(ready > sm->run_ahead_limit)) return false;
+    const uint8_t *later = passage->later_boards;
+    if (max_u64(max_u64(board[later[0]], board[later[1]]), board[later[2]]) >> MARK_BITS >
+        ready + passage->slack)
+        passage = passage->fallback;
     SiteTally *site = &sm->sites[cue->site];
-    await_operands(sm, walk, site, ready);
-    site->passages++;
-    take_slots(walk, site, length, passage->slots, passage->packed);
-
-    Scheduler *scheduler = walk->scheduler;
-    walk->time += passage->stalls;
-    Ticks end = 0;
-#pragma GCC unroll 3
-    for (unsigned i = PASSAGE_PIPES; i-- > 0;) {
-        Port *pipe = (Port *)((char *)scheduler->pipes + passage->pipe_offsets[i]);
-        const Ticks start = max_u64(pipe->free, sm->now_ticks);
-        pipe->free = start + passage->uses[i].service;
-        pipe->busy += passage->uses[i].service;
-        end = max_u64(end, start + passage->uses[i].reach);
-    }
-    hold(walk, site, end / TICKS_PER_CYCLE, STALL_MATH_PIPE_THROTTLE);
-    walk->cue += length - 1;
+    if (ready != walk->time) await_operands(sm, walk, site, ready);
+    site->passages[passage->is_fallback]++;
+    take_slots(walk, site, passage->length, passage->slots, passage->packed);
+    walk->cue += passage->length - 1;
+    walk->time += passage->cycles;
+    if (UNLIKELY(!lines_are_ready(sm->code, passage->lines)))
+        walk->time = fetch_code(sm, cue, walk->cue, walk->time);
+    hold(walk, site, take_pipes(sm, walk->scheduler, passage), STALL_MATH_PIPE_THROTTLE);
+    for (const LateResult *result = passage->results;
+         result < passage->results + passage->result_count; result++)
+        scoreboard_count(&board[result->board],
+                         ready_at(walk->time + result->cycles, result->mark));
     return true;
 }
 
@@ -129,15 +120,16 @@ SPECIALISED bool pass(Sm *sm, Walk *walk) {
 SPECIALISED bool walk_cues(Sm *sm, Walk *walk) {
     for (;; walk->cue++) {
         const Cue *cue = walk->cue;
+        if (cue->passage) {
+            if (!pass(sm, walk)) return false;
+            if (walk->cue->flags & CUE_ENDS_RUN) return true;
+            continue;
+        }
         const uint64_t *board = walk->scoreboard;
         walk->latest = max_u64(max_u64(board[cue->registers[0]], board[cue->registers[1]]),
                                max_u64(board[cue->registers[2]], board[cue->registers[3]]));
         if (LIKELY(cue->flags == CUE_WRITES)) {
             if (!compute(sm, walk, false)) return false;
-            continue;
-        }
-        if (cue->flags & CUE_STARTS_PASSAGE) {
-            if (!pass(sm, walk)) return false;
             continue;
         }
         if (UNLIKELY(cue->flags & CUE_IS_WIDE)) walk->latest = latest_awaited(cue->step, board);

@@ -59,12 +59,6 @@ static void end_batch(Cue *first, const Cue *end, unsigned accesses, bool exits)
     }
 }
 
-static unsigned boards_awaited(const Step *step) {
-    unsigned boards = 0;
-    for (unsigned i = 0; i < step->read_count; i++) boards |= 1U << step->registers[i];
-    return boards;
-}
-
 // A batch is the accesses that a warp makes before it must wait for one. A loop may have no end of
 // them.
 static void find_batches(Cue *cues, size_t count) {
@@ -72,10 +66,10 @@ static void find_batches(Cue *cues, size_t count) {
     unsigned accesses = 0, boards = 0, ever_awaited = 0;
     for (Cue *cue = cues; cue < cues + count; cue++) {
         const Step *step = cue->step;
-        const bool waits = boards_awaited(step) & boards || step->kind == STEP_BARRIER ||
+        const bool waits = step_boards(step) & boards || step->kind == STEP_BARRIER ||
                            step->kind == STEP_ASYNC_WAIT;
         const bool exits = step->pacing.flags & PACING_MAY_EXIT, loops = step->pacing.loop_length;
-        ever_awaited |= boards_awaited(step);
+        ever_awaited |= step_boards(step);
         if (waits || exits || loops) {
             end_batch(first, cue, loops && !(ever_awaited & boards) ? UINT8_MAX : accesses,
                       exits && !waits);

@@ -8,12 +8,11 @@ static void point_at_grid(Sm *sm, unsigned grid) {
     sm->attended = (uint8_t)grid;
     sm->grid = &sm->model->grids[grid];
     sm->advance = sm->grid->workload->ops->advance;
-    sm->unfetched = sm->unfetched_of[grid];
+    sm->code = sm->code_of[grid];
     sm->latest_page_part = NO_PAGE_PART;
 }
 
 void sm_switch_grid(Sm *sm, unsigned grid) {
-    sm->unfetched_of[sm->attended] = sm->unfetched;
     point_at_grid(sm, grid);
     sm->tally = &sm->worker->tallies[grid];
     sm->sites = sm->tally->sites.items;
@@ -86,9 +85,9 @@ static bool widen(Sm *sm, uint32_t registers) {
 bool sm_admit(Sm *sm, unsigned grid, unsigned slots, unsigned l1_lines) {
     const Grid *joining = &sm->model->grids[grid];
     constants_empty(&sm->constants);
-    sm->awaited_cue = NULL;
     sm->first_fetch_end = 0;
-    sm->unfetched_of[grid] = joining->cues.count ? (uintptr_t)joining->cues.items : UINTPTR_MAX;
+    sm->code_of[grid] = sm->grids ? &sm->extras->code[grid] : &sm->first_code;
+    fetch_start(sm->code_of[grid], joining);
     if (sm->grids ? !widen(sm, scoreboard_registers(joining))
                   : !open_for(sm, grid, slots, l1_lines))
         return false;
@@ -134,7 +133,8 @@ static void forget_flights(Flights *flights) {
 
 static void vacate(Sm *sm) {
     // Otherwise they hold only times that have passed.
-    if (!ring_is_empty(&sm->loads) || !ring_is_empty(&sm->tma.copies)) *sm->extras = (SmExtras){0};
+    if (!ring_is_empty(&sm->loads) || !ring_is_empty(&sm->tma.copies))
+        memset(sm->extras, 0, offsetof(SmExtras, code));
     ring_rewind(&sm->requests);
     ring_rewind(&sm->loads);
     ring_rewind(&sm->tickets);

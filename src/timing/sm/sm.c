@@ -61,6 +61,7 @@ bool sm_cue_run(Sm *sm, Warp *warp, const Step *step) {
     const bool made =
         cues_of_steps(cues, sm->model->gpu, step, count, sm->scoreboard_registers - 1);
     if (made) vec_last(cues).flags |= CUE_IS_LOOSE;
+    for (size_t i = 0; made && i < count; i++) cues->items[i].line = 0;
     warp->cue = cues->items;
     return sm_check(sm, made);
 }
@@ -106,6 +107,7 @@ void sm_start_block(Sm *sm, unsigned slot) {
 // A warp keeps its place until its stores are across the crossbar. Only the kernel waits for their
 // answers.
 void sm_retire(Sm *sm, Warp *warp) {
+    enum { DRAIN_CYCLES = 34 };  // Measured: from the stall reasons on an H200.
     const uint64_t drained =
         warp->last_store + sm->model->l1_out + sm->model->gpu->crossbar.latency;
     const uint64_t cycle = max_u64(max_u64(warp->time, warp->last_result), drained);
@@ -114,7 +116,7 @@ void sm_retire(Sm *sm, Warp *warp) {
     warp->scheduler->warps--;
     Tally *tally = &sm->worker->tallies[warp->grid];
     warp_hold(warp, &tally->sites.items[warp->waiting_step->site],
-              max_u64(warp->last_result, warp->last_store), STALL_DRAIN);
+              max_u64(warp->last_result, warp->last_store + DRAIN_CYCLES), STALL_DRAIN);
     tally->warp_cycles += warp->time - warp->started;
     tally->active_cycles += cycle - min_u64(cycle, sm->active_until);
     sm->active_until = max_u64(sm->active_until, cycle);

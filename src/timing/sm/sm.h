@@ -112,6 +112,7 @@ typedef struct SmExtras {
     alignas(HOST_CACHE_LINE) CopyGroups copy_groups[MAX_SM_WARPS];
     Tokens tokens[MAX_SM_BLOCKS];
     ProductGroups product_groups[MAX_SM_WARPS];
+    CodeLines code[MAX_GRIDS];  // Of grids that join another.
 } SmExtras;
 
 typedef struct Sm {
@@ -141,7 +142,7 @@ typedef struct Sm {
     uint32_t starting, ending;  // Blocks that wait for their `time` to do so.
     uint64_t accesses, read_cycles, last_cycle, active_until;
     const Warp *faulted;
-    uintptr_t unfetched;            // The address of the first cue that has yet to arrive.
+    CodeLines *code;                // Of the grid that it attends to.
     uint32_t scoreboard_registers;  // More than any workload's. Nothing writes the last.
     uint64_t *scoreboards;
 
@@ -169,12 +170,11 @@ typedef struct Sm {
     Scheduler schedulers[MAX_SCHEDULERS];
     Warp warps[MAX_SM_WARPS];
     Port network_port;
-    const Cue *awaited_cue;        // The latest that fetch_port has been asked for.
     uint64_t first_fetch_end;      // Of the latest grid to come, or 0 before its first block.
     Ticks fence_start, fence_end;  // Of the latest round of system fences.
     Constants constants;
     VEC(char) scoreboard_storage;
-    uintptr_t unfetched_of[MAX_GRIDS];  // But for the grid that it attends to.
+    CodeLines first_code, *code_of[MAX_GRIDS];
     Cues runs[MAX_SM_WARPS];  // Each warp's next, for a workload that makes its steps as it goes.
 } Sm;
 
@@ -273,6 +273,11 @@ void sm_release(Sm *sm, unsigned grid, uint64_t cycle);
 // group.c: runs one window of the `chosen` groups, a bit each. The arrays are the whole chip's.
 // As a task of a crew it goes on to other groups of the round, to keep its pipeline full.
 void groups_run(Group *groups, uint64_t chosen, Sm *sms, Worker *worker, Crew *crew);
+
+// fetch.c. The last returns when these cues can issue, if not all their lines are ready.
+void fetch_start(CodeLines *lines, const Grid *grid);
+uint64_t fetch_total(const CodeLines *lines, const Grid *grid);  // In bytes.
+OUT_OF_LINE uint64_t fetch_code(Sm *sm, const Cue *first, const Cue *last, uint64_t cycle);
 
 // issue.c: runs what is on the wheel, and returns how many events that was.
 unsigned sm_turn_wheel(Sm *sm);

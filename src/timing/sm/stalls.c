@@ -1,16 +1,24 @@
 #include "timing/sm/stalls.h"
 
 // What a passage's first site has gathered belongs to all of them alike.
-static void share_out(SiteTally *first, unsigned length) {
-    const uint64_t others = first->passages * (length - 1);
-    const double share = (double)first->passages / (double)first->instructions;
+static void share_out(SiteTally *sites, const Cue *cue, const Passage *passage) {
+    SiteTally *first = &sites[cue->site];
+    const uint64_t times = first->passages[passage->is_fallback], length = passage->length;
+    if (times == 0) return;
+    const double share = (double)times / (double)first->instructions;
     for (Stall stall = STALL_NOT_SELECTED; stall <= STALL_MATH_PIPE_THROTTLE; stall++) {
         const uint64_t each = (uint64_t)((double)first->stalls[stall] * share);
         for (unsigned i = 1; i < length; i++) first[i].stalls[stall] += each;
         first->stalls[stall] -= each * (length - 1);
     }
-    for (unsigned i = 1; i < length; i++) first[i].instructions += first->passages;
-    first->instructions -= others;
+    first->instructions -= times * (length - 1);
+    InnerWait waits[LONGEST_PASSAGE];
+    passage_list_waits(cue, passage->length, waits);
+    for (unsigned i = 1; i < length; i++) {
+        first[i].instructions += times;
+        first[i].stalls[waits[i].mark >> SITE_BITS] += times * waits[i].cycles;
+        sites[waits[i].mark % MAX_SITES].stall_cycles += times * waits[i].cycles;
+    }
 }
 
 // The cycles that a scheduler's slots and pipes were asked for, and each pipe's instructions.
@@ -36,10 +44,12 @@ static Demand demand_of(const Cues *cues, const SiteTally *sites) {
     return demand;
 }
 
-// Two pipes are reached through the same queue as shared memory.
+static bool reads_parameters(Pipe pipe) { return pipe == PIPE_SYSTEM || pipe == PIPE_UNIFORM; }
+
+// Some pipes are reached through the same queue as shared memory.
 static Stall throttle_of(Pipe pipe) {
-    return pipe == PIPE_SPECIAL || pipe == PIPE_SHUFFLE ? STALL_MIO_THROTTLE
-                                                        : STALL_MATH_PIPE_THROTTLE;
+    const bool is_queued = pipe == PIPE_SPECIAL || pipe == PIPE_SHUFFLE || reads_parameters(pipe);
+    return is_queued ? STALL_MIO_THROTTLE : STALL_MATH_PIPE_THROTTLE;
 }
 
 static uint64_t part_of(uint64_t cycles, double share) {
@@ -63,7 +73,10 @@ static void apportion(const Demand *demand, const Cue *cue, uint64_t *stalls) {
     stalls[STALL_DISPATCH_STALL] += undispatched;
     stalls[STALL_NOT_SELECTED] += passed_over - blocked - undispatched;
     stalls[STALL_MATH_PIPE_THROTTLE] = 0;
-    stalls[throttle_of(busiest)] += for_pipe - passed_over;
+    // A short burst fits in that queue, and then its warps wait for their results instead.
+    const uint64_t queued = reads_parameters(busiest) ? (for_pipe - passed_over) / 2 : 0;
+    stalls[STALL_SHORT_SCOREBOARD] += queued;
+    stalls[throttle_of(busiest)] += for_pipe - passed_over - queued;
     stalls[throttle_of(own)] += blocked;
 }
 
@@ -81,8 +94,8 @@ void stalls_settle(const Grid *grid, Tally *tally) {
     if (cues->count == 0 || !grid->code->stall) return;
     for (size_t i = cues->count; i-- > 0;) {
         const Cue *cue = &cues->items[i];
-        if (cue->flags & CUE_STARTS_PASSAGE && sites[cue->site].passages)
-            share_out(&sites[cue->site], cue->passage->length);
+        for (const Passage *passage = cue->passage; passage; passage = passage->fallback)
+            share_out(sites, cue, passage);
     }
     const Demand demand = demand_of(cues, sites);
     for (size_t i = 0; i < cues->count; i++) {

@@ -151,6 +151,8 @@ static const IrValue *literal_in(const Lifter *lifter, const IrValue *value) {
 void lift_ldc(Lifter *lifter) {
     // In latencies of the ALU. Published: Huerta et al. give 26 to 29 cycles.
     enum { LOAD_DEPTH = 6 };
+    // Measured on an H200: an SM's four schedulers share one unit for these.
+    enum { LOAD_UNITS = 4 };
     const SassOperand *constant = &lifter->operands[SLOT_B];
     const IrMemory memory = with_size(lifter, (IrMemory){0});
     const IrValue *index = literal_in(lifter, word_at(lifter, SLOT_A));
@@ -162,6 +164,7 @@ void lift_ldc(Lifter *lifter) {
         return;
     }
     lifter->cost.depth = LOAD_DEPTH;
+    if (!lifter->node->instruction.is_uniform) lifter->cost.units = LOAD_UNITS;
     const unsigned bytes = min_u32(ir_access_bytes(&memory), sizeof(uint64_t));
     for (unsigned at = 0; at < ir_access_bytes(&memory); at += bytes)
         write_value(

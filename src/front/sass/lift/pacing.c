@@ -65,6 +65,7 @@ Pacing pacing_of(Lifter *lifter) {
     const uint8_t board = instruction->control.read_scoreboard;
     Pacing pacing = {.read_board = board < SCOREBOARDS ? board + 1 : 0,
                      .flags = (uint8_t)flags_of(lifter)};
+    if (lifter->node->block) pacing.flags |= PACING_STARTS_BLOCK;
     count_reads(lifter, &pacing);
     add_cost(lifter);
     const int64_t distance = lifter->operands[SLOT_TARGET].value / SASS_INSTRUCTION_BYTES;
