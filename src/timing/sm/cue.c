@@ -100,7 +100,7 @@ bool cues_of_steps(Cues *cues, const Gpu *gpu, const Step *steps, size_t count,
                      .stall = (uint8_t)stall_of(step),
                      .slots = cost.issues,
                      .read_board = step->pacing.read_board,
-                     .line = (uint16_t)min_u64(place / LINE_INSTRUCTIONS, CODE_LINES - 1),
+                     .place = (uint16_t)min_u64(place, CODE_PLACES - 1),
                      .step = step};
         place += step->stall ? 1 : cost.issues;
         if (step->kind == STEP_CONTROL) price_control(cue, step, gpu);

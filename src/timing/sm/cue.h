@@ -46,7 +46,7 @@ typedef struct Cue {
             uint8_t batch, after_batch;  // Of an access: how many are made in a row, and the Stall.
         };
     };
-    uint16_t line;  // Of the code.
+    uint16_t place;  // In the code.
     const Step *step;
     const Passage *passage;  // That starts here, or NULL.
 } Cue;

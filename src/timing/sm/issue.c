@@ -46,7 +46,7 @@ SPECIALISED bool book(Sm *sm, Walk *walk, bool uses_pipe) {
     SiteTally *site = &sm->sites[cue->site];
     await_operands(sm, walk, site, ready);
     take_slots(walk, site, cue->issues, cue->slots, cue->is_packed);
-    if (UNLIKELY(!lines_are_ready(sm->code, line_bits(cue->line, cue->line))))
+    if (UNLIKELY(!places_are_ready(sm->code, place_bits(cue->place, cue->place))))
         walk->time = fetch_code(sm, cue, cue, walk->time);
     if (!uses_pipe) return true;
     Port *pipe = (Port *)((char *)walk->scheduler->pipes + cue->pipe_offset);
@@ -106,7 +106,7 @@ SPECIALISED bool pass(Sm *sm, Walk *walk) {
     take_slots(walk, site, passage->length, passage->slots, passage->packed);
     walk->cue += passage->length - 1;
     walk->time += passage->cycles;
-    if (UNLIKELY(!lines_are_ready(sm->code, passage->lines)))
+    if (UNLIKELY(!places_are_ready(sm->code, passage->places)))
         walk->time = fetch_code(sm, cue, walk->cue, walk->time);
     hold(walk, site, take_pipes(sm, walk->scheduler, passage), STALL_MATH_PIPE_THROTTLE);
     for (const LateResult *result = passage->results;
@@ -145,12 +145,12 @@ SPECIALISED bool walk_cues(Sm *sm, Walk *walk) {
 
 // Booking finds the long waits for a scheduler, but not the short ones behind other warps' bursts
 // [sm.crowding]. Those grow with its recent load, until booking takes over near saturation. Only
-// packed code suffers: warps with gaps after every instruction soon fall into step.
+// packed code suffers: warps with gaps after every instruction soon fall into step, and so do two.
 static OUT_OF_LINE void measure_crowding(const Sm *sm, Scheduler *scheduler) {
     const uint64_t issued = scheduler->free - scheduler->idle;
     const float lately = (float)(issued - min_u64(issued, scheduler->issued));
     const float load = fminf(lately / (float)(sm->window_start - scheduler->window), 1);
-    const float others = 1 - 1 / (float)scheduler->warps;
+    const float others = fmaxf(1 - 2 / (float)scheduler->warps, 0);
     scheduler->crowding =
         (uint32_t)((float)sm->model->crowding * others * load * (1 - load * load));
     scheduler->window = sm->window_start;

@@ -129,7 +129,7 @@ static Passage finish(const Draft *draft, const Cue *first) {
     const Chain *own = &draft->from_start;
     Passage passage = draft->passage;
     passage.cycles = (uint16_t)(own->warp / TICKS_PER_CYCLE);
-    passage.lines = line_bits(first->line, first[passage.length - 1].line);
+    passage.places = place_bits(first->place, first[passage.length - 1].place);
     for (unsigned i = 0; i < passage.pipe_count; i++)
         passage.uses[i].reach = (uint32_t)draft->from_pipes[i].warp;
     FOR_EACH_BIT (board, late_boards(own))

@@ -7,7 +7,7 @@
 
 #include "base/vec.h"
 #include "gpu/gpu.h"
-#include "timing/sm/code_lines.h"
+#include "timing/sm/fetched.h"
 
 enum { PASSAGE_PIPES = 6, PASSAGE_RESULTS = 3, LONGEST_PASSAGE = 32 };
 enum { FIRST_BOARDS = 2, LATER_BOARDS = 3 };
@@ -36,7 +36,7 @@ typedef struct Passage {
     uint16_t slack;
     uint16_t cycles;  // To its end. One that ends the run does so when its last instruction issues.
     uint16_t slots;
-    LineBits lines;
+    PlaceBits places;
     const struct Passage *fallback;
     PipeUse uses[PASSAGE_PIPES];
     LateResult results[PASSAGE_RESULTS];

@@ -61,7 +61,7 @@ bool sm_cue_run(Sm *sm, Warp *warp, const Step *step) {
     const bool made =
         cues_of_steps(cues, sm->model->gpu, step, count, sm->scoreboard_registers - 1);
     if (made) vec_last(cues).flags |= CUE_IS_LOOSE;
-    for (size_t i = 0; made && i < count; i++) cues->items[i].line = 0;
+    for (size_t i = 0; made && i < count; i++) cues->items[i].place = 0;
     warp->cue = cues->items;
     return sm_check(sm, made);
 }

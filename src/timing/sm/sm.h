@@ -112,7 +112,7 @@ typedef struct SmExtras {
     alignas(HOST_CACHE_LINE) CopyGroups copy_groups[MAX_SM_WARPS];
     Tokens tokens[MAX_SM_BLOCKS];
     ProductGroups product_groups[MAX_SM_WARPS];
-    CodeLines code[MAX_GRIDS];  // Of grids that join another.
+    Fetched code[MAX_GRIDS];  // Of grids that join another.
 } SmExtras;
 
 typedef struct Sm {
@@ -142,7 +142,7 @@ typedef struct Sm {
     uint32_t starting, ending;  // Blocks that wait for their `time` to do so.
     uint64_t accesses, read_cycles, last_cycle, active_until;
     const Warp *faulted;
-    CodeLines *code;                // Of the grid that it attends to.
+    Fetched *code;                  // Of the grid that it attends to.
     uint32_t scoreboard_registers;  // More than any workload's. Nothing writes the last.
     uint64_t *scoreboards;
 
@@ -174,7 +174,7 @@ typedef struct Sm {
     Ticks fence_start, fence_end;  // Of the latest round of system fences.
     Constants constants;
     VEC(char) scoreboard_storage;
-    CodeLines first_code, *code_of[MAX_GRIDS];
+    Fetched first_code, *code_of[MAX_GRIDS];
     Cues runs[MAX_SM_WARPS];  // Each warp's next, for a workload that makes its steps as it goes.
 } Sm;
 
@@ -274,9 +274,9 @@ void sm_release(Sm *sm, unsigned grid, uint64_t cycle);
 // As a task of a crew it goes on to other groups of the round, to keep its pipeline full.
 void groups_run(Group *groups, uint64_t chosen, Sm *sms, Worker *worker, Crew *crew);
 
-// fetch.c. The last returns when these cues can issue, if not all their lines are ready.
-void fetch_start(CodeLines *lines, const Grid *grid);
-uint64_t fetch_total(const CodeLines *lines, const Grid *grid);  // In bytes.
+// fetch.c. The last returns when these cues can issue, if they are not all ready.
+void fetch_start(Fetched *fetched, const Grid *grid);
+uint64_t fetch_total(const Fetched *fetched, const Grid *grid);  // In bytes.
 OUT_OF_LINE uint64_t fetch_code(Sm *sm, const Cue *first, const Cue *last, uint64_t cycle);
 
 // issue.c: runs what is on the wheel, and returns how many events that was.
