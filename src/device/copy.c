@@ -68,16 +68,24 @@ static bool caches_matter(const Device *device) {
     return !device->settings.flush_caches && !selection_exhausted(&device->selection);
 }
 
-typedef void Passage(Engine *engine, uint64_t address, uint64_t bytes);
-
-// Of a very long range, only the end can be left in L2. Host memory has no `address`.
-static void pass_through_l2(Device *device, uint64_t address, uint64_t bytes, Passage *passage) {
-    if (!address || !caches_matter(device)) return;
+// Of a very long range, only the end can be left in L2. Host memory has no address, and neither has
+// the source of a fill.
+static void pass_through_l2(Device *device, uint64_t to, uint64_t from, uint64_t bytes,
+                            bool fills) {
+    if (!(to || from) || !caches_matter(device)) return;
     const uint64_t kept = min_u64(bytes, L2_FILLS_THAT_MATTER * gpu_l2_bytes(device->gpu));
-    const unsigned kind = (passage == engine_copy_write || passage == engine_device_write) +
-                          2 * (passage == engine_device_read || passage == engine_device_write);
-    reuse_note_copy(device->reuse, address, kept, kind);
-    passage(device->engine, address + bytes - kept, kept);
+    const uint64_t skipped = bytes - kept;
+    const unsigned by_sms = fills || (to && from);
+    if (from) reuse_note_copy(device->reuse, from, kept, 2 * by_sms);
+    if (to) reuse_note_copy(device->reuse, to, kept, 2 * by_sms + 1);
+    if (fills)
+        engine_device_fill(device->engine, to + skipped, kept);
+    else if (by_sms)
+        engine_device_copy(device->engine, to + skipped, from + skipped, kept);
+    else if (to)
+        engine_copy_write(device->engine, to + skipped, kept);
+    else
+        engine_copy_read(device->engine, from + skipped, kept);
 }
 
 static void copy_row(Device *device, uint64_t to, uint64_t from, uint64_t bytes) {
@@ -87,10 +95,7 @@ static void copy_row(Device *device, uint64_t to, uint64_t from, uint64_t bytes)
         if (target.address) memory_will_fill(device->memory, target.host, target.bytes);
         memmove(target.host, source.host, target.bytes);
         memory_note_write(device->memory, to + done, target.bytes);
-        pass_through_l2(device, source.address, target.bytes,
-                        target.address ? engine_device_read : engine_copy_read);
-        pass_through_l2(device, target.address, target.bytes,
-                        source.address ? engine_device_write : engine_copy_write);
+        pass_through_l2(device, target.address, source.address, target.bytes, false);
         done += target.bytes;
     }
 }
@@ -136,8 +141,8 @@ static void pass_tiles(Device *device, Region region, Extent extent, bool writes
         if (y % TILE_ROWS && row % extent.rows) continue;
         const uint64_t x = offset % pitch - offset % TILE_ROW_BYTES;
         const uint64_t bytes = round_up(offset % pitch + extent.row_bytes, TILE_ROW_BYTES) - x;
-        pass_through_l2(device, address + tiled_offset(x, y - y % TILE_ROWS, pitch),
-                        bytes * TILE_ROWS, writes ? engine_copy_write : engine_copy_read);
+        const uint64_t tiles = address + tiled_offset(x, y - y % TILE_ROWS, pitch);
+        pass_through_l2(device, writes ? tiles : 0, writes ? 0 : tiles, bytes * TILE_ROWS, false);
     }
 }
 
@@ -197,7 +202,7 @@ static void fill_row(Device *device, uint64_t to, uint64_t bytes, uint32_t patte
                 memcpy(target.host + at, &pattern, min_u64(sizeof pattern, target.bytes - at));
         }
         memory_note_write(device->memory, to + done, target.bytes);
-        pass_through_l2(device, target.address, target.bytes, engine_device_write);
+        pass_through_l2(device, target.address, 0, target.bytes, true);
         done += target.bytes;
     }
 }

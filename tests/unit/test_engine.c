@@ -278,7 +278,7 @@ TEST(a_copy_reaches_only_the_home_and_a_memset_either_half) {
     assert_int_equal(rig.counts.totals[COUNT_DRAM_READ_SECTORS], 0);
     assert_in_range(rig.counts.totals[COUNT_L2_READ_HITS], sectors * 0.45, sectors * 0.55);
 
-    engine_device_write(rig.engine, BASE, 4 * MIB);
+    engine_device_fill(rig.engine, BASE, 4 * MIB);
     run(&rig, stream(ACCESS_LOAD, 4 * MIB));
     assert_int_equal(rig.counts.dirty_bytes_before, 4 * MIB);
     assert_in_range(rig.counts.totals[COUNT_L2_READ_HITS], sectors * 0.7, sectors * 0.8);
@@ -339,7 +339,7 @@ TEST(slices_count_the_same_in_each_back_end_and_when_observed) {
                 test_gpu("h100", "l2.sets=2", "sm.count=16", "host.context_bytes=0", shapes[i]), 1);
             Observer observer = {.see = see_nothing};
             if (round % 2) engine_add_observer(rig.engine, &observer);
-            engine_device_write(rig.engine, BASE, MIB / 8);
+            engine_device_fill(rig.engine, BASE, MIB / 8);
             run(&rig, (Script){anything, .blocks = 100, .block_warps = 4, .turns = 5});
             if (round == 0) first = rig.counts;
             assert_memory_equal(&rig.counts, &first, offsetof(LaunchCounts, rows));

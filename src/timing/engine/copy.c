@@ -3,7 +3,7 @@
 
 #include "timing/engine/chip.h"
 
-enum { MOST_WAITING_SPANS = 4096, BATCH_LINES = 16, BLOCK_BYTES = 4096 };
+enum { MOST_WAITING_SPANS = 4096, BATCH_LINES = 16, BLOCK_BYTES = 4096, TURN_BYTES = 1 << 20 };
 
 static CachePolicy policy_of(const Gpu *gpu, CopySpan span) {
     if (!span.by_host) return (CachePolicy){0};
@@ -124,11 +124,21 @@ void engine_copy_read(Engine *engine, uint64_t address, uint64_t bytes) {
 void engine_copy_write(Engine *engine, uint64_t address, uint64_t bytes) {
     copy(engine, address, bytes, ACCESS_STORE, true);
 }
-void engine_device_read(Engine *engine, uint64_t address, uint64_t bytes) {
-    copy(engine, address, bytes, ACCESS_LOAD, false);
+
+void engine_device_copy(Engine *engine, uint64_t to, uint64_t from, uint64_t bytes) {
+    for (uint64_t done = 0; done < bytes; done += TURN_BYTES) {
+        copy(engine, from + done, min_u64(TURN_BYTES, bytes - done), ACCESS_LOAD, false);
+        copy(engine, to + done, min_u64(TURN_BYTES, bytes - done), ACCESS_STORE, false);
+    }
 }
-void engine_device_write(Engine *engine, uint64_t address, uint64_t bytes) {
-    copy(engine, address, bytes, ACCESS_STORE, false);
+
+// Measured on an H200: it works on its four quarters at once, so the end of each stays in L2.
+void engine_device_fill(Engine *engine, uint64_t address, uint64_t bytes) {
+    enum { PARTS = 4 };
+    const uint64_t part = round_up(divide_up(bytes, PARTS), TURN_BYTES);
+    for (uint64_t done = 0; done < part; done += TURN_BYTES)
+        for (uint64_t at = done; at < bytes; at += part)
+            copy(engine, address + at, min_u64(TURN_BYTES, bytes - at), ACCESS_STORE, false);
 }
 
 // The part of its time in which a channel is not refreshing.

@@ -32,8 +32,8 @@ bool engine_physical(const Engine *engine, uint64_t address, uint64_t *physical)
 void engine_copy_read(Engine *engine, uint64_t address, uint64_t bytes);
 void engine_copy_write(Engine *engine, uint64_t address, uint64_t bytes);
 // The same for a memset or a copy within the device, whose accesses come from all of the SMs.
-void engine_device_read(Engine *engine, uint64_t address, uint64_t bytes);
-void engine_device_write(Engine *engine, uint64_t address, uint64_t bytes);
+void engine_device_copy(Engine *engine, uint64_t to, uint64_t from, uint64_t bytes);
+void engine_device_fill(Engine *engine, uint64_t address, uint64_t bytes);
 // How many lines of each set of L2 may persist, from now on.
 void engine_keep_ways(Engine *engine, unsigned ways);
 // Lines that persist become like any other.

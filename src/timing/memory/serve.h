@@ -204,16 +204,20 @@ SPECIALISED uint64_t book_reply(const Serving *serving, Slice *slice, MergedRead
 }
 
 // A load shares the answer to an earlier one from its cluster of SMs, if that has its sectors, is
-// still on its way and has room [crossbar.merge_limit]. Time in the slice's queue does not count.
+// still on its way and has room [crossbar.merge_limit]. For another SM, time in the slice's
+// queue does not count.
 SPECIALISED uint64_t serve_or_merge(Serving *serving, const Partition *partition, Slice *slice) {
     if (!partition->merged_reads) return serve(serving, slice, ACCESS_LOAD);
     const Request *request = serving->request;
     const uint32_t line = l2_tag_of(request->physical);
     MergedRead *read = merged_read_for(partition, request);
-    if (read->line != line || read->cluster != request->cluster || request->cycle >= read->closes ||
+    const bool is_repeat = read->sm == request->sm;
+    if (read->line != line || read->cluster != request->cluster ||
+        request->cycle >= read->ready + (is_repeat ? serving->model->crossbar_latency : 0) ||
         request->sectors & ~read->sectors)
         *read = (MergedRead){.line = line, .cluster = request->cluster};
-    if (read->readers == 0 || read->readers == serving->model->merge_limit) {
+    if (read->readers == 0 || read->readers == serving->model->merge_limit ||
+        (!is_repeat && request->cycle >= read->closes)) {
         const uint64_t backlog =
             max_u64(port_free_cycle(&slice->port), request->cycle) - request->cycle;
         read->ready = serve(serving, slice, ACCESS_LOAD);

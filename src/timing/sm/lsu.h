@@ -25,6 +25,7 @@ typedef struct Issue {
     uint32_t lag;         // Cycles that a load waits for the banks.
     uint64_t filled;      // When the reads that it waits for, of those with answers, are done.
     uint32_t read_out;    // As in Load.
+    uint8_t pass_cycles;  // In place of its wavefronts, for a part of a split copy. Else 0.
     bool is_second_pass;  // Its reads repeat sectors that it has just asked for.
 } Issue;
 

@@ -45,7 +45,10 @@ static Splits find_splits(const Access *source, const Access *target) {
 
 // Each of the lanes that are `apart` makes a request of its own. Returns the sectors.
 static unsigned read_pass(Issue *issue, LaneMask lanes, LaneMask apart) {
+    enum { LONE_LANE_CYCLES = 2 };  // Fitted: to experiments/async_shapes.cu on an H200.
+    issue->pass_cycles = issue->is_second_pass;
     unsigned sectors = lanes & ~apart ? lsu_some_through_l1(issue, lanes & ~apart) : 0;
+    issue->pass_cycles = LONE_LANE_CYCLES;
     FOR_EACH_BIT (lane, lanes & apart) sectors += lsu_some_through_l1(issue, 1U << lane);
     return sectors;
 }

@@ -80,7 +80,7 @@ SPECIALISED uint64_t enter_l1(Issue *issue, const Shape *shape, Manner manner) {
     unsigned wavefronts = shape->wavefronts.count;
     if (l1_policy_of(issue, manner).texture)
         wavefronts = max_u32(TEXTURE_PASSES, min_u32(wavefronts, 2 * TEXTURE_PASSES));
-    if (manner == ANY_MANNER && issue->is_second_pass) wavefronts = 1;
+    if (manner == ANY_MANNER && issue->pass_cycles) wavefronts = issue->pass_cycles;
     Ticks service = (Ticks)wavefronts * TICKS_PER_CYCLE;
     if (op_of(issue, manner) == ACCESS_STORE) {
         const Ticks line = issue->sm->model->store_line;
