@@ -119,6 +119,7 @@ typedef struct WaitingLoad {
 typedef struct Stride {
     uintptr_t host;
     intptr_t step;
+    intptr_t distance;  // How far ahead the host is to fetch.
 } Stride;
 
 // What an SM needs only while it runs. Each thread has one, which stays in the host's cache.

@@ -26,9 +26,10 @@ static bool each_as_usual(const Op *op, const Gang *gang) {
 LANES_INLINE intptr_t look_ahead(Desk *desk, const Op *op, uintptr_t host) {
     Stride *stride = &desk->strides[op->site % COUNT_OF(desk->strides)];
     const intptr_t step = (intptr_t)(host - stride->host);
-    const bool is_steady = step == stride->step;
-    *stride = (Stride){host, step};
-    return is_steady && labs(step) >= LINE_BYTES ? 2 * step : 0;
+    if (step == 0) return stride->distance;
+    const bool is_steady = step == stride->step && labs(step) >= LINE_BYTES;
+    *stride = (Stride){host, step, is_steady ? 2 * step : 0};
+    return stride->distance;
 }
 
 LANES_INLINE intptr_t look_ahead_of(Desk *desk, const Op *op, const Target *target,
@@ -78,6 +79,59 @@ LANES_INLINE bool start_lookout(const Op *op, const ExecWarp *first, AddressForm
     return true;
 }
 
+// Whether each lane of a whole warp has an aligned word within the lookout's bounds.
+LANES_INLINE bool words_are_within(const Lookout *lookout, const void *values, AddressForm form) {
+    const uint64_t start = lookout->term - lookout->address,
+                   last = lookout->bytes - sizeof(uint32_t);
+    if (form == IN_GLOBAL) {
+        WidePart faults = {0};
+        UNROLLED for (size_t part = 0; part < (size_t)2 * PARTS; part++) {
+            const WidePart offsets = (WidePart)part_load(values, part) + start;
+            faults |= offsets | (last - offsets) | offsets << 63 | offsets << 62;
+        }
+        return is_zero((Part)(faults >> 63));
+    }
+    const unsigned shift = form == IN_GLOBAL_ARRAY ? lookout->shift : 0;
+    Part faults = {0};
+    EACH_PART {
+        const Part words = part_load(values, part), offsets = (words << shift) + (uint32_t)start;
+        faults |= (words & ~(INT32_MAX >> shift)) | (offsets % (uint32_t)sizeof(uint32_t)) |
+                  (Part)(offsets > (uint32_t)last);
+    }
+    return (int64_t)start == (int32_t)start && last <= INT32_MAX && is_zero(faults);
+}
+
+// Where stores collide, the highest lane wins.
+LANES_INLINE void move_scattered_words(const Lookout *lookout, const void *values, AddressForm form,
+                                       uint32_t *words, bool stores) {
+    const uintptr_t base = lookout->host + lookout->term - lookout->address;
+    const unsigned shift = form == IN_GLOBAL_ARRAY ? lookout->shift : 0;
+#define WORD_AT(lane)                                            \
+    *(uint32_t *)(base + (form == IN_GLOBAL                      \
+                              ? ((const uint64_t *)values)[lane] \
+                              : (uint64_t)((const uint32_t *)values)[lane] << shift))
+#define WORD_OF_PART(i) WORD_AT(part *PART_LANES + (i))
+    if (stores) {
+        UNROLLED EACH_LANE WORD_AT(lane) = words[lane];
+        return;
+    }
+    Vector gathered;
+    EACH_PART gathered.parts[part] = (Part){PART_OF(WORD_OF_PART)};
+    vector_store(words, gathered);
+}
+
+// False if it must go the general way, as it had better if the host should fetch ahead.
+LANES_INLINE bool move_scattered(const Op *op, const ExecWarp *warp, const Lookout *lookout,
+                                 AddressForm form, bool stores) {
+    const void *values = operand_at(warp->banks, lookout->values);
+    if (lookout->distance || (stores && warp->any_gave_way) ||
+        !words_are_within(lookout, values, form))
+        return false;
+    move_scattered_words(lookout, values, form, operand_at(warp->banks, op->operands[stores]),
+                         stores);
+    return true;
+}
+
 // Moves the data of the gang's first warps, as far as they are regular. Returns how many they are.
 LANES_INLINE unsigned move_regular(const Op *op, const Gang *gang, AddressForm form, bool is_word,
                                    bool stores) {
@@ -94,13 +148,16 @@ LANES_INLINE unsigned move_regular(const Op *op, const Gang *gang, AddressForm f
         const Pattern pattern = find_stride(operand_at(warp->banks, lookout.values), form,
                                             lookout.shift, lookout.term, width, &address);
         const uint64_t offset = address - lookout.address;
+        char *host = (char *)(lookout.host + offset);
+        if (form != IN_SHARED && i == 0)
+            lookout.distance = look_ahead(warp->sm->desk, op, (uintptr_t)host);
+        if (pattern == PATTERN_SCATTERED && is_word &&
+            move_scattered(op, warp, &lookout, form, stores))
+            continue;
         if (pattern == PATTERN_SCATTERED || offset >= lookout.bytes ||
             offset + (size_t)WARP_LANES * width > lookout.bytes ||
             (stores && (pattern != PATTERN_CONTIGUOUS || warp->any_gave_way)))
             break;
-        char *host = (char *)(lookout.host + offset);
-        if (form != IN_SHARED && i == 0)
-            lookout.distance = look_ahead(warp->sm->desk, op, (uintptr_t)host);
         if (form != IN_SHARED && lookout.distance)
             prefetch_bytes(host + lookout.distance,
                            pattern == PATTERN_CONTIGUOUS ? (size_t)WARP_LANES * width : 1);

@@ -146,8 +146,16 @@ LANES_INLINE VectorPair vector_unzip(Vector low, Vector high) {
     EACH_PART {
         const Part a = (part < PARTS / 2 ? low : high).parts[2 * part % PARTS];
         const Part b = (part < PARTS / 2 ? low : high).parts[2 * part % PARTS + 1];
+#if defined(__AVX2__) && !defined(__AVX512F__)
+        // The compiler's own choice crosses between a register's halves twice as often.
+        pairs.even.parts[part] = (Part)_mm256_permute4x64_pd(
+            (__m256d)_mm256_shuffle_ps((__m256)a, (__m256)b, 0x88), 0xd8);
+        pairs.odd.parts[part] = (Part)_mm256_permute4x64_pd(
+            (__m256d)_mm256_shuffle_ps((__m256)a, (__m256)b, 0xdd), 0xd8);
+#else
         pairs.even.parts[part] = PICK(a, b, EVEN_LANE);
         pairs.odd.parts[part] = PICK(a, b, ODD_LANE);
+#endif
     }
     return pairs;
 }
