@@ -73,12 +73,13 @@ static uint64_t digest_of(const char *program) {
     return digest;
 }
 
+// Headers are written once, or they would seem to be newer than the programs built from them.
 static bool unpack(ProbeRunner *runner, const char *program, Error *error) {
-    for (const EmbeddedFile *file = probe_sources; file->name; file++)
-        if (is_part_of(file, program) &&
-            !write_file(text(runner, "%s/%s", runner->session->folder, file->name), file->bytes,
-                        error))
-            return false;
+    for (const EmbeddedFile *file = probe_sources; file->name; file++) {
+        const char *path = text(runner, "%s/%s", runner->session->folder, file->name);
+        if (!is_part_of(file, program) || (path && access(path, F_OK) == 0)) continue;
+        if (!write_file(path, file->bytes, error)) return false;
+    }
     return true;
 }
 
@@ -130,7 +131,8 @@ static bool add_simulator(ProbeRunner *runner, const ProbeStep *step, const char
                            "run",
                            "--gpu",
                            runner->description,
-                           "--csv",
+                           "--reuse=off",
+"--csv",
                            "--page",
                            "raw",
                            "--print-units",

@@ -4,6 +4,7 @@
 #include "base/vec.h"
 #include "gpu/gpu.h"
 #include "profile/counts.h"
+#include "timing/port.h"
 #include "timing/sm/passage.h"
 #include "timing/workload.h"
 
@@ -50,6 +51,9 @@ typedef struct Cue {
     const Step *step;
     const Passage *passage;  // That starts here, or NULL.
 } Cue;
+
+static inline Pipe cue_pipe(const Cue *cue) { return (Pipe)(cue->pipe_offset / sizeof(Port)); }
+static inline bool pipe_reads_parameters(Pipe pipe) { return pipe == PIPE_SYSTEM || pipe == PIPE_UNIFORM; }
 
 static inline Stall throttle_of_access(const Cue *cue) {
     return cue->mark >> SITE_BITS == STALL_LONG_SCOREBOARD ? STALL_LG_THROTTLE : STALL_MIO_THROTTLE;

@@ -56,7 +56,7 @@ SPECIALISED bool book(Sm *sm, Walk *walk, bool uses_pipe) {
 
 // When a result that needs no access is ready. An exchange between lanes crosses L1's banks.
 SPECIALISED uint64_t result_of(Sm *sm, const Cue *cue, uint64_t issued) {
-    if (cue->pipe_offset == PIPE_SHUFFLE * sizeof(Port) && cue->issues) {
+    if (cue_pipe(cue) == PIPE_SHUFFLE && cue->issues) {
         const Ticks service = max_u64(TICKS_PER_CYCLE, sm->model->access_interval);
         issued = max_u64(issued, port_take_at(&sm->l1_port, sm->now_ticks, service));
     }
@@ -77,15 +77,16 @@ SPECIALISED bool compute(Sm *sm, Walk *walk, bool is_unusual) {
 
 // Returns the first cycle at which its pipes let it end.
 SPECIALISED uint64_t take_pipes(const Sm *sm, Scheduler *scheduler, const Passage *passage) {
-    Ticks end = 0;
+    int64_t end = 0;
     for (const PipeUse *use = passage->uses; use < passage->uses + passage->pipe_count; use++) {
         Port *pipe = (Port *)((char *)scheduler->pipes + use->offset);
         const Ticks start = max_u64(pipe->free, sm->now_ticks);
         pipe->free = start + use->service;
         pipe->busy += use->service;
-        end = max_u64(end, start + use->reach);
+        const int64_t reached = (int64_t)start + use->reach;
+        end = reached > end ? reached : end;
     }
-    return end / TICKS_PER_CYCLE;
+    return (Ticks)end / TICKS_PER_CYCLE;
 }
 
 // As `book`, and leaves the walk at the passage's last cue.

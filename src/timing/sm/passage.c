@@ -9,6 +9,7 @@ typedef struct Chain {
 } Chain;
 
 enum { UNRELATED = INT32_MIN / 2, IDLE_BOARD = SCOREBOARD_REGISTERS };
+enum { QUEUE_TICKS = 32 * TICKS_PER_CYCLE };
 
 typedef struct Draft {
     Passage passage;
@@ -74,7 +75,7 @@ static bool may_join(const Draft *draft, const Cue *cue, const Gpu *gpu) {
     const Passage *passage = &draft->passage;
     const bool computes = !(cue->flags & CUE_ENDS_RUN);
     const unsigned new_boards = bit_count(step_boards(cue->step) & ~draft->awaited);
-    if (cue->issues != 1 || (computes && cue->pipe_offset == PIPE_SHUFFLE * sizeof(Port)))
+    if (cue->issues != 1 || (computes && cue_pipe(cue) == PIPE_SHUFFLE))
         return false;
     if (passage->length == 0) return new_boards <= FIRST_BOARDS;
     return cue->site == cue[-1].site + 1 && passage->length < LONGEST_PASSAGE &&
@@ -101,6 +102,7 @@ static void note_boards(Draft *draft, const Cue *cue) {
     draft->awaited |= step_boards(cue->step);
 }
 
+// A read of a constant or of a special register waits in a short queue, while its warp goes on.
 static void take_pipe(Draft *draft, const Cue *cue) {
     Passage *passage = &draft->passage;
     const unsigned place = place_of_pipe(passage, cue);
@@ -109,14 +111,19 @@ static void take_pipe(Draft *draft, const Cue *cue) {
         draft->from_pipes[passage->pipe_count++] = chain_from(UNRELATED);
         use->offset = cue->pipe_offset;
     }
-    draft->from_pipes[place].warp = later_of(draft->from_pipes[place].warp, (int32_t)use->service);
+    Chain *chain = &draft->from_pipes[place];
+    const int32_t turn = (int32_t)use->service;
+    const bool is_queued = pipe_reads_parameters(cue_pipe(cue)) && !(cue->flags & CUE_ENDS_RUN);
+    chain->warp = later_of(chain->warp, turn - (is_queued ? QUEUE_TICKS : 0));
+    if (is_queued && cue->board != NO_BOARD)
+        chain->boards[cue->board] = later_of(chain->boards[cue->board], turn + cue->latency * TICKS_PER_CYCLE);
     use->service += cue->service;
 }
 
 static void extend(Draft *draft, const Cue *cue) {
     Passage *passage = &draft->passage;
     note_boards(draft, cue);
-    if (!(cue->flags & CUE_USES_LSU)) take_pipe(draft, cue);
+    if (!(cue->flags & CUE_USES_LSU) && cue->service) take_pipe(draft, cue);
     for (unsigned i = 0; i < passage->pipe_count; i++) chain_issue(&draft->from_pipes[i], cue);
     draft_issue(draft, cue);
     draft->stalls += cue->stall;
@@ -131,7 +138,7 @@ static Passage finish(const Draft *draft, const Cue *first) {
     passage.cycles = (uint16_t)(own->warp / TICKS_PER_CYCLE);
     passage.places = place_bits(first->place, first[passage.length - 1].place);
     for (unsigned i = 0; i < passage.pipe_count; i++)
-        passage.uses[i].reach = (uint32_t)draft->from_pipes[i].warp;
+        passage.uses[i].reach = draft->from_pipes[i].warp;
     FOR_EACH_BIT (board, late_boards(own))
         passage.results[passage.result_count++] = (LateResult){
             draft->marks[board], (uint16_t)((own->boards[board] - own->warp) / TICKS_PER_CYCLE),

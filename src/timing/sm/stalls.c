@@ -27,13 +27,11 @@ typedef struct Demand {
     Pipe busiest;
 } Demand;
 
-static Pipe pipe_of(const Cue *cue) { return (Pipe)(cue->pipe_offset / sizeof(Port)); }
-
 static Demand demand_of(const Cues *cues, const SiteTally *sites) {
     Demand demand = {0};
     VEC_FOR_EACH (cue, cues) {
         const double executed = cue->issues ? (double)sites[cue->site].instructions : 0;
-        const Pipe pipe = pipe_of(cue);
+        const Pipe pipe = cue_pipe(cue);
         demand.slots += executed * cue->slots;
         demand.issues += executed;
         if (cue->flags & CUE_USES_LSU) continue;
@@ -44,11 +42,9 @@ static Demand demand_of(const Cues *cues, const SiteTally *sites) {
     return demand;
 }
 
-static bool reads_parameters(Pipe pipe) { return pipe == PIPE_SYSTEM || pipe == PIPE_UNIFORM; }
-
 // Some pipes are reached through the same queue as shared memory.
 static Stall throttle_of(Pipe pipe) {
-    const bool is_queued = pipe == PIPE_SPECIAL || pipe == PIPE_SHUFFLE || reads_parameters(pipe);
+    const bool is_queued = pipe == PIPE_SPECIAL || pipe == PIPE_SHUFFLE || pipe_reads_parameters(pipe);
     return is_queued ? STALL_MIO_THROTTLE : STALL_MATH_PIPE_THROTTLE;
 }
 
@@ -60,7 +56,7 @@ static uint64_t part_of(uint64_t cycles, double share) {
 // takes an instruction, its other warps count as not selected. And a warp that waits for its
 // scheduler finds its own pipe or the register banks busy for part of that time.
 static void apportion(const Demand *demand, const Cue *cue, uint64_t *stalls) {
-    const Pipe own = pipe_of(cue), busiest = demand->busiest;
+    const Pipe own = cue_pipe(cue), busiest = demand->busiest;
     const uint64_t for_pipe = stalls[STALL_MATH_PIPE_THROTTLE];
     const uint64_t passed_over =
         part_of(for_pipe, demand->instructions[busiest] / demand->cycles[busiest]);
@@ -74,7 +70,7 @@ static void apportion(const Demand *demand, const Cue *cue, uint64_t *stalls) {
     stalls[STALL_NOT_SELECTED] += passed_over - blocked - undispatched;
     stalls[STALL_MATH_PIPE_THROTTLE] = 0;
     // A short burst fits in that queue, and then its warps wait for their results instead.
-    const uint64_t queued = reads_parameters(busiest) ? (for_pipe - passed_over) / 2 : 0;
+    const uint64_t queued = pipe_reads_parameters(busiest) ? (for_pipe - passed_over) / 2 : 0;
     stalls[STALL_SHORT_SCOREBOARD] += queued;
     stalls[throttle_of(busiest)] += for_pipe - passed_over - queued;
     stalls[throttle_of(own)] += blocked;

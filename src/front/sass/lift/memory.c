@@ -164,7 +164,7 @@ void lift_ldc(Lifter *lifter) {
         return;
     }
     lifter->cost.depth = LOAD_DEPTH;
-    if (!lifter->node->instruction.is_uniform) lifter->cost.units = LOAD_UNITS;
+    lifter->cost.units = lifter->node->instruction.is_uniform ? 0 : LOAD_UNITS;
     const unsigned bytes = min_u32(ir_access_bytes(&memory), sizeof(uint64_t));
     for (unsigned at = 0; at < ir_access_bytes(&memory); at += bytes)
         write_value(
