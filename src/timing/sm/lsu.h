@@ -88,13 +88,20 @@ SPECIALISED void lsu_await_ticket(Issue *issue, uint64_t ticket) {
     issue->newest_ticket = max_u64(issue->newest_ticket, ticket);
 }
 
-// In one cycle of each interval there is a place, which another warp gets.
-SPECIALISED void lsu_await_place(const Issue *issue, uint64_t cycle, Ticks interval) {
-    SiteTally *site = &issue->sm->sites[issue->cue->site];
-    const Stall throttle = throttle_of_access(issue->cue);
-    const uint32_t wait = (uint32_t)warp_hold(issue->warp, site, cycle, throttle);
-    const uint32_t passed_over = wait / max_u32((uint32_t)(interval / TICKS_PER_CYCLE), 1);
-    site->stalls[throttle] -= passed_over;
+// The GPU's queue has room for part of a batch, whose warp then stalls further on. For the rest, in
+// one cycle of each interval there is a place, which another warp gets.
+static inline void lsu_await_place(const Sm *sm, Warp *warp, uint64_t cycle, Ticks interval) {
+    const Cue *cue = warp->cue;
+    SiteTally *site = &sm->sites[cue->site];
+    const Stall throttle = throttle_of_access(cue);
+    const uint32_t wait = (uint32_t)warp_hold(warp, site, cycle, throttle);
+    const uint32_t room = sm->model->queues[cue->mark >> SITE_BITS],
+                   wanted = cue->batch * sm->model->gpu->sm.schedulers;
+    const uint32_t further_on = wanted <= room ? wait : wait * room / wanted;
+    const uint32_t passed_over =
+        (wait - further_on) / max_u32((uint32_t)(interval / TICKS_PER_CYCLE), 1);
+    site->stalls[throttle] -= further_on + passed_over;
+    site->stalls[cue->after_batch] += further_on;
     site->stalls[STALL_NOT_SELECTED] += passed_over;
 }
 
@@ -112,7 +119,8 @@ SPECIALISED void lsu_pace(const Issue *issue, AccessOp op) {
     warp->next_access = warp->scheduler->next_access = issue->handed + interval;
     warp->scheduler->next_wavefront = issue->replayed;
     if (UNLIKELY(issue->handed > warp->time * TICKS_PER_CYCLE + QUEUED * interval))
-        lsu_await_place(issue, (issue->handed - QUEUED * interval) / TICKS_PER_CYCLE, interval);
+        lsu_await_place(issue->sm, warp, (issue->handed - QUEUED * interval) / TICKS_PER_CYCLE,
+                        interval);
     if (issue->cue->read_board)
         scoreboard_count(&warp->scoreboard[issue->cue->read_board - 1],
                          ready_at(issue->start + READ_CYCLES, issue->cue->mark));
