@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 MEASUREMENTS = ROOT / "measurements"
 BINARIES = ROOT / "build/programs"
+PYTORCH = ROOT / ".tools/frameworks/bin/python"
 SUITES = {
     "workloads": ROOT / "tests/workloads",
     "sm_90a": ROOT / "tests/workloads/sm_90a",
@@ -34,8 +35,8 @@ class Usage:
     peak_mb: float
 
 
-def sources(suite: str, names: list[str]) -> list[Path]:
-    return [path for path in sorted(SUITES[suite].glob("*.cu")) if not names or path.stem in names]
+def sources(suite: str, names: list[str], pattern: str = "*.cu") -> list[Path]:
+    return [path for path in sorted(SUITES[suite].glob(pattern)) if not names or path.stem in names]
 
 
 def build(source: Path, flags: list[str] = NVCC_FLAGS, nvcc: str = "nvcc") -> Path:

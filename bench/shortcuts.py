@@ -4,12 +4,11 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from programs import CSV_FLAGS, ROOT, build, measure, read_launches, total
+from programs import CSV_FLAGS, PYTORCH, ROOT, build, measure, read_launches, total
 from runs import DRAM_BYTES, Command
 from sections import Bench
 
 TIME = "gpu__time_duration.sum"
-PYTORCH = ROOT / ".tools/frameworks/bin/python"
 LOOP_LAUNCHES, TRAINING_STEPS, PRODUCT_SIDE, PRODUCT_TILE = 1000, 20, 4096, 128
 STRIDE_ITEMS, STRIDE_BLOCKS = 200_000_000, 1024
 

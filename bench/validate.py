@@ -11,6 +11,7 @@ import plot
 from programs import (
     CSV_FLAGS,
     MEASUREMENTS,
+    PYTORCH,
     ROOT,
     SUITES,
     build,
@@ -47,7 +48,8 @@ def compare(column: Column, source: Path, options: argparse.Namespace) -> list[P
         flags += ["--cache-control", "all" if column.caches == "cold" else "none"]
         flags += ["--metrics", ",".join(name for name in real[0] if "__" in name)]
         flags += [f"--with={override}" for override in options.overrides]
-        measure([options.waystation, "run", *flags, build(source)])
+        program = [PYTORCH, source] if source.suffix == ".py" else [build(source)]
+        measure([options.waystation, "run", *flags, *program])
     return [Pair(source.stem, *pair) for pair in zip(read_launches(result), real, strict=True)]
 
 
@@ -91,6 +93,8 @@ def main() -> None:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for column in columns:
             wanted = sources(column.suite, options.programs)
+            if PYTORCH.exists():
+                wanted += sources(column.suite, options.programs, "*.py")
             measured = [s for s in wanted if column.counters(MEASUREMENTS, s).exists()]
             jobs = [pool.submit(compare, column, source, options) for source in measured]
             if pairs := [pair for job in jobs for pair in job.result()]:

@@ -114,14 +114,14 @@ def metrics_of(like: str) -> list[str]:
 def record_warm(metrics: list[str], output: Path, programs: list[str]) -> None:
     for program in programs:
         table, _ = profile([program], "none", metrics, "--replay-mode", "application")
-        save(output / f"{Path(program).name}.warm.csv", table)
+        save(output / f"{Path(program).stem}.warm.csv", table)
 
 
 def record_cold(metrics: list[str], output: Path, programs: list[str], count: int) -> None:
     for program in programs:
         runs = [profile([program], "all", metrics)[0] for _ in range(count)]
         launches = [median_row(rows) for rows in zip(*(run[2:] for run in runs), strict=True)]
-        save(output / f"{Path(program).name}.cold.csv", runs[0][:2] + launches)
+        save(output / f"{Path(program).stem}.cold.csv", runs[0][:2] + launches)
 
 
 def main() -> None:

@@ -55,7 +55,7 @@ const GpuKey gpu_keys[] = {
     ADDED(COUNT, sm.fetch_ahead, 0, LONGEST, "96", "Cycles by which fetching leads the first warp"),
     ADDED(COUNT, sm.run_ahead, 0, 1000, "48", "Cycles by which a warp may lead its SM's clock"),
     ADDED(REAL, sm.bank_interval, 0, 16, "0", "Cycles for which an operand holds its register bank"),
-    ADDED(REAL, sm.crowding, 0, 16, "0", "The scale of waits behind other warps' bursts"),
+    ADDED(REAL, sm.crowding, 0, 64, "0", "The scale of waits behind other warps' bursts"),
 
     ADDED(COUNT, branch.taken, 0, 200, "5", "Cycles that a jump adds to its stall count"),
     ADDED(COUNT, branch.diverge, 0, 200, "0", "And that a branch adds if lanes part there"),
