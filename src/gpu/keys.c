@@ -101,7 +101,7 @@ const GpuKey gpu_keys[] = {
 
     ADDED(COUNT, constant.sets, 0, 16, "0", "Of four 64-byte lines, or 0 if nothing ever misses"),
     ADDED(COUNT, constant.miss_latency, 0, LONGEST, "79", "Cycles to the larger cache behind it"),
-    ADDED(COUNT, constant.first_latency, 0, LONGEST, "0", "More for an SM's first after a flush"),
+    ADDED(COUNT, constant.first_latency, 0, LONGEST, "0", "More for an SM's first, in a new kernel"),
     ADDED(REAL, constant.miss_interval, 0, 1000, "20", "The fewest cycles between an SM's misses"),
     ADDED(BYTES, constant.fetch_bytes, 64, 64 * KIB, "512", "What that cache reads of L2 at once"),
     ADDED(REAL, constant.replay_interval, 0, 1000, "0", "Cycles between the addresses of a load"),

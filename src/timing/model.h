@@ -38,6 +38,7 @@ typedef struct Grid {
     AccessWindow window;
     PageWatcher watcher;
     bool follows_flush;      // So its code and constants come from DRAM.
+    bool is_new;             // Its kernel has not run since then.
     uint32_t sms_with_code;  // The first so many still have it from an earlier launch.
     // FENCE_AWAIT_PREVIOUS waits while it is held, and then until this cycle.
     bool is_held;

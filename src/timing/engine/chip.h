@@ -24,7 +24,7 @@ typedef struct Room {
     uint32_t registers, shared_bytes;
 } Room;
 
-enum { KEPT_KERNELS = 32 };
+enum { KEPT_KERNELS = 256 };
 
 typedef struct KeptCode {
     uint64_t id, bytes;  // Those that the first SM fetched.
@@ -99,8 +99,8 @@ void imprint_finish(Engine *engine, Imprint *imprint, const LaunchCounts *counts
 uint64_t imprint_dram_sectors(const Imprint *imprint);
 void imprint_apply(Engine *engine, const Imprint *imprint, uint32_t launch_id);
 
-// kept_code.c. The first gives Grid.sms_with_code, and the second is for a launch that ends.
-unsigned kept_code_sms(const Engine *engine, uint64_t id);
+// kept_code.c. These are for a launch that starts, and one that ends.
+void kept_code_find(const Engine *engine, Grid *grid);
 void kept_code_add(const TimedLaunch *launch);
 
 // Books the running copies' share of these cycles.

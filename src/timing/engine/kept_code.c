@@ -9,13 +9,14 @@ static size_t place_of(const Engine *engine, uint64_t id) {
     return place;
 }
 
-unsigned kept_code_sms(const Engine *engine, uint64_t id) {
+void kept_code_find(const Engine *engine, Grid *grid) {
+    const uint64_t id = grid->workload->code_id;
     const size_t place = place_of(engine, id);
     uint64_t bytes = 0;
     for (size_t i = 0; i <= place; i++) bytes += engine->kept_code[i].bytes;
-    const bool is_kept = id && engine->kept_code[place].id == id &&
-                         bytes <= engine->model.gpu->code.outer_bytes;
-    return is_kept ? engine->kept_code[place].sm_count : 0;
+    grid->is_new = engine->kept_code[place].id != id;
+    const bool is_kept = id && !grid->is_new && bytes <= engine->model.gpu->code.outer_bytes;
+    grid->sms_with_code = is_kept ? engine->kept_code[place].sm_count : 0;
 }
 
 void kept_code_add(const TimedLaunch *launch) {

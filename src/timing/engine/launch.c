@@ -54,7 +54,7 @@ static bool describe_grid(const TimedLaunch *launch, Workload *workload) {
     grid->window = launch->control.window;
     grid->watcher = launch->control.watcher;
     grid->follows_flush = launch->engine->is_flushed;
-    grid->sms_with_code = kept_code_sms(launch->engine, workload->code_id);
+    kept_code_find(launch->engine, grid);
     grid->is_held = launch->control.is_held;
     grid->let_go = 0;
     grid->block_warps = (uint32_t)divide_up(workload->block_threads, WARP_LANES);

@@ -13,11 +13,12 @@ void constants_empty(Constants *constants) {
 }
 
 // The larger cache reads a piece when it is first wanted. It has the parameters from the start,
-// but after a flush an SM's first miss is slow [constant.first_latency].
+// but an SM's first miss is slow for a new kernel, or after a flush [constant.first_latency].
 static uint64_t await_piece(Constants *constants, const Gpu *gpu, const Grid *grid, unsigned line,
                             uint64_t cycle) {
     if (!constants->first_piece)
-        constants->first_piece = cycle + (grid->follows_flush ? gpu->constant.first_latency : 0);
+        constants->first_piece =
+            cycle + (grid->follows_flush || grid->is_new ? gpu->constant.first_latency : 0);
     cycle = max_u64(cycle, constants->first_piece);
     if (line < constant_line(PARAMETER_BANK + 1, 0)) return cycle;
     const uint64_t piece = line * CONSTANT_LINE_BYTES / gpu->constant.fetch_bytes % CONSTANT_PIECES;
