@@ -65,7 +65,7 @@ using Repeater = void (*)(char *, LaneOffsets, unsigned, unsigned, unsigned *);
 static double request_cycles(Repeater kernel, const Pattern &pattern) {
     static Buffer<> memory(WARP * PLACES * REQUEST_BYTES);
     // The quickest pattern needs the most rounds, to outweigh the last warps' finishing alone.
-    return cycles_per_round(pattern.group == WARP && pattern.step ? 32 : 4,
+    return cycles_per_round(pattern.group == WARP && pattern.step == 4 ? 256 : 4,
                             [&](unsigned count, unsigned *cycles) {
                                 kernel<<<1, FULL_BLOCK>>>(memory.data, pattern.offsets(), count, 0,
                                                           cycles);

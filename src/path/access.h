@@ -68,7 +68,10 @@ typedef struct Access {
     // or just after its bytes. None is always right; more is faster.
     LaneMask joins;
     uint32_t allocation;  // The id of the one that the first active lane touches.
-    uint32_t range_bytes;
+    union {
+        uint32_t range_bytes;
+        uint32_t repeated_sectors;  // That a texture's later lanes look up again, and hit.
+    };
     uint64_t base;
     const uint64_t *addresses;  // WARP_LANES of them. Those of inactive lanes mean nothing.
 } Access;

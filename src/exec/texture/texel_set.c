@@ -2,7 +2,7 @@
 
 #include "base/bits.h"
 
-void texel_set_add(TexelSet *texels, uint64_t address, unsigned bytes) {
+void texel_set_add(TexelSet *texels, uint8_t pass, uint64_t address, unsigned bytes) {
     const uint64_t sector = address - address % SECTOR_BYTES;
     const uint32_t mask = (uint32_t)(low_mask(bytes) << address % SECTOR_BYTES);
     texels->narrowest = texels->count ? min_u32(texels->narrowest, bytes) : bytes;
@@ -10,9 +10,12 @@ void texel_set_add(TexelSet *texels, uint64_t address, unsigned bytes) {
     for (unsigned i = texels->count; i-- > 0;) {
         if (texels->sectors[i] != sector) continue;
         texels->bytes[i] |= mask;
+        texels->repeats += texels->passes[i] != pass;
+        texels->passes[i] = pass;
         return;
     }
     texels->sectors[texels->count] = sector;
+    texels->passes[texels->count] = pass;
     texels->bytes[texels->count++] = mask;
 }
 
@@ -47,6 +50,7 @@ unsigned texel_set_accesses(const TexelSet *texels, uint32_t allocation, Access 
                      .policy.texture = true,
                      .lanes = (LaneMask)low_mask(min_u32(piece - i * WARP_LANES, WARP_LANES)),
                      .allocation = allocation,
+                     .repeated_sectors = i ? 0 : texels->repeats,
                      .addresses = addresses[i]};
     return count;
 }

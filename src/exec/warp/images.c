@@ -50,6 +50,7 @@ typedef struct Reader {
     TexelSource source;
     const DeviceMemory *memory;
     uint32_t allocation;
+    uint8_t pass;
     uint64_t regions;  // Their filter bits.
     uint64_t missing;  // A pointer with no memory behind it, or 0.
     TexelSet texels;
@@ -67,7 +68,7 @@ static const void *read_texel(TexelSource *source, uint64_t pointer, unsigned by
     }
     if (reader->texels.count == 0) reader->allocation = region_allocation(region, pointer);
     reader->regions |= region->filter;
-    texel_set_add(&reader->texels, pointer, bytes);
+    texel_set_add(&reader->texels, reader->pass, pointer, bytes);
     return region_host(region, pointer);
 }
 
@@ -88,15 +89,24 @@ static Texel look_up(Lane *lane, TexelSource *source) {
     return sample_texture(lane->object, &lookup, source);
 }
 
+// The texture unit looks up the sectors of two quads at a time, or of one if it filters them.
+static uint8_t pass_of(const Lane *lane) {
+    enum { QUAD_LANES = 4 };
+    const bool filters = lane->object->sampler.linear && lane->mode.operation != IMAGE_FETCH;
+    return (uint8_t)(lane->index / (filters ? QUAD_LANES : 2 * QUAD_LANES));
+}
+
 bool action_texture(ExecWarp *warp, const Op *op, LaneMask lanes) {
     ExecSm *sm = warp->sm;
     Reader reader;  // Too large to clear each time.
     reader.source.read = read_texel;
     reader.memory = sm->bounds.memory;
-    reader.regions = reader.missing = reader.allocation = reader.texels.count = 0;
+    reader.regions = reader.missing = reader.allocation = reader.texels.count =
+        reader.texels.repeats = 0;
     Lane lane;
     FOR_EACH_BIT (index, lanes) {
         if (!start_lane(&lane, warp, op, index)) return false;
+        reader.pass = pass_of(&lane);
         const Texel texel = look_up(&lane, &reader.source);
         if (reader.missing)
             return warp_fault(warp, op, index, ERROR_ILLEGAL_ADDRESS,

@@ -187,6 +187,11 @@ void lsu_through_l1(Issue *issue) {
     const L1Counters *counters = counters_of(access);
     Shapes *shapes = &issue->sm->worker->shapes;
     if (counters) issue->counts[counters->requests] += requests_of(access);
+    if (access->policy.texture) {
+        issue->counts[COUNT_TEXTURE_SECTORS] += access->repeated_sectors;
+        issue->counts[COUNT_TEXTURE_HITS] += access->repeated_sectors;
+        issue->counts[COUNT_IDEAL_SECTORS] += access->repeated_sectors;
+    }
 
     if (access->pattern == PATTERN_RANGE) {
         issue_range(issue, shapes);
