@@ -9,7 +9,7 @@ from scores import DISTINCT_TIMES, TIME, Pair
 SIZE, MARGIN = 460, 56
 LEAST_US, MOST_US = 1.5, 500
 TICKS_US = [2, 5, 10, 20, 50, 100, 200, 500]
-COLOURS = ["#2563eb", "#d97706", "#059669", "#9333ea"]
+COLOURS = ["#2563eb", "#d97706", "#059669", "#9333ea", "#0891b2", "#dc2626"]
 
 
 def along(microseconds: float) -> float:

@@ -34,7 +34,7 @@ Score = Callable[[Pair], float | None]
 
 def percent(least: float, *metrics: str) -> Score:
     def score(pair: Pair) -> float | None:
-        real = total(pair.real, *metrics) if metrics[0] in pair.real else 0
+        real = total(pair.real, *metrics) if set(metrics) <= set(pair.real) else 0
         return 100 * (total(pair.model, *metrics) / real - 1) if real >= least else None
 
     return score

@@ -185,6 +185,18 @@ __global__ void __launch_bounds__(1024) repeat(unsigned *data, unsigned one, uns
     S(stg, x, STG(unsigned, threadIdx.x, 0))                                                  \
     S(stg16, x, STG(uint4, threadIdx.x, uint4{}))                                             \
     S(stg_reusing_register, x, STG(unsigned, threadIdx.x, s.x[0]); s.x[0] *= s.lane + n)      \
+    S(among_ffma_nothing, f, FFMAS)                                                           \
+    S(among_ffma_lop, fx, FFMAS; X = (X & s.one) ^ Y)                                         \
+    S(among_ffma_imad, fx, FFMAS; X = X * s.lane + Y)                                         \
+    S(among_ffma_mufu, fx, FFMAS; asm volatile("ex2.approx.ftz.f32 %0, %0;" : "+r"(X)))       \
+    S(among_ffma_shfl, fx, FFMAS; X = __shfl_xor_sync(kFullMask, X, 1))                       \
+    S(among_ffma_lds, fx, FFMAS; X ^= LDS(4, s.lane * 4))                                     \
+    S(among_ffma_lds8, fx, FFMAS; X ^= LDS(8, 0))                                             \
+    S(among_ffma_lds16, fx, FFMAS; X ^= LDS(16, 0))                                           \
+    S(among_ffma_lds16_apart, fx, FFMAS; X ^= LDS(16, s.lane * 16))                           \
+    S(among_ffma_ldg, fx, FFMAS; X ^= LDG(unsigned, s.lane))                                  \
+    S(among_ffma_sts, fx, FFMAS; STS(4, s.lane * 4))                                          \
+    S(among_ffma_sts16, fx, FFMAS; STS(16, s.lane * 16))                                      \
     S(ldc, x, X = table[X & 1023])                                                            \
     S(barrier, x, __syncthreads())                                                            \
     S(barrier_after_sts, x, STS(4, s.lane * 4); __syncthreads(); s.x[0] = LDS(4, s.lane * 4)) \
@@ -202,6 +214,7 @@ __global__ void __launch_bounds__(1024) repeat(unsigned *data, unsigned one, uns
 #define X s.x[i]
 #define Y s.x[(i + 7) % kValues]
 #define D s.d[i % 8]
+#define FFMAS _Pragma("unroll") for (float &f : s.f) f = f * s.a + 1
 #define EX2(value) asm volatile("ex2.approx.ftz.f32 %0, %0;" : "+f"(value))
 #define LDS(bytes, offset) load_shared<bytes>(s.shared + (offset) + n * 512)
 #define STS(bytes, offset) store_shared<bytes>(s.shared + (offset) + n * 512, s.x)
