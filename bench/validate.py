@@ -23,6 +23,7 @@ from programs import (
 )
 from scores import SCORES, TIME, Pair, misordered, summarise
 
+UNDRAWN = ["experiments", "sm_90a"]
 RESULTS = ROOT / "build/validation"
 
 
@@ -76,7 +77,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--launches", action="store_true", help="print each launch's errors")
     parser.add_argument("--reuse", action="store_true", help="keep the results of earlier runs")
     parser.add_argument(
-        "--plot", type=Path, help="draw the cold times, but the experiments', as SVG"
+        "--plot", type=Path, help="draw ordinary programs' cold times as SVG"
     )
     return parser.parse_intermixed_args()
 
@@ -108,7 +109,7 @@ def main() -> None:
     rows = [[name, *(summary[name] for summary in summaries)] for name in summaries[0]]
     print(table(["Score", *map(str, results)], rows))
     if options.plot:
-        drawn = [c for c in results if c.caches == "cold" and c.suite != "experiments"]
+        drawn = [c for c in results if c.caches == "cold" and c.suite not in UNDRAWN]
         cold = {f"{c.gpu} {c.suite}": results[c] for c in drawn}
         options.plot.write_text(plot.draw(cold))
 

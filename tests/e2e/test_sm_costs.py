@@ -7,6 +7,7 @@ from harness import ROOT, parse_csv
 
 TIME = "gpu__time_duration.sum"
 CYCLES = "sm__cycles_elapsed.max"
+READ = "dram__bytes_read.sum"
 MEASUREMENTS = ROOT / "measurements"
 LATENCY = "smsp__average_warp_latency_per_inst_issued.ratio"
 LOOK_UPS, MISS_LATENCY = 256, 79
@@ -118,3 +119,31 @@ def test_jumps_to_new_code_take_an_h200s_time(waystation, nvcc, caches):
     errors = [abs(a[TIME] / b[TIME] - 1) for a, b in zip(ours, real, strict=True)]
     assert statistics.mean(errors) < 0.1
     assert max(errors) < 0.3
+
+
+def test_instructions_go_at_an_h100s_rates(waystation, nvcc):
+    program = nvcc(MEASUREMENTS / "instruction_rates.cu", arch="sm_90")
+    ours = waystation("run", "--gpu", "h100", program).stdout.splitlines()
+    real = (MEASUREMENTS / "h100/instruction_rates.txt").read_text().splitlines()
+    errors = [
+        abs(float(got) / float(wanted) - 1)
+        for line, recorded in zip(ours, real, strict=True)
+        for got, wanted in zip(line.split()[1:], recorded.split()[1:], strict=True)
+    ]
+    assert statistics.mean(errors) < 0.06
+    assert statistics.median(errors) < 0.02
+
+
+def test_a_memset_leaves_the_end_of_each_quarter_in_l2(waystation, nvcc):
+    program = nvcc(MEASUREMENTS / "experiments/leftovers.cu", arch="sm_90")
+    ours = waystation.metrics("--gpu", "h200", "-c", 4, program)
+    real = parse_csv((MEASUREMENTS / "h200/leftovers.warm.csv").read_text())
+    for launch, recorded in zip(ours[1::2], real[1:4:2], strict=True):
+        assert launch[READ] == pytest.approx(recorded[READ], abs=5e5)
+
+
+def test_a_filtered_texture_counts_each_quads_sectors(launches):
+    sectors = "l1tex__t_sectors_pipe_tex.sum"
+    nearest, filtered = launches("sample_row", "--metrics", sectors)
+    # A filtered quad spans five texels of two rows, and every second quad two sectors of each.
+    assert (nearest[sectors], filtered[sectors]) == (4, 24)

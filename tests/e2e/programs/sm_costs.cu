@@ -43,6 +43,21 @@ static bool holds(const unsigned *out, Expected expected) {
     return true;
 }
 
+__global__ void sample_row(cudaTextureObject_t texture, float offset, float *out) {
+    out[threadIdx.x] = tex2D<float>(texture, threadIdx.x + offset, offset);
+}
+
+static void sample(cudaTextureFilterMode filter, float offset, float *out) {
+    cudaResourceDesc image = {cudaResourceTypePitch2D};
+    image.res.pitch2D = {nullptr, cudaCreateChannelDesc<float>(), 128, 2, 512};
+    cudaMalloc(&image.res.pitch2D.devPtr, 1024);
+    cudaTextureDesc sampler = {};
+    sampler.filterMode = filter;
+    cudaTextureObject_t texture = 0;
+    cudaCreateTextureObject(&texture, &image, &sampler, nullptr);
+    sample_row<<<1, 32>>>(texture, offset, out);
+}
+
 int main() {
     unsigned *out = nullptr;
     cudaMalloc(&out, 1024);
@@ -59,6 +74,8 @@ int main() {
             is_right &= holds(out, [](unsigned lane) { return lane == 5 ? 1 : 1 + lane; });
         }
     }
+    sample(cudaFilterModePoint, 0.5F, (float *)out);
+    sample(cudaFilterModeLinear, 1, (float *)out);
     puts(is_right ? "PASS" : "FAIL");
     return !is_right;
 }
