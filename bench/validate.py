@@ -76,9 +76,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--with", dest="overrides", action="append", default=[])
     parser.add_argument("--launches", action="store_true", help="print each launch's errors")
     parser.add_argument("--reuse", action="store_true", help="keep the results of earlier runs")
-    parser.add_argument(
-        "--plot", type=Path, help="draw ordinary programs' cold times as SVG"
-    )
+    parser.add_argument("--plot", type=Path, help="draw ordinary programs' cold times as SVG")
     return parser.parse_intermixed_args()
 
 

@@ -22,7 +22,9 @@ int main() {
     int4 *filler = allocate(96), *large = allocate(64);
     int *found = (int *)allocate(2);
     const auto fill_l2 = [&] { launch(sweep, 96 * kPerMib, filler, found); };
-    const auto read = [&](const int4 *array, int mib) { launch(look, mib * kPerMib, array, found); };
+    const auto read = [&](const int4 *array, int mib) {
+        launch(look, mib * kPerMib, array, found);
+    };
 
     for (int part = 0; part < 8; part++) {
         fill_l2();

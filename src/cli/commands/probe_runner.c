@@ -127,22 +127,11 @@ static bool add_simulator(ProbeRunner *runner, const ProbeStep *step, const char
         runner->description = text(runner, "%s/gpu.ini", session->folder);
         if (!write_file(runner->description, session->settings.description, error)) return false;
     }
-    const char *words[] = {"/proc/self/exe",
-                           "run",
-                           "--gpu",
-                           runner->description,
-                           "--reuse=off",
-"--csv",
-                           "--page",
-                           "raw",
-                           "--print-units",
-                           "base",
-                           "--metrics",
-                           probe_metrics,
-                           "--log-file",
-                           log,
-                           "--cache-control",
-                           step->flags & STEP_FLUSHED ? "all" : "none"};
+    const char *words[] = {
+        "/proc/self/exe", "run",   "--gpu",           runner->description,
+        "--reuse=off",    "--csv", "--page",          "raw",
+        "--print-units",  "base",  "--metrics",       probe_metrics,
+        "--log-file",     log,     "--cache-control", step->flags & STEP_FLUSHED ? "all" : "none"};
     for (size_t i = 0; i < COUNT_OF(words); i++) add(command, words[i]);
     if (session->options->settings.threads)
         add(command, text(runner, "--threads=%" PRIu64, session->options->settings.threads));

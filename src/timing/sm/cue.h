@@ -53,7 +53,9 @@ typedef struct Cue {
 } Cue;
 
 static inline Pipe cue_pipe(const Cue *cue) { return (Pipe)(cue->pipe_offset / sizeof(Port)); }
-static inline bool pipe_reads_parameters(Pipe pipe) { return pipe == PIPE_SYSTEM || pipe == PIPE_UNIFORM; }
+static inline bool pipe_reads_parameters(Pipe pipe) {
+    return pipe == PIPE_SYSTEM || pipe == PIPE_UNIFORM;
+}
 
 static inline Stall throttle_of_access(const Cue *cue) {
     return cue->mark >> SITE_BITS == STALL_LONG_SCOREBOARD ? STALL_LG_THROTTLE : STALL_MIO_THROTTLE;

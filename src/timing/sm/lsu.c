@@ -151,7 +151,7 @@ static void issue_access(Issue *issue, const Access *access) {
 static OUT_OF_LINE void issue_any(Sm *sm, Warp *warp, const Effect *effect) {
     Issue issue = lsu_begin(sm, warp);
     issue.id = lsu_new_id(sm);
-    const Access *first = effect->accesses;
+    const Access *first = issue.access = effect->accesses;
     const bool copies = issue.cue->kind == STEP_ASYNC_COPY;
     if (copies && effect->access_count == 2 && first->pattern != PATTERN_RANGE &&
         first[1].space == SPACE_SHARED)

@@ -75,8 +75,7 @@ static bool may_join(const Draft *draft, const Cue *cue, const Gpu *gpu) {
     const Passage *passage = &draft->passage;
     const bool computes = !(cue->flags & CUE_ENDS_RUN);
     const unsigned new_boards = bit_count(step_boards(cue->step) & ~draft->awaited);
-    if (cue->issues != 1 || (computes && cue_pipe(cue) == PIPE_SHUFFLE))
-        return false;
+    if (cue->issues != 1 || (computes && cue_pipe(cue) == PIPE_SHUFFLE)) return false;
     if (passage->length == 0) return new_boards <= FIRST_BOARDS;
     return cue->site == cue[-1].site + 1 && passage->length < LONGEST_PASSAGE &&
            draft->later_count + new_boards <= LATER_BOARDS &&
@@ -102,29 +101,38 @@ static void note_boards(Draft *draft, const Cue *cue) {
     draft->awaited |= step_boards(cue->step);
 }
 
-// A read of a constant or of a special register waits in a short queue, while its warp goes on.
-static void take_pipe(Draft *draft, const Cue *cue) {
+static unsigned add_pipe(Draft *draft, const Cue *cue) {
     Passage *passage = &draft->passage;
     const unsigned place = place_of_pipe(passage, cue);
-    PipeUse *use = &passage->uses[place];
     if (place == passage->pipe_count) {
         draft->from_pipes[passage->pipe_count++] = chain_from(UNRELATED);
-        use->offset = cue->pipe_offset;
+        passage->uses[place].offset = cue->pipe_offset;
     }
-    Chain *chain = &draft->from_pipes[place];
+    return place;
+}
+
+// A read of a constant or of a special register waits in a short queue, while its warp goes on.
+static void take_pipe(Chain *chain, PipeUse *use, const Cue *cue) {
     const int32_t turn = (int32_t)use->service;
     const bool is_queued = pipe_reads_parameters(cue_pipe(cue)) && !(cue->flags & CUE_ENDS_RUN);
     chain->warp = later_of(chain->warp, turn - (is_queued ? QUEUE_TICKS : 0));
+    chain_issue(chain, cue);
     if (is_queued && cue->board != NO_BOARD)
-        chain->boards[cue->board] = later_of(chain->boards[cue->board], turn + cue->latency * TICKS_PER_CYCLE);
+        chain->boards[cue->board] =
+            later_of(chain->boards[cue->board], turn + cue->latency * TICKS_PER_CYCLE);
     use->service += cue->service;
 }
 
 static void extend(Draft *draft, const Cue *cue) {
     Passage *passage = &draft->passage;
     note_boards(draft, cue);
-    if (!(cue->flags & CUE_USES_LSU) && cue->service) take_pipe(draft, cue);
-    for (unsigned i = 0; i < passage->pipe_count; i++) chain_issue(&draft->from_pipes[i], cue);
+    const bool uses_pipe = !(cue->flags & CUE_USES_LSU) && cue->service;
+    const unsigned own = uses_pipe ? add_pipe(draft, cue) : PASSAGE_PIPES;
+    for (unsigned i = 0; i < passage->pipe_count; i++)
+        if (i == own)
+            take_pipe(&draft->from_pipes[i], &passage->uses[i], cue);
+        else
+            chain_issue(&draft->from_pipes[i], cue);
     draft_issue(draft, cue);
     draft->stalls += cue->stall;
     passage->slots += cue->slots;

@@ -14,7 +14,7 @@ enum { FIRST_BOARDS = 2, LATER_BOARDS = 3 };
 
 typedef struct PipeUse {
     uint32_t service;  // Ticks for which the passage holds the pipe.
-    int32_t reach;    // It ends at least so many ticks after the pipe is free for it.
+    int32_t reach;     // It ends at least so many ticks after the pipe is free for it.
     uint32_t offset;   // As in Cue.
 } PipeUse;
 

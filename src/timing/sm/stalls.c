@@ -44,7 +44,8 @@ static Demand demand_of(const Cues *cues, const SiteTally *sites) {
 
 // Some pipes are reached through the same queue as shared memory.
 static Stall throttle_of(Pipe pipe) {
-    const bool is_queued = pipe == PIPE_SPECIAL || pipe == PIPE_SHUFFLE || pipe_reads_parameters(pipe);
+    const bool is_queued =
+        pipe == PIPE_SPECIAL || pipe == PIPE_SHUFFLE || pipe_reads_parameters(pipe);
     return is_queued ? STALL_MIO_THROTTLE : STALL_MATH_PIPE_THROTTLE;
 }
 
