@@ -75,7 +75,8 @@ bool excerpt_time(Dispatch *dispatch, Error *error) {
         const Advance advance = engine_advance(engine, UINT64_MAX, &launch, error);
         if (advance == ADVANCE_FAILED) return false;
         state = advance == ADVANCE_PAUSED && launch_can_undo(dispatch->launch)
-                    ? engine_follow_excerpt(dispatch->on_chip, excerpt)
+                    ? engine_follow_excerpt(dispatch->on_chip, excerpt,
+                                            launch_undo_used(dispatch->launch))
                     : EXCERPT_GIVEN_UP;
     }
     if (state == EXCERPT_GIVEN_UP) {

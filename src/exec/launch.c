@@ -323,6 +323,8 @@ bool launch_start_undo(Launch *launch) {
 
 bool launch_can_undo(const Launch *launch) { return launch->undo; }
 
+double launch_undo_used(const Launch *launch) { return undo_share_used(launch->undo); }
+
 void launch_undo(Launch *launch) {
     if (launch->undo) undo_roll_back(launch->undo);
     launch_drop_undo(launch);

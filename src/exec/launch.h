@@ -95,6 +95,8 @@ bool launch_is_predictable(const Launch *launch);
 // then fails rather than do what cannot be undone, and a timed one stops keeping.
 bool launch_start_undo(Launch *launch);
 bool launch_can_undo(const Launch *launch);
+// The share of that limit that it has used, while it can undo.
+double launch_undo_used(const Launch *launch);
 // Each of these ends that. The first leaves memory as it was, and the launch ready to run again.
 void launch_undo(Launch *launch);
 void launch_drop_undo(Launch *launch);

@@ -44,6 +44,13 @@ def test_few_long_blocks_are_sampled_too(waystation, nvcc, case):
     assert sampled[time] == pytest.approx(whole[time], rel=0.1)
 
 
+def test_a_sample_ends_before_it_writes_more_than_can_be_undone(waystation, nvcc):
+    program = nvcc(ROOT / "bench/long_blocks.cu", arch="sm_90")
+    result = waystation("run", "--gpu", "h100", "--sample", program, "stride", 200_000_000, 1024)
+    assert result.stdout == "PASS\n"
+    assert "estimates" in result.stderr
+
+
 def test_a_short_launch_is_timed_whole(waystation, vadd):
     sampled = waystation("run", *SMALL, "--sample", vadd, 0.002)
     assert sampled.stderr == waystation("run", *SMALL, vadd, 0.002).stderr

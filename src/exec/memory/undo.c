@@ -74,6 +74,8 @@ bool undo_save_places(Undo *undo, const Places *places, LaneMask lanes, unsigned
     return true;
 }
 
+double undo_share_used(const Undo *undo) { return (double)undo->count / MOST_CHUNKS; }
+
 void undo_roll_back(const Undo *undo) {
     for (unsigned i = 0; i < min_u32(undo->count, MOST_CHUNKS); i++)
         memcpy(undo->chunks->origins[i], undo->chunks->copies[i], CHUNK_BYTES);

@@ -40,5 +40,7 @@ bool undo_start(Undo *undo, const DeviceMemory *memory);
 // These come before a write, the first for one within a line. False if it could not be undone.
 bool undo_save(Undo *undo, const char *host);
 bool undo_save_places(Undo *undo, const Places *places, LaneMask lanes, unsigned width);
+// Of its room, from 0 to 1.
+double undo_share_used(const Undo *undo);
 void undo_roll_back(const Undo *undo);
 void undo_free(Undo *undo);

@@ -87,7 +87,8 @@ static void mark(const TimedLaunch *launch, Excerpt *excerpt, const SampleMark *
     excerpt->stretch.marks[excerpt->stretch.mark_count++] = *now;
 }
 
-ExcerptState engine_follow_excerpt(const TimedLaunch *launch, Excerpt *excerpt) {
+ExcerptState engine_follow_excerpt(const TimedLaunch *launch, Excerpt *excerpt, double undo_used) {
+    static const double undo_nearly_full = 0.9;
     SampleMark now = {.blocks = launch->blocks_done, .cycle = launch->engine->model.window_end};
     launch_total(launch, now.totals);
     const uint64_t done = now.totals[COUNT_INSTRUCTIONS], settling = settling_instructions(excerpt);
@@ -96,13 +97,15 @@ ExcerptState engine_follow_excerpt(const TimedLaunch *launch, Excerpt *excerpt) 
         return EXCERPT_GIVEN_UP;
     if (excerpt->stretch.mark_count == 0) {
         if (done > excerpt->expected_instructions / LATEST_START_PART) return EXCERPT_GIVEN_UP;
-        if (done >= settling &&
+        if ((done >= settling || undo_used * (1 + STRETCH_FACTOR) >= undo_nearly_full) &&
             (!needs_settled_l2(launch, &now) || engine_l2_fills(launch->engine) >= SETTLING_FILLS))
             mark(launch, excerpt, &now);
         return EXCERPT_GOES_ON;
     }
     const uint64_t start = excerpt->stretch.marks[0].totals[COUNT_INSTRUCTIONS];
-    if (done < start + max_u64(STRETCH_FACTOR * settling, start / 2)) return EXCERPT_GOES_ON;
+    if (done < start + start / 2 ||
+        (done < start + STRETCH_FACTOR * settling && undo_used < undo_nearly_full))
+        return EXCERPT_GOES_ON;
     mark(launch, excerpt, &now);
     excerpt->stretch.timed_blocks = launch->blocks_placed;
     return EXCERPT_ENDED;

@@ -22,9 +22,11 @@ typedef enum ExcerptState { EXCERPT_GOES_ON, EXCERPT_ENDED, EXCERPT_GIVEN_UP } E
 bool excerpt_suits(Excerpt *excerpt, const Gpu *gpu, const Workload *workload);
 bool excerpt_is_worth_it(Excerpt *excerpt, uint64_t block_instructions);
 
-// At each pause of the launch.
+// At each pause of the launch. It is cut short as the room to undo its writes runs out: `undo_used`
+// is the share of that.
 struct TimedLaunch;
-ExcerptState engine_follow_excerpt(const struct TimedLaunch *launch, Excerpt *excerpt);
+ExcerptState engine_follow_excerpt(const struct TimedLaunch *launch, Excerpt *excerpt,
+                                   double undo_used);
 
 // As many as the fullest SM runs in all, or one cluster.
 unsigned excerpt_lone_blocks(const Excerpt *excerpt);
