@@ -151,7 +151,9 @@ def on_the_card() -> list[Outcome]:
 
 
 def main(options: list[str]) -> None:
-    if options == ["--recorded"]:
+    if options == ["--help"]:
+        print(__doc__)
+    elif options == ["--recorded"]:
         show(on_the_card())
     else:
         show([each for source, pairs in SOURCES.items() for each in run(source, pairs, options)])
