@@ -72,10 +72,16 @@ def sampling(bench: Bench) -> None:
     ways = [["--launch-skip", "1"], ["--sample"], []]
     for name, arguments in cases.items():
         try:
-            answer, sampled, whole = (run(bench, way, [program, *arguments]) for way in ways)
+            rounds = [
+                [run(bench, way, [program, *arguments]) for way in ways]
+                for _ in range(bench.waystation.repeats)
+            ]
         except RuntimeError as failure:
             bench.failures.append(str(failure))
             continue
+        answer, sampled, whole = (
+            min(runs, key=lambda each: each.seconds) for runs in zip(*rounds, strict=True)
+        )
         bench.note(
             f"{name}: sampled against its answer alone", sampled.seconds / answer.seconds, "x"
         )
