@@ -314,6 +314,8 @@ static bool add_launch(Folding *folding, ProfileLaunch launch, const Entry *entr
     LaunchCounts *counts = &launch.counts;
     counts->start_cycle = entry->start_cycle;
     launch.when = place_on_timeline(folding, entry->when);
+    // Rows are large, and later launches seldom add any.
+    if (!vec_reserve(&kernel->rows, counts->rows.count)) return false;
     VEC_FOR_EACH (row, &counts->rows) {
         if (!add_row(folding, launch.kernel, row)) return false;
         mix_add_site(&counts->mix, &kernel->sites[row->site].traits, row->counts,
