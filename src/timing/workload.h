@@ -165,6 +165,7 @@ struct Workload {
     uint32_t site_count;
     uint32_t cluster_blocks;  // It has clusters if this is more than 1.
     bool copies_past_l1;
+    bool has_copy_targets;  // A cp.async's shared addresses are real. A trace makes them up.
     // The first step, if all are in one array in the order of the machine's code. Else NULL.
     const Step *code;
     uint32_t step_count;  // In that array.

@@ -241,6 +241,11 @@ def load(opcode, base=GLOBAL, stride=4, result="R4", address="R2"):
             LOAD_SECTORS,
             16,
         ),
+        (
+            [f"ffffffff 0 LDGSTS.E.BYPASS.128 2 R1 R2 16 1 {GLOBAL + at:#x} 16" for at in (0, 512)],
+            LOAD_SECTORS,
+            32,
+        ),
     ],
 )
 def test_opcodes_decide_space_width_and_policy(replay, lines, metric, expected):

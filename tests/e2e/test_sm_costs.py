@@ -95,6 +95,16 @@ def test_a_copy_past_l1_reads_twice_each_sector_that_it_splits(waystation, nvcc)
         assert [launch[name] for name in metrics] == [real[name] for name in metrics]
 
 
+def test_a_copy_is_dropped_while_another_is_on_its_way_to_its_target(waystation, nvcc):
+    sectors = "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"
+    program = nvcc(MEASUREMENTS / "experiments/async_repeats.cu", arch="sm_90")
+    ours = waystation.metrics("--gpu", "h200", "--cache-control", "all", program)
+    recorded = parse_csv((MEASUREMENTS / "h200/async_repeats.cold.csv").read_text())
+    # In these, every copy to a target is made before the first has arrived, or after a wait.
+    for index in (10, 11, 14, 16, 17, 19, 20):
+        assert ours[index][sectors] == pytest.approx(recorded[index][sectors], rel=0.05), index
+
+
 @pytest.mark.parametrize("code", ["sass", "ptx"])
 def test_each_cycle_of_a_warp_has_one_reason(waystation, nvcc, code):
     program = nvcc(MEASUREMENTS / "applications/tiles.cu", arch="sm_90")

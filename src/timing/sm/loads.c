@@ -104,6 +104,8 @@ static void complete(Sm *sm, Load *load, uint64_t position) {
                   ready_at(load->ready, mark_of(load->step->site, STALL_LONG_SCOREBOARD)));
     warp->loads--;
     if (UNLIKELY(sm->model->observers) && load->id) tell_complete(sm, load);
+    if (load->step->kind == STEP_ASYNC_COPY && load->target && load->target->id == load->id)
+        load->target->ready = load->ready;
     if (load->step->kind == STEP_ASYNC_COPY || load->step->kind == STEP_BULK_COPY)
         finish_copy(sm, warp, load->group, load->tokens, load->ready);
     if (warp->wait == WAIT_LOAD) {

@@ -68,15 +68,16 @@ static void issue_shared_atomic(Issue *issue) {
     pass_banks(issue, wavefronts, issue->sm->model->shared_atomic, ANY_MANNER);
 }
 
-static void issue_copy(Issue *issue, const Access *source, const Access *target) {
+static CopyTarget *issue_copy(Issue *issue, const Access *source, const Access *target) {
     issue->access = target;
     const Wavefronts writes = shared_wavefronts(issue);
     lsu_take_access(issue, source);
     if (is_observed(issue, ANY_MANNER)) tell(EVENT_ISSUE, issue, issue->sm->now, issue->sm->now, 0);
-    lsu_copy(issue, target, writes);
+    CopyTarget *claimed = lsu_copy(issue, target, writes);
     issue->access = target;
     if (is_observed(issue, ANY_MANNER)) tell(EVENT_ISSUE, issue, issue->sm->now, issue->sm->now, 0);
     issue->access = source;
+    return claimed;
 }
 
 // Adjacent lanes in one sector travel together. An atomic's go there and back.
@@ -153,9 +154,10 @@ static OUT_OF_LINE void issue_any(Sm *sm, Warp *warp, const Effect *effect) {
     issue.id = lsu_new_id(sm);
     const Access *first = issue.access = effect->accesses;
     const bool copies = issue.cue->kind == STEP_ASYNC_COPY;
+    CopyTarget *target = NULL;
     if (copies && effect->access_count == 2 && first->pattern != PATTERN_RANGE &&
         first[1].space == SPACE_SHARED)
-        issue_copy(&issue, first, first + 1);
+        target = issue_copy(&issue, first, first + 1);
     else
         for (unsigned i = 0; i < effect->access_count; i++) issue_access(&issue, first + i);
     lsu_pace(&issue, issue.access->op);
@@ -165,8 +167,10 @@ static OUT_OF_LINE void issue_any(Sm *sm, Warp *warp, const Effect *effect) {
         load->id = issue.id;
         load->allocation = first->allocation;
         load->op = first->op;
+        load->target = target;
         if (copies) loads_add_copy(sm, load, sm_open_group(sm, warp), effect->token);
     } else {
+        if (target) target->ready = issue.ready;
         if (copies) loads_add_known_copy(sm, warp, issue.ready, effect->token);
         if (is_observed(&issue, ANY_MANNER) && returns_data(first->op))
             tell(EVENT_COMPLETE, &issue, sm->now, issue.ready, 0);

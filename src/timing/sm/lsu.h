@@ -173,4 +173,5 @@ void lsu_through_l1(Issue *issue);
 unsigned lsu_some_through_l1(Issue *issue, LaneMask lanes);
 
 // lsu_copy.c: both sides of a cp.async. `issue` has the source in hand.
-void lsu_copy(Issue *issue, const Access *target, Wavefronts writes);
+// Returns the place that awaits its data, if it goes past L1 and is not dropped.
+CopyTarget *lsu_copy(Issue *issue, const Access *target, Wavefronts writes);

@@ -1,5 +1,6 @@
 // cp.async. Through L1 it crosses the banks twice. Past L1, each sector that arrives is written to
-// one sector of shared memory, so one whose halves go to two is read twice.
+// one sector of shared memory, so one whose halves go to two is read twice. A copy is dropped
+// if another is still on its way to the same place, whatever that one reads.
 #include "timing/sm/lsu.h"
 
 enum { HALF_SECTOR = SECTOR_BYTES / 2 };
@@ -73,15 +74,38 @@ static void copy_through_l1(Issue *issue, Wavefronts writes) {
     lsu_pass_again(issue, 2 * wavefronts - issue->wavefronts);
 }
 
-void lsu_copy(Issue *issue, const Access *target, Wavefronts writes) {
+static uint64_t key_of(const Issue *issue, const Access *target) {
+    const uint64_t first = access_address(target, lowest_bit(target->lanes)),
+                   last = access_address(target, highest_bit(target->lanes));
+    return mix_bits(first << 40 ^ last << 16 ^ issue->warp->block) ^ target->lanes;
+}
+
+// Another warp's copy may have no answer yet, and is then taken to be a miss.
+static void drop(Issue *issue, const CopyTarget *earlier, Wavefronts writes) {
+    issue->counts[COUNT_GLOBAL_LOAD_REQUESTS]++;
+    lsu_enter_l1(issue, writes.count, (Ticks)writes.count * TICKS_PER_CYCLE);
+    issue->ready = earlier->ready == NEVER ? issue->sm->now + issue->sm->model->gpu->dram.latency
+                                           : earlier->ready;
+}
+
+CopyTarget *lsu_copy(Issue *issue, const Access *target, Wavefronts writes) {
+    Sm *sm = issue->sm;
     const Access *source = issue->access;
     if (!source->policy.bypass_l1) {
         copy_through_l1(issue, writes);
-        return;
+        return NULL;
     }
+    const uint64_t key = key_of(issue, target);
+    CopyTarget *place = &sm->extras->copy_targets[key % COPY_TARGETS];
+    if (place->key == key && place->ready > sm->now && sm->grid->workload->has_copy_targets) {
+        drop(issue, place, writes);
+        return NULL;
+    }
+    *place = (CopyTarget){key, issue->id, NEVER};
     if (source->width != HALF_SECTOR || is_paired(source, target))
         lsu_through_l1(issue);
     else
         read_split_sectors(issue, target);
     lsu_pass_again(issue, writes.count - writes.ideal);
+    return place;
 }

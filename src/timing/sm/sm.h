@@ -22,6 +22,14 @@ typedef struct CopyGroups {
     uint64_t ready[ASYNC_GROUPS + 1];
 } CopyGroups;
 
+// The shared memory that a cp.async past L1 is on its way to.
+typedef struct CopyTarget {
+    uint64_t key, id;
+    uint64_t ready;  // NEVER until the copy has its answers.
+} CopyTarget;
+
+enum { COPY_TARGETS = 256 };
+
 // When a warp's latest products, and its latest groups of them, are over.
 typedef struct ProductGroups {
     uint32_t products, groups;
@@ -71,6 +79,7 @@ typedef struct Load {
     uint16_t issued;    // The low bits of its cycle.
     uint16_t read_out;  // Cycles that it takes to read its data out of L1.
     uint8_t warp, op, group;
+    CopyTarget *target;  // Of a cp.async, or NULL.
 } Load;
 
 typedef struct GateBlock {
@@ -110,6 +119,7 @@ typedef struct Group {
 // What few kernels need. It lies apart, so that the host need not provide its pages for the rest.
 typedef struct SmExtras {
     alignas(HOST_CACHE_LINE) CopyGroups copy_groups[MAX_SM_WARPS];
+    CopyTarget copy_targets[COPY_TARGETS];  // Direct-mapped.
     Tokens tokens[MAX_SM_BLOCKS];
     ProductGroups product_groups[MAX_SM_WARPS];
     Fetched code[MAX_GRIDS];  // Of grids that join another.
