@@ -23,7 +23,7 @@ static uint64_t probe(Dispatch *dispatch) {
 bool excerpt_plan(Dispatch *dispatch, const LaunchRequest *request) {
     const Kernel *kernel = request->kernel;
     const Workload *workload = launch_workload(dispatch->launch);
-    if (request->free_cycles != UINT64_MAX || request->watcher.touch ||
+    if (request->free_cycles != UINT64_MAX || request->is_held || request->watcher.touch ||
         kernel_signals_next(kernel) || request->config.cooperative ||
         (kernel_may_poll(kernel) && kernel_is_steered(kernel)) ||
         !excerpt_suits(&dispatch->excerpt, dispatch->device->gpu, workload))
@@ -81,6 +81,8 @@ bool excerpt_time(Dispatch *dispatch, Error *error) {
     }
     if (state == EXCERPT_GIVEN_UP) {
         launch_drop_undo(dispatch->launch);
+        // It may still have enough waves to be sampled by those.
+        engine_start_sample(dispatch->on_chip, &dispatch->sample);
         return true;
     }
     const bool has_counts = take_counts(dispatch, &dispatch->counts, error);

@@ -44,6 +44,14 @@ def test_few_long_blocks_are_sampled_too(waystation, nvcc, case):
     assert sampled[time] == pytest.approx(whole[time], rel=0.1)
 
 
+def test_long_blocks_whose_start_does_not_settle_are_sampled_by_waves(waystation, nvcc):
+    softmax = nvcc(WORKLOADS / "softmax.cu", arch="sm_90")
+    flags = ["--gpu", "h100", "--cache-control", "all", "--sample", "-c", 1]
+    result = waystation("run", *flags, softmax, 16)
+    assert result.stdout == "PASS\n"
+    assert "estimates" in result.stderr
+
+
 def test_a_sample_ends_before_it_writes_more_than_can_be_undone(waystation, nvcc):
     program = nvcc(ROOT / "bench/long_blocks.cu", arch="sm_90")
     result = waystation("run", "--gpu", "h100", "--sample", program, "stride", 200_000_000, 1024)

@@ -85,6 +85,8 @@ bool engine_has_placed(const TimedLaunch *launch);       // Any of its blocks.
 
 // Whether it has had no other launch and no copy beside it.
 bool engine_has_run_alone(const TimedLaunch *launch);
+// As LaunchControl.sample, for a launch that is under way.
+void engine_start_sample(TimedLaunch *launch, Sample *sample);
 
 typedef enum Advance {
     ADVANCE_REACHED,  // Nothing is left to do before the limit.

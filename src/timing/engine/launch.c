@@ -182,6 +182,8 @@ bool engine_has_run_alone(const TimedLaunch *launch) {
     return !launch->has_overlapped && !launch->has_met_copies;
 }
 
+void engine_start_sample(TimedLaunch *launch, Sample *sample) { launch->control.sample = sample; }
+
 // Returns when the last of its warps and requests were done.
 static uint64_t last_cycle_of(const TimedLaunch *launch) {
     const Engine *engine = launch->engine;
