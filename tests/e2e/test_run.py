@@ -189,7 +189,8 @@ def test_a_cu_file_is_compiled_first(waystation, tmp_path):
     scratch.mkdir()
     flags = ["--nvcc-flags", "'-DSTEP=2 + 3'"]
     result = waystation("run", *flags, source, status=5, env={"TMPDIR": str(scratch)})
-    assert row(result.stderr, "créé.cu:2")[-1] == "out[threadIdx.x] = STEP;"
+    lines_table = result.stderr.partition("Waiting at")[0]
+    assert row(lines_table, "créé.cu:2")[-1] == "out[threadIdx.x] = STEP;"
     assert (list(scratch.iterdir()), list(source.parent.iterdir())) == ([], [source])
 
 
